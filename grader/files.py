@@ -1,0 +1,21 @@
+"""Where the shipped files lie, and how output files are written."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel holds reference/ and data/ inside the package; a checkout holds them beside it.
+_SHIPPED = PACKAGE if (PACKAGE / "reference").is_dir() else PACKAGE.parent
+REFERENCE = _SHIPPED / "reference"
+DATA = _SHIPPED / "data"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that no reader and no crash ever meets half of it."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,81 @@
+"""What the reader hands to the judge: the statements worth running, and facts about them."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+
+class Work(Struct):
+    """One student's files, as bytes under relative POSIX paths."""
+
+    student: str
+    files: dict[str, bytes]
+
+
+class Place(Struct, frozen=True):
+    """A line as the student knows it. In a notebook, `line` counts within `cell`."""
+
+    file: str
+    line: int
+    cell: int | None
+    code: str
+
+
+class Fact(Struct, frozen=True):
+    """Something plain from the source alone, in a sentence for the student."""
+
+    message: str
+    place: Place
+
+
+class Statement(Struct, frozen=True):
+    """One top-level statement. `source` compiles alone, and its first line is `line`."""
+
+    module: str
+    line: int
+    source: str
+
+
+class Function(Struct):
+    """The student's definition of one graded function."""
+
+    # Once the statements have run, it is the attribute `name` of `module`.
+    module: str
+    name: str
+    place: Place
+    # Lists of the template's parameter names, to pass by position, likeliest first.
+    orders: list[list[str]] = []
+    # Where the answer stands if the function returns a tuple of several answers.
+    part: int | None = None
+    # Indexes into Program.statements: all that it needs; and the definitions of the function
+    # itself (first) and of its ungraded helpers.
+    needs: list[int] = []
+    definitions: list[int] = []
+    # The other graded functions that it reaches: template name -> the name that it calls.
+    calls: dict[str, str] = {}
+    # It, or a helper that it needs, does not parse.
+    syntax_error: Fact | None = None
+    # No order of the template's arguments can fill its parameters.
+    misfit: Fact | None = None
+    # It reads a module-level value where an argument, or an argument's size, belongs.
+    global_read: Fact | None = None
+    # Every outside name that it and its ungraded helpers use, with the first place. Imported
+    # names are spelt in full ("numpy.linalg.inv"), builtins bare ("sorted"), methods ".sort".
+    uses: dict[str, Place] = {}
+
+
+class Program(Struct):
+    # In running order: a module's statements come after those of the modules that it imports.
+    statements: list[Statement]
+    # Each wanted name is in one of these two. `blank` says why, in a sentence.
+    functions: dict[str, Function]
+    blank: dict[str, str]
+    # Turns a module and a line of its statements into the place that the student knows.
+    place: Callable[[str, int], Place]
+    # The files that were graded, and the student's own data files that the statements name.
+    files: list[str]
+    data_files: dict[str, bytes]
+    # Installed modules that the statements import, at any depth ("scipy.special").
+    imports: list[str]
+    # One-line remarks: what was skipped, which file was chosen and why, stumbles and cures.
+    notes: list[str]
