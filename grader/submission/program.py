@@ -10,6 +10,10 @@ class Work(Struct):
 
     student: str
     files: dict[str, bytes]
+    # The file that the user named, where the others are only what it imports.
+    main: str | None = None
+    # Code and archives that could not be taken: path -> why, in a sentence.
+    refused: dict[str, str] = {}
 
 
 class Place(Struct, frozen=True):

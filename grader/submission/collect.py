@@ -1,0 +1,166 @@
+"""Gathers one student's files from a file, a folder or a zip, within limits."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.errors import InputError
+from grader.submission.program import Work
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
+MB = 1_000_000
+# The most that one file of each kind may hold. Data past its limit is left out, not refused.
+MAX_BYTES = {".py": 2 * MB, ".ipynb": 100 * MB, ".zip": 200 * MB}
+MAX_DATA_BYTES = 10 * MB
+# For one student in all: code with archives, and data.
+MAX_TOTAL_BYTES = 300 * MB
+MAX_TOTAL_DATA_BYTES = 30 * MB
+MAX_CODE_FILES = 500
+MAX_DATA_FILES = 500
+MAX_ENTRIES = 100_000
+MAX_ZIP_DEPTH = 3
+
+JUNK = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules", "thumbs.db"}
+
+# A relative path, its declared size, and what reads it.
+Entry = tuple[str, int, Callable[[], bytes]]
+
+
+def is_junk(path: str) -> bool:
+    """Is this hidden, or left by a tool, or a path that leads outside (`..`, `/`, `C:`)?"""
+    parts = [part for part in path.lower().split("/") if part != "."]
+    outside = not parts or not parts[0] or path[1:3] == ":/"
+    return outside or any(part.startswith(".") or part in JUNK for part in parts)
+
+
+def suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def collect(path: Path, siblings: bool = True) -> Work:
+    """One student's work. With `siblings`, a lone file brings the files that it imports."""
+    try:
+        if path.is_dir():
+            return gather(path.resolve().name, _folder_entries(path))
+        work = Work(path.stem, {})
+        if path.stat() and not path.is_file():
+            raise InputError(f"{path} is not an ordinary file; save the code as a .py file.")
+        _Gatherer(work).take([_file_entry(path, path.name)])
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return work
+
+
+def gather(student: str, entries: Iterable[Entry]) -> Work:
+    """Reads the entries that are no junk and within the limits, and unpacks zips among them."""
+    work = Work(student, {})
+    _Gatherer(work).take(entry for entry in entries if not is_junk(entry[0]))
+    return work
+
+
+class _Gatherer:
+    """Fills a Work, counting against limits that nested zips share."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.entries = self.code_files = self.code_bytes = self.data_files = self.data_bytes = 0
+
+    def take(self, entries: Iterable[Entry], depth: int = 0) -> None:
+        listed = list(islice(entries, MAX_ENTRIES + 1))
+        self.entries += len(listed)
+        self._refuse_past(MAX_ENTRIES, self.entries, "files")
+        for name, size, read in sorted(listed, key=lambda entry: entry[0]):
+            if not self._admits(name, size):
+                continue
+            try:
+                if suffix(name) == ".zip":
+                    self._unpack(name, read(), depth)
+                else:
+                    self.work.files[name] = read()
+            except InputError:
+                raise
+            except Exception as error:  # zipfile and zlib raise a dozen kinds
+                cause = getattr(error, "strerror", None) or "it is damaged or has a password"
+                self.work.refused[name] = f"{name} cannot be read ({cause}); hand it in again."
+
+    def _admits(self, name: str, size: int) -> bool:
+        limit = MAX_BYTES.get(suffix(name))
+        if limit is None:
+            room = min(MAX_DATA_BYTES, MAX_TOTAL_DATA_BYTES - self.data_bytes)
+            if size > room or self.data_files >= MAX_DATA_FILES:
+                return False
+            self.data_files += 1
+            self.data_bytes += size
+            return True
+        if size > limit:
+            self.work.refused[name] = (
+                f"{name} is larger than the limit of {limit // MB} MB; "
+                "hand in the code without data or outputs."
+            )
+            return False
+        self.code_files += 1
+        self.code_bytes += size
+        self._refuse_past(MAX_CODE_FILES, self.code_files, "code files")
+        self._refuse_past(MAX_TOTAL_BYTES // MB, self.code_bytes // MB, "MB of code and zips")
+        return True
+
+    def _refuse_past(self, limit: int, count: int, unit: str) -> None:
+        if count > limit:
+            raise InputError(
+                f"{self.work.student} holds more than {limit:,} {unit}; "
+                "hand in only the files of this assignment."
+            )
+
+    def _unpack(self, name: str, data: bytes, depth: int) -> None:
+        import stat
+        import zipfile
+
+        if depth >= MAX_ZIP_DEPTH:
+            self.work.refused[name] = f"{name} lies within {depth} other zips; unpack it first."
+            return
+        # A zip that is all the work needs no folder; others keep their files apart.
+        folder = "" if self.entries == 1 else name[: -len(".zip")] + "/"
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = (
+                (member.filename.replace("\\", "/").removeprefix("./"), member)
+                for member in archive.infolist()
+                if not stat.S_ISLNK(member.external_attr >> 16)
+            )
+            entries = (
+                (folder + path, member.file_size, partial(read_member, archive, member))
+                for path, member in members
+                if not is_junk(path) and not path.endswith("/")
+            )
+            self.take(entries, depth + 1)
+
+
+def read_member(archive: "ZipFile", member: "ZipInfo") -> bytes:
+    """A zip member's bytes, never inflating more than it declares."""
+    from zipfile import ZIP_DEFLATED, ZIP_STORED
+
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot bound the others
+        raise OSError(0, "it is not compressed as an ordinary zip")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def _file_entry(path: Path, name: str) -> Entry:
+    return name, path.stat().st_size, path.read_bytes
+
+
+def _folder_entries(root: Path) -> Iterator[Entry]:
+    for folder, folders, names in os.walk(root):
+        if "pyvenv.cfg" in names and Path(folder) != root:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not is_junk(name)]
+        for name in names:
+            path = Path(folder, name)
+            if path.is_file() and not path.is_symlink():
+                yield _file_entry(path, path.relative_to(root).as_posix())
