@@ -1,5 +1,6 @@
 """What every report says about a result, and in which order."""
 
+from grader.report.text import cut
 from grader.result import Result, Status, Verdict, tidy
 
 # Most urgent first. Within a status the assignment's order holds, as later work builds on earlier.
@@ -77,9 +78,18 @@ def points(verdict: Verdict) -> str:
     return "?" if verdict.status == "error" and not verdict.score else str(tidy(verdict.score))
 
 
-def conditions(result: Result) -> list[str]:
+def is_mark(result: Result) -> bool:
+    """Whether the total says what the work is worth. An instructor may mark what we could not."""
+    return not result.has_error and (not result.problem or result.automatic_score is not None)
+
+
+def small_print(result: Result) -> list[str]:
+    return result.notes + ([f"Data: {result.data}."] if result.data and not result.problem else [])
+
+
+def caveats(result: Result) -> list[str]:
     """What a reader must know about how the work was graded."""
-    said = [f"Data: {result.data}."] if result.data else []
+    said = []
     if result.kit:
         said.append("Graded with the student kit: public checks only, so your mark may differ.")
     if not result.confined and not result.problem:
@@ -89,12 +99,13 @@ def conditions(result: Result) -> list[str]:
 
 def details(verdict: Verdict) -> str:
     """One row in full, for formats that give each row a text of its own."""
-    labelled = {
-        place(verdict): verdict.code and verdict.code.strip(),
-        "expected": verdict.expected,
-        "got": verdict.got,
-        "advice": verdict.advice,
-    }
-    where, *values = [f"{label}: {text}" if text else "" for label, text in labelled.items()]
-    parts = [verdict.summary, verdict.message, where or place(verdict), verdict.call, *values]
-    return "\n".join(part for part in parts if part)
+    parts = [
+        verdict.summary,
+        verdict.message,
+        ": ".join(filter(None, [place(verdict), (verdict.code or "").strip()])),
+        verdict.call,
+        verdict.expected and f"expected: {verdict.expected}",
+        verdict.got and f"got: {verdict.got}",
+        verdict.advice and f"advice: {verdict.advice}",
+    ]
+    return "\n".join(cut(part, 4000) for part in parts if part)

@@ -64,13 +64,13 @@ class _Report:
         self._opened = True
         self._name_width = max([10, *(len(_line(verdict.name)) for verdict in result.exercises)])
         work = _line(", ".join(result.files) or result.student, 200)
-        yield f"{click.style(_line(result.assignment), bold=True)}  {work}\n"
+        yield f"{click.style(_line(result.assignment), bold=True)}  {work}"
         if result.problem:
             yield _paragraph("Not graded:", result.problem, "red")
             return
         if self._take_lead(result):
             yield from self._next_step(result)
-            yield ""
+        yield ""
         yield from self._rows(result)
 
     def rest(self, result: Result) -> Iterator[str]:
@@ -86,9 +86,7 @@ class _Report:
                 yield from self._next_step(result)
             for finding in say.findings(result):
                 if not self._leads(finding.verdicts[0]) and not self._fits_row(finding.verdicts[0]):
-                    yield ""
-                    yield _paragraph(f"{finding.names}:", finding.message, _COLOUR[finding.status])
-                    yield from _evidence(finding, result)
+                    yield from ["", _headline(finding), *_evidence(finding, result)]
         if closing := list(_closing(result)):
             yield from ["", *closing]
 
@@ -137,6 +135,12 @@ class _Report:
         return f"  {_line(name):{self._name_width}}  {status:7} {score:>5} / {tidy(out_of):<3}"
 
 
+def _headline(finding: Finding) -> str:
+    message = finding.message.removeprefix(f"{finding.names} ")
+    label = finding.names + (":" if message and message == finding.message else "")
+    return _paragraph(label, message, _COLOUR[finding.status])
+
+
 def _evidence(finding: Finding, result: Result) -> Iterator[str]:
     for verdict in finding.examples:
         if where := say.place(verdict, with_file=len(result.files) > 1):
@@ -173,9 +177,10 @@ def _closing(result: Result) -> Iterator[str]:
         yield _paragraph("Comment:", result.comment)
     for flag in result.flags:
         yield _paragraph("For the instructor:", flag)
-    for note in [*result.notes, " ".join(say.conditions(result))]:
-        if note:
-            yield click.style(_paragraph("", note, indent=""), dim=True)
+    for note in say.small_print(result):
+        yield click.style(_paragraph("", note), dim=True)
+    for caveat in say.caveats(result):
+        yield _paragraph("", caveat)
 
 
 def _paragraph(label: str, text: str, colour: str | None = None, indent: str = "") -> str:

@@ -1,0 +1,133 @@
+"""A result as Gradescope, PrairieLearn and GitHub Actions take it."""
+
+import re
+from typing import Any
+
+from grader.report import findings as say
+from grader.report.terminal import as_text
+from grader.report.text import cut
+from grader.result import Result, Verdict, tidy
+
+# Budgets in characters. One may take 12 bytes as JSON and 4 as UTF-8, and both PrairieLearn's
+# results and GitHub's summary must stay under 1 MB.
+_ROWS_BUDGET = 50_000
+_OVERVIEW_BUDGET = 10_000
+_SUMMARY_BUDGET = 100_000
+_ANNOTATIONS_OF_A_LEVEL = 10
+_ANNOTATION_LENGTH = 4096
+
+
+def for_gradescope(result: Result) -> dict[str, Any]:
+    """Gradescope's results.json.
+
+    Its only way to give no mark is an autograder failure, which a file with no score at any
+    level is. So our own fault leaves the scores out. It has no such state for unreadable work.
+    """
+    scored = not result.has_error
+    tests = [
+        {
+            "name": cut(verdict.name, 200),
+            "status": "passed" if verdict.status == "passed" else "failed",
+            "output": output,
+            **(_points(verdict, "score", "max_score") if scored else {}),
+        }
+        for verdict, output in _rows(result)
+    ]
+    return {
+        **({"score": tidy(result.score)} if scored else {}),
+        "output": _overview(result),
+        # The default for `output` renders HTML.
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+    }
+
+
+def for_prairielearn(result: Result) -> dict[str, Any]:
+    """PrairieLearn's results.json. Work that is not gradable gets no score and costs no attempt."""
+    if not say.is_mark(result):
+        return {"gradable": False, "format_errors": [_overview(result)]}
+    return {
+        "gradable": True,
+        "score": min(max(result.score / result.max_score, 0), 1) if result.max_score else 0,
+        # `message` may be rendered as Markdown; `output` is shown as it is.
+        "output": _overview(result),
+        "tests": [
+            {
+                "name": cut(verdict.name, 200),
+                "output": output,
+                **_points(verdict, "points", "max_points"),
+            }
+            for verdict, output in _rows(result)
+        ],
+    }
+
+
+def annotations(result: Result) -> str:
+    """Workflow commands that pin each finding to its line, the most urgent first."""
+    if result.problem:
+        return _command("error", cut(result.problem, _ANNOTATION_LENGTH), {"title": "Not graded"})
+    commands: dict[str, list[str]] = {"error": [], "warning": []}
+    for finding in say.findings(result):
+        level = "error" if finding.status in ("failed", "error") else "warning"
+        for verdict in finding.examples or finding.verdicts[:1]:
+            names = verdict.name if len(finding.examples) > 1 else finding.names
+            status = "the grader failed" if finding.status == "error" else finding.status
+            properties = {"title": f"{names}: {status}"}
+            if file := verdict.file or next(iter(result.files), None):
+                properties["file"] = file
+                # A line within a cell is not a line of the notebook's file.
+                if verdict.line and verdict.cell is None:
+                    properties["line"] = str(verdict.line)
+            message = cut(say.details(verdict), _ANNOTATION_LENGTH)
+            commands[level].append(_command(level, message, properties))
+    return "".join("".join(level[:_ANNOTATIONS_OF_A_LEVEL]) for level in commands.values())
+
+
+def step_summary(result: Result) -> str:
+    """Markdown for GITHUB_STEP_SUMMARY. All that a student can word is in one code block."""
+    report = cut(as_text(result), _SUMMARY_BUDGET).rstrip()
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", report))])
+    mark = f"{tidy(result.score)} / {tidy(result.max_score)}"
+    return (
+        f"### Score: {mark if say.is_mark(result) else 'none yet'}\n\n{fence}\n{report}\n{fence}\n"
+    )
+
+
+def _overview(result: Result) -> str:
+    if result.problem:
+        lead = [f"Not graded: {result.problem}"]
+    elif result.has_error:
+        errors = [f"{v.name}: {v.message}" for v in result.exercises if v.status == "error"]
+        lead = [say.INCOMPLETE, *errors]
+    elif found := say.findings(result):
+        lead = [found[0].next_step, found[0].message]
+    else:
+        lead = [say.ALL_PASSED]
+    lines = [*lead, *say.caveats(result), *say.small_print(result)]
+    return cut("\n".join(cut(line, 1000) for line in lines), _OVERVIEW_BUDGET)
+
+
+def _rows(result: Result) -> list[tuple[Verdict, str]]:
+    return [
+        (verdict, cut(say.details(verdict), _ROWS_BUDGET // len(result.exercises)))
+        for verdict in result.exercises
+    ]
+
+
+def _points(verdict: Verdict, score: str, out_of: str) -> dict[str, float]:
+    return {score: tidy(verdict.score), out_of: tidy(verdict.max_score)}
+
+
+def _command(level: str, message: str, properties: dict[str, str]) -> str:
+    def escape(text: str, special: str) -> str:
+        return re.sub(f"[{special}]", lambda found: f"%{ord(found[0]):02X}", text)
+
+    in_message, in_property = "%\n", "%\n:,"
+    listed = ",".join(
+        f"{key}={escape(cut(value, 1000), in_property)}" for key, value in properties.items()
+    )
+    return f"::{level} {listed}::{escape(message, in_message)}\n"

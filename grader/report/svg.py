@@ -1,0 +1,131 @@
+"""Draws a Picture as inline SVG. Colours and strokes come from the page's styles."""
+
+import math
+
+from markupsafe import Markup, escape
+
+from grader.picture import Curve, Picture
+from grader.report.text import cut
+
+# Tenths of a pixel, so that coordinates are whole numbers, which are quick to write.
+_WIDTH, _HEIGHT = 4800, 3600
+_LEFT, _RIGHT, _TOP, _BOTTOM = 640, 4660, 100, 3080
+_MOST_POINTS = 400
+# Beyond this a value has diverged, and arithmetic on it might overflow.
+_HUGE = 1e100
+_DOT_STYLES = 4
+
+
+class _Axis:
+    def __init__(self, frame: list[float], others: list[float], start: int, end: int) -> None:
+        """Spans `frame`, and `others` only as far as leaves the frame readable."""
+        frame = frame or others or [0, 1]
+        low, high = min(frame), max(frame)
+        reach = 2 * (high - low) or _HUGE
+        low = max(min(low, min(others, default=low)), low - reach)
+        high = min(max(high, max(others, default=high)), high + reach)
+        flat = high - low <= max(1e-9 * abs(high), 1 / _HUGE)
+        margin = max(abs(high) / 10, 1) if flat else (high - low) / 25
+        self.low, self.high = low - margin, high + margin
+        self.start, self.scale = start, (end - start) / (self.high - self.low)
+
+    def positions(self, values: list[float]) -> list[int]:
+        low, start, scale = self.low, self.start, self.scale
+        # Browsers drop a whole path for one vast coordinate.
+        return [
+            int(at) if -1e6 < (at := start + (value - low) * scale) < 1e6 else _far(at)
+            for value in values
+        ]
+
+    def ticks(self) -> list[tuple[int, str]]:
+        rough = (self.high - self.low) / 7
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
+        steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        values = [count * step for count in steps]
+        return list(zip(self.positions(values), (f"{value:g}" for value in values), strict=True))
+
+
+def draw(picture: Picture) -> Markup:
+    """A figure with its title and legend."""
+    yours, reference = _drawable(picture.curves), _drawable(picture.reference_curves)
+    dots = [[dot for dot in group if _is_finite(dot)] for group in picture.dots.values()]
+    frame = [point for curve in [*reference, *dots] for point in curve]
+    others = [point for curve in yours for point in curve]
+    x = _Axis([p[0] for p in frame], [p[0] for p in others], _LEFT, _RIGHT)
+    y = _Axis([p[1] for p in frame], [p[1] for p in others], _BOTTOM, _TOP)
+
+    def pairs(curve: Curve) -> list[str]:
+        across, up = x.positions([p[0] for p in curve]), y.positions([p[1] for p in curve])
+        return [f"{a} {b}" for a, b in zip(across, up, strict=True)]
+
+    # Each layer is a style, a legend label and a path. A dot is a line of no length.
+    layers = [
+        (f"dots dots{number % _DOT_STYLES}", label, "".join(f"M{at}h.1" for at in pairs(group)))
+        for number, (label, group) in enumerate(zip(picture.dots, dots, strict=True))
+    ]
+    for style, label, curves in [("reference", "Reference", reference), ("yours", "Yours", yours)]:
+        if curves:
+            layers.append((style, label, "".join(f"M{' '.join(pairs(c))}h.1" for c in curves)))
+    paths = "".join(f'<path class="{style}" d="{path}"/>' for style, _, path in layers)
+    legend = "".join(_key(style, label) for style, label, _ in layers)
+    if reference and not yours:
+        legend += "<span>Yours: nothing to draw</span>"
+    title, area = _label(picture.title), (_LEFT, _TOP, _RIGHT - _LEFT, _BOTTOM - _TOP)
+    # The inner <svg> clips what leaves the axes.
+    clip = '<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">'.format(*area)
+    return Markup(
+        f"<figure><figcaption>{title}</figcaption>"
+        f'<svg class="plot" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{title}">'
+        f'{_axes(picture, x, y)}{clip}{paths}</svg></svg><p class="legend">{legend}</p></figure>'
+    )
+
+
+def _drawable(curves: list[Curve]) -> list[Curve]:
+    """The curves, broken where they have no finite value, and thinned where they are long."""
+    pieces: list[Curve] = []
+    for curve in curves:
+        gaps = [at for at, (x, y) in enumerate(curve) if not abs(x) + abs(y) < _HUGE]
+        ends = zip([-1, *gaps], [*gaps, len(curve)], strict=True)
+        pieces += [_thinned(curve[gap + 1 : end]) for gap, end in ends if end > gap + 1]
+    return pieces
+
+
+def _thinned(curve: Curve) -> Curve:
+    # An odd stride, so that a cost that jumps up and down at every step still shows it.
+    stride = math.ceil(len(curve) / _MOST_POINTS) | 1
+    return [*curve[:-1:stride], curve[-1]]
+
+
+def _is_finite(point: tuple[float, float]) -> bool:
+    return abs(point[0]) + abs(point[1]) < _HUGE
+
+
+def _far(position: float) -> int:
+    return 1_000_000 if position > 0 else -1_000_000
+
+
+def _axes(picture: Picture, x: _Axis, y: _Axis) -> str:
+    grid, labels = f"M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}", ""
+    for at, text in x.ticks():
+        grid += f"M{at} {_TOP}V{_BOTTOM}"
+        labels += f'<text x="{at}" y="{_BOTTOM + 200}">{text}</text>'
+    for at, text in y.ticks():
+        grid += f"M{_LEFT} {at}H{_RIGHT}"
+        labels += f'<text class="end" x="{_LEFT - 70}" y="{at + 40}">{text}</text>'
+    return (
+        f'<path class="grid" d="{grid}"/>{labels}'
+        f'<text x="{(_LEFT + _RIGHT) // 2}" y="{_HEIGHT - 70}">{_label(picture.x_label)}</text>'
+        f'<text transform="translate(130 {(_TOP + _BOTTOM) // 2}) rotate(-90)">'
+        f"{_label(picture.y_label)}</text>"
+    )
+
+
+def _key(style: str, label: str) -> str:
+    path = "M120 60h.1" if style.startswith("dots") else "M40 60h160"
+    mark = f'<svg viewBox="0 0 240 120"><path class="{style}" d="{path}"/></svg>'
+    return f"<span>{mark}{_label(label)}</span>"
+
+
+def _label(text: str) -> str:
+    return str(escape(cut(text, 120, lines=1)))
