@@ -11,6 +11,8 @@ _NEXT_STEP: dict[Status, str] = {
     "blocked": "Next: unblock {}",
 }
 INCOMPLETE = "The grader itself failed on part of this work, so the total is not a mark."
+# These rows have nothing to show but a reason, which goes beside them.
+NOT_RUN = ("blank", "blocked")
 ALL_PASSED = "Everything passes."
 
 
@@ -80,7 +82,7 @@ def points(verdict: Verdict) -> str:
 
 def is_mark(result: Result) -> bool:
     """Whether the total says what the work is worth. An instructor may mark what we could not."""
-    return not result.has_error and (not result.problem or result.automatic_score is not None)
+    return result.automatic_score is not None or not (result.has_error or result.problem)
 
 
 def small_print(result: Result) -> list[str]:

@@ -25,9 +25,10 @@ def listings(result: Result, files: dict[str, bytes]) -> list[tuple[str, Markup]
     marked = {
         (verdict.file or result.files[0], verdict.cell, verdict.line)
         for verdict in result.exercises
-        if verdict.status != "passed" and result.files
+        if verdict.status == "failed" and result.files
     }
-    shown, room = [], _MOST_CHARACTERS
+    shown: list[tuple[str, Markup]] = []
+    room = _MOST_CHARACTERS
     for file in filter(files.__contains__, result.files):
         for cell, source in _sources(file, files[file]):
             title = file if cell is None else f"{file}, cell {cell}"

@@ -8,7 +8,7 @@ import msgspec
 from markupsafe import Markup
 from msgspec import Struct
 
-from grader.report.findings import is_mark
+from grader.report.findings import caveats, is_mark
 from grader.report.html import render
 from grader.report.text import cut
 from grader.result import Result, Verdict, tidy
@@ -22,7 +22,8 @@ _MOST_LOOKS = 8
 class _Mistake(Struct):
     number: int
     exercise: str
-    id: str | None
+    # Empty for an unnamed mistake.
+    id: str
     message: str
     # A row with two mistakes words both, so its message stands in only until a better one comes.
     alone: bool
@@ -52,13 +53,15 @@ class _Class:
         self.max_score = 0.0
         self.bins = [0] * _BINS
         self.statuses: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.mistakes: dict[tuple[str, str | None, str | None], _Mistake] = {}
+        self.mistakes: dict[tuple[str, str, str], _Mistake] = {}
         self.looks: list[_Student] = []
         self.look_count = 0
+        self.data: set[str] = set()
+        self.caveats: set[str] = set()
 
     def add(self, result: Result, link: str) -> None:
         marked = is_mark(result)
-        verdicts = result.exercises if marked or not result.problem else []
+        verdicts = [] if result.problem else result.exercises
         tags = {"late": result.late, "marked by hand": result.automatic_score is not None}
         student = _Student(
             id=cut(result.student, 200),
@@ -71,6 +74,8 @@ class _Class:
             tags=[tag for tag, applies in tags.items() if applies],
         )
         self.max_score = max(self.max_score, result.max_score)
+        self.data.update([result.data] if result.data else [])
+        self.caveats.update(caveats(result))
         if marked:
             self.scores.append(result.score)
             tenth = int(_BINS * result.score / result.max_score) if result.max_score else 0
@@ -78,15 +83,15 @@ class _Class:
         for verdict in verdicts:
             self.statuses[verdict.name][verdict.status] += 1
             if verdict.status == "failed":
-                student.mistakes += [self._count(verdict, id) for id in verdict.mistakes or [None]]
+                student.mistakes += [self._count(verdict, id) for id in verdict.mistakes or [""]]
         self.look_count += bool(student.look)
         if student.look and len(self.looks) < _MOST_LOOKS:
             self.looks.append(student)
         # Inside a <script> element only "<" can end the data early.
         self.rows.append(msgspec.json.encode(student).replace(b"<", rb"\u003c"))
 
-    def _count(self, verdict: Verdict, id: str | None) -> int:
-        key = (verdict.name, id, None if id else verdict.behaviour or cut(verdict.message, 300))
+    def _count(self, verdict: Verdict, id: str) -> int:
+        key = (verdict.name, id, "" if id else verdict.behaviour or cut(verdict.message, 300))
         alone = len(verdict.mistakes) <= 1
         if (mistake := self.mistakes.get(key)) is None:
             mistake = _Mistake(len(self.mistakes), verdict.name, id, "", alone=False)

@@ -20,8 +20,8 @@ _ANNOTATION_LENGTH = 4096
 def for_gradescope(result: Result) -> dict[str, Any]:
     """Gradescope's results.json.
 
-    Its only way to give no mark is an autograder failure, which a file with no score at any
-    level is. So our own fault leaves the scores out. It has no such state for unreadable work.
+    Its only way to give no mark is a failed autograder, and it requires a score at some level, so
+    a fault of ours leaves them all out. Unreadable work gets 0, or its reason would go unseen.
     """
     scored = not result.has_error
     tests = [
@@ -53,7 +53,6 @@ def for_prairielearn(result: Result) -> dict[str, Any]:
     return {
         "gradable": True,
         "score": min(max(result.score / result.max_score, 0), 1) if result.max_score else 0,
-        # `message` may be rendered as Markdown; `output` is shown as it is.
         "output": _overview(result),
         "tests": [
             {

@@ -32,10 +32,7 @@ class _Axis:
     def positions(self, values: list[float]) -> list[int]:
         low, start, scale = self.low, self.start, self.scale
         # Browsers drop a whole path for one vast coordinate.
-        return [
-            int(at) if -1e6 < (at := start + (value - low) * scale) < 1e6 else _far(at)
-            for value in values
-        ]
+        return [int(max(-1e6, min(start + (value - low) * scale, 1e6))) for value in values]
 
     def ticks(self) -> list[tuple[int, str]]:
         rough = (self.high - self.low) / 7
@@ -85,7 +82,7 @@ def _drawable(curves: list[Curve]) -> list[Curve]:
     """The curves, broken where they have no finite value, and thinned where they are long."""
     pieces: list[Curve] = []
     for curve in curves:
-        gaps = [at for at, (x, y) in enumerate(curve) if not abs(x) + abs(y) < _HUGE]
+        gaps = [at for at, point in enumerate(curve) if not _is_finite(point)]
         ends = zip([-1, *gaps], [*gaps, len(curve)], strict=True)
         pieces += [_thinned(curve[gap + 1 : end]) for gap, end in ends if end > gap + 1]
     return pieces
@@ -99,10 +96,6 @@ def _thinned(curve: Curve) -> Curve:
 
 def _is_finite(point: tuple[float, float]) -> bool:
     return abs(point[0]) + abs(point[1]) < _HUGE
-
-
-def _far(position: float) -> int:
-    return 1_000_000 if position > 0 else -1_000_000
 
 
 def _axes(picture: Picture, x: _Axis, y: _Axis) -> str:

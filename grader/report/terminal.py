@@ -65,39 +65,30 @@ class _Report:
         self._name_width = max([10, *(len(_line(verdict.name)) for verdict in result.exercises)])
         work = _line(", ".join(result.files) or result.student, 200)
         yield f"{click.style(_line(result.assignment), bold=True)}  {work}"
-        if result.problem:
-            yield _paragraph("Not graded:", result.problem, "red")
-            return
-        if self._take_lead(result):
-            yield from self._next_step(result)
-        yield ""
-        yield from self._rows(result)
+        if not result.problem:
+            yield from [*self._next_step(result), "", *self._rows(result)]
 
     def rest(self, result: Result) -> Iterator[str]:
         if not self._opened:
             yield from self.opening(result)
-        elif result.problem:
+        if result.problem:
             yield _paragraph("Not graded:", result.problem, "red")
-        if not result.problem:
+        else:
             yield from self._rows(result)
             yield self._total(result)
-            if self._take_lead(result):
-                yield ""
-                yield from self._next_step(result)
+            if next_step := list(self._next_step(result)):
+                yield from ["", *next_step]
             for finding in say.findings(result):
                 if not self._leads(finding.verdicts[0]) and not self._fits_row(finding.verdicts[0]):
                     yield from ["", _headline(finding), *_evidence(finding, result)]
         if closing := list(_closing(result)):
             yield from ["", *closing]
 
-    def _take_lead(self, result: Result) -> bool:
-        if self._lead or not (found := say.findings(result)):
-            return False
-        self._lead = found[0]
-        return True
-
     def _next_step(self, result: Result) -> Iterator[str]:
-        assert self._lead
+        """Said once, as soon as there is one."""
+        if self._lead or not (found := say.findings(result)):
+            return
+        self._lead = found[0]
         yield _paragraph(self._lead.next_step, "", _COLOUR[self._lead.status])
         if self._lead.message:
             yield _paragraph("", self._lead.message, indent="  ")
@@ -110,7 +101,7 @@ class _Report:
     def _fits_row(self, verdict: Verdict) -> bool:
         """Why a row has not run is said beside it, where there is room."""
         room = WIDTH - len(self._columns("", "", "", 0)) - 2
-        return verdict.status in ("blank", "blocked") and len(verdict.message) <= room
+        return verdict.status in say.NOT_RUN and len(verdict.message) <= room
 
     def _rows(self, result: Result) -> Iterator[str]:
         for verdict in result.exercises:
@@ -125,7 +116,7 @@ class _Report:
 
     def _total(self, result: Result) -> str:
         row = self._columns("Total", "", str(tidy(result.score)), result.max_score)
-        if result.has_error:
+        if not say.is_mark(result):
             return click.style(f"{row}  incomplete", fg=_COLOUR["error"], bold=True)
         if not say.findings(result):
             return click.style(f"{row}  {say.ALL_PASSED}", fg=_COLOUR["passed"], bold=True)
@@ -169,12 +160,10 @@ def _call(call: str) -> Iterator[str]:
 
 
 def _closing(result: Result) -> Iterator[str]:
-    if result.has_error:
-        yield _paragraph("Incomplete:", say.INCOMPLETE, _COLOUR["error"])
+    if result.has_error and not say.is_mark(result):
+        yield _paragraph("", say.INCOMPLETE)
     for names, text in say.advice(result):
         yield _paragraph(f"Advice on {names}:", text, "cyan")
-    if result.comment:
-        yield _paragraph("Comment:", result.comment)
     for flag in result.flags:
         yield _paragraph("For the instructor:", flag)
     for note in say.small_print(result):
