@@ -1,0 +1,1 @@
+"""Many submissions: discovery, scheduling, the store and gradebooks."""

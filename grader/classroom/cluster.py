@@ -1,0 +1,115 @@
+"""The same job on a Dask cluster. Every task carries its files, so no disk is shared."""
+
+import logging
+import pickle
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+from grader import __version__
+from grader.classroom.desk import ATTEMPTS, Desk, Done, Job, Outcomes, Refusal, Task, describe
+from grader.errors import GradeError, InputError
+
+# Enough tasks in flight for each of the cluster's threads to hide the network's delay.
+TASKS_PER_THREAD = 4
+WAIT_FOR_WORKERS = 30
+
+# On a worker: the desks that no thread is using, with the run that each was set up for.
+_idle: list[tuple[str, Desk]] = []
+_idle_lock = threading.Lock()
+
+
+def on_cluster(address: str, job: Job, tasks: Iterator[Task]) -> Outcomes:
+    if (first := next(tasks, None)) is None:
+        return
+    tasks = chain([first], tasks)
+    with _connect(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        run = uuid.uuid4().hex
+        # As a task's result, not scattered data, the job outlives the workers that hold it.
+        shared = client.submit(bytes, pickle.dumps(job), key=f"job-{run}")
+        pending: dict[object, Task] = {}
+        finishing = as_completed(loop=client.loop)
+        try:
+            while True:
+                room = TASKS_PER_THREAD * _threads(client) - len(pending)
+                for task in islice(tasks, max(room, 0)):
+                    arguments = run, __version__, shared, pickle.dumps(task)
+                    future = client.submit(_grade, *arguments, pure=False, retries=ATTEMPTS - 1)
+                    pending[future] = task
+                    finishing.add(future)
+                if not pending:
+                    return
+                for future in finishing.next_batch():
+                    task = pending.pop(future)
+                    if future.cancelled():
+                        raise GradeError(f"Lost the scheduler at {address}. Run the command again.")
+                    try:
+                        outcome = future.result()
+                    except Refusal as refusal:
+                        raise Refusal(f"On a Dask worker: {refusal}") from None
+                    except KilledWorker:
+                        outcome = "its worker process was killed."
+                    except Exception as error:
+                        outcome = describe(error)
+                    yield task, outcome
+        finally:
+            with suppress(Exception):  # The scheduler may be gone.
+                client.run(_close_desks, run, on_error="ignore")
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    try:
+        client = Client(address, set_as_default=False)
+    except Exception as error:  # Dask raises many kinds for an address, a socket or TLS.
+        raise InputError(f"Cannot use the Dask scheduler at {address}: {error}") from None
+    try:
+        client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
+        client.run(_close_desks, "")
+    except Exception as error:
+        client.close()
+        raise GradeError(
+            f"The scheduler at {address} needs workers that have grade installed: {error}"
+        ) from None
+    return client
+
+
+def _threads(client: Any) -> int:
+    return max(1, sum(client.nthreads().values()))
+
+
+def _grade(run: str, version: str, job: bytes, task: bytes) -> Done:
+    if version != __version__:
+        raise Refusal(f"it has grade {__version__}, not {version}. Install the same everywhere.")
+    with _idle_lock:
+        ours = [at for at, (owner, _) in enumerate(_idle) if owner == run]
+        # Another run's desk gives way, so those of killed runs do not pile up.
+        owner, desk = _idle.pop(ours[0] if ours else 0) if _idle else (None, None)
+    if desk and owner != run:
+        desk.close()
+    if not desk or owner != run:
+        desk = Desk(pickle.loads(job))
+    try:
+        done = desk.grade(pickle.loads(task))
+    except BaseException:
+        desk.close()
+        raise
+    with _idle_lock:
+        _idle.append((run, desk))
+    return done
+
+
+def _close_desks(run: str) -> None:
+    with _idle_lock:
+        for entry in [entry for entry in _idle if entry[0] == run]:
+            _idle.remove(entry)
+            entry[1].close()

@@ -1,0 +1,153 @@
+"""Finds the students in a folder, a zip or a list of paths. None merge, and none vanish."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.classroom.downloads import GRADESCOPE_METADATA, Upload, recognise_download
+from grader.classroom.listing import InZip, Item, OnDisk, open_zip
+from grader.classroom.store import STORE
+from grader.errors import InputError
+from grader.report.text import clean
+from grader.submission.collect import gather
+from grader.submission.program import Work
+
+MAX_STUDENTS = 100_000
+
+
+class Submission(Struct):
+    """Where one student's work lies. It is read only when its turn comes."""
+
+    student: str
+    # One folder, or any number of files, under the names that the student gave them.
+    parts: list[tuple[str, Item]]
+    name: str | None = None
+    late: bool = False
+    notes: list[str] = []
+    flags: list[str] = []
+
+    def read(self) -> Work:
+        if not self.parts:
+            raise InputError("No file was handed in, only text or a link.")
+        for name, item in self.parts:
+            if item.problem:
+                raise InputError(f"{name} was not graded. {item.problem}")
+            if item.is_folder:
+                return replace(item.work(), student=self.student)
+        try:
+            return gather(self.student, [item.entry(name) for name, item in self.parts])
+        except OSError as error:
+            raise InputError(f"The work cannot be read: {error.strerror}.") from None
+
+
+def discover(paths: list[Path], ours: list[Path], tell: Callable[[str], None]) -> list[Submission]:
+    """The class, in order of id. `ours` are the run's own paths, which are nobody's work."""
+    items = _class_items(paths, {path.resolve() for path in ours}, tell)
+    uploads, others = recognise_download(items)
+    submissions = _from_uploads(uploads) + _from_plain(others)
+    if not submissions:
+        raise InputError(f"{paths[0]} holds no submissions.")
+    if len(submissions) > MAX_STUDENTS:
+        raise InputError(f"A class may have {MAX_STUDENTS:,} students. Grade it in parts.")
+    if len(items) == len(others) == 1 and (items[0].is_folder or items[0].name.endswith(".zip")):
+        tell(f"{items[0].name} is graded as one student. If it is the class, give its own path.")
+    _number_namesakes(submissions)
+    return sorted(submissions, key=lambda submission: submission.student)
+
+
+def _class_items(paths: list[Path], ours: set[Path], tell: Callable[[str], None]) -> list[Item]:
+    names = {path.name for path in ours}
+
+    def is_work(item: Item) -> bool:
+        if isinstance(item, InZip):
+            return True
+        if item.name in names and item.path.resolve() in ours:
+            return False
+        if item.is_folder and os.path.exists(item.path / STORE):
+            tell(f"Skipped {item.path}, which holds the output of another run.")
+            return False
+        return True
+
+    for path in paths:
+        if not os.path.exists(path):
+            raise InputError(f"There is no {path}. Check the path.")
+    root: Item = OnDisk(paths[0], follow=True)
+    if len(paths) == 1 and not root.is_folder and paths[0].suffix.lower() == ".zip":
+        root = open_zip(paths[0])
+    if len(paths) > 1 or not root.is_folder:
+        unique = {os.path.abspath(path): None for path in paths}
+        return list(filter(is_work, [OnDisk(Path(path), follow=True) for path in unique]))
+    items = list(filter(is_work, root.children()))
+    while wrapper := _wrapper(items):
+        items = list(filter(is_work, wrapper.children()))
+    return items
+
+
+def _wrapper(items: list[Item]) -> Item | None:
+    """The folder that holds the class, if these items are not the students themselves."""
+    folders = {item.name: item for item in items if item.is_folder and not item.problem}
+    course = {"source", "release", "nbgrader_config.py"} & {item.name for item in items}
+    if "submitted" in folders and (course or len(items) == 1):
+        return folders["submitted"]
+    if len(items) > 1 or not folders or recognise_download(items)[0]:
+        return None
+    inner = items[0].children()
+    if any(item.name == GRADESCOPE_METADATA for item in inner) or recognise_download(inner)[0]:
+        return items[0]
+    # Zipping a folder wraps it; a lone folder on disk is a class of one.
+    zipped = isinstance(items[0], InZip) and (len(inner) > 1 or any(i.is_folder for i in inner))
+    return items[0] if zipped else None
+
+
+def _from_uploads(uploads: list[Upload]) -> list[Submission]:
+    people: dict[tuple[str, str | None], list[Upload]] = defaultdict(list)
+    for upload in uploads:
+        people[clean(upload.student), upload.name].append(upload)
+    submissions = []
+    for (student, name), own in people.items():
+        attempts = {upload.attempt for upload in own}
+        latest = [upload for upload in own if upload.attempt == max(attempts)]
+        parts = [(clean(upload.file), upload.item) for upload in latest if upload.file]
+        notes = [f"This is the latest of {len(attempts)} attempts."] if len(attempts) > 1 else []
+        late = any(upload.late for upload in latest)
+        # Two folders, or two files of one name, are two works: joined, one would hide the other.
+        apart = any(item.is_folder for _, item in parts) or len(dict(parts)) < len(parts)
+        works = [[part] for part in parts] if apart else [parts]
+        submissions += [Submission(student, work, name, late, notes) for work in works]
+    return submissions
+
+
+def _from_plain(items: list[Item]) -> list[Submission]:
+    """A student is called after the file or folder, and as much more as tells them apart."""
+    stems = [item.name if item.is_folder else os.path.splitext(item.name)[0] for item in items]
+    taken = Counter(stems)
+    paths: dict[Item, Path]
+    paths = {item: item.path.absolute() for item in items if isinstance(item, OnDisk)}
+    folders = {path.parent for path in paths.values()}
+    top = os.path.commonpath(folders) if folders else ""
+    submissions = []
+    for stem, item in zip(stems, items, strict=True):
+        if taken[stem] > 1 and len(folders) > 1:
+            # Given as */hw.py, the folders name the students.
+            path = paths[item].parent if len(folders) == len(items) else paths[item]
+            stem = clean(path.relative_to(top).as_posix())
+        elif taken[stem] > 1:
+            stem = item.name
+        submissions.append(Submission(stem, [(item.name, item)]))
+    return submissions
+
+
+def _number_namesakes(submissions: list[Submission]) -> None:
+    counts = Counter(submission.student for submission in submissions)
+    numbers: Counter[str] = Counter()
+    for submission in submissions:
+        student = submission.student
+        if counts[student] > 1:
+            submission.flags = [f"{counts[student]} submissions have the id {student}."]
+            while submission.student in counts:
+                numbers[student] += 1
+                submission.student = f"{student} ({numbers[student]})"

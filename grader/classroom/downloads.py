@@ -1,0 +1,165 @@
+"""Who handed in what, and when, from the names in each LMS's download."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+
+from msgspec import Struct
+
+from grader.classroom.listing import Item, read_text
+from grader.errors import InputError
+
+GRADESCOPE_METADATA = "submission_metadata.yml"
+
+
+class Upload(Struct):
+    """A file or folder, as one student's. Those of one student and attempt are one work."""
+
+    item: Item
+    student: str
+    name: str | None = None
+    # What the student called the file. None for what the LMS added, which is no work.
+    file: str | None = None
+    late: bool = False
+    # Later attempts sort later.
+    attempt: str = ""
+
+
+def recognise_download(items: list[Item]) -> tuple[list[Upload], list[Item]]:
+    """The uploads, and the items that no LMS named."""
+    layouts: list[Callable[[list[Item]], list[Upload]]]
+    layouts = [_gradescope, _moodle, _blackboard, _brightspace, _canvas]
+    for layout in layouts:
+        if uploads := layout(items):
+            taken = {upload.item for upload in uploads}
+            own = ("index.html", GRADESCOPE_METADATA)
+            return uploads, [item for item in items if item not in taken and item.name not in own]
+    return [], items
+
+
+def _named(pattern: str, items: list[Item]) -> list[tuple[Item, re.Match[str]]]:
+    return [(item, found) for item in items if (found := re.fullmatch(pattern, item.name))]
+
+
+def _canvas(items: list[Item]) -> list[Upload]:
+    # A group's name may end in a small number ("team_1"), which two long ids then follow.
+    owner = r"(?P<name>[^ .-]*?(?:_\d\d?(?=_(?:LATE_)?[1-9]\d\d+_[1-9]\d\d))?)_(?P<late>LATE_)?"
+    file = r"_(?:(?P<number>[1-9]\d*)_(?P<file>.+)|text\.html|link\.html)"
+    files = [item for item in items if not item.is_folder]
+    found = _named(r"(?P<name>)(?P<late>LATE_)?anon_(?P<id>[A-Za-z0-9]{5})" + file, files)
+    found = found or _named(owner + r"(?P<id>[1-9]\d*)" + file, files)
+    # Plain names such as hw_2026_1_a.py fit too, and taking them for Canvas's would merge
+    # students. In a real download most names fit, no file id repeats, and the user ids differ.
+    numbers = Counter(each["number"] for _, each in found if each["number"])
+    one_id = len(found) > 1 and len({each["id"] for _, each in found}) == 1
+    if 2 * len(found) < len(items) or one_id or max(numbers.values(), default=0) > 1:
+        return []
+    uploads = [
+        Upload(item, each["id"], each["name"] or None, each["file"], bool(each["late"]))
+        for item, each in found
+    ]
+    _undo_renaming(uploads)
+    return uploads
+
+
+def _undo_renaming(uploads: list[Upload]) -> None:
+    """Canvas calls a resubmitted helpers.py "helpers-1.py", which no import would find."""
+    by_student = defaultdict(list)
+    for upload in uploads:
+        by_student[upload.student].append(upload)
+    for own in by_student.values():
+        for upload in own if len(own) > 1 else ():
+            first = re.sub(r"^(\w+)-(\d+|[0-9a-f-]{36})\.py$", r"\1.py", upload.file or "")
+            if first and all(other.file != first for other in own):
+                upload.file = first
+
+
+def _moodle(items: list[Item]) -> list[Upload]:
+    pattern = r"(?P<name>.*?)_(?:(?P<id>\d+)?_)?assignsubmission_(?P<plugin>[a-z]+)_?(?P<file>.*)"
+    return [
+        Upload(
+            item,
+            each["id"] or each["name"],
+            each["name"],
+            (each["file"] or item.name) if each["plugin"] == "file" else None,
+        )
+        for item, each in _named(pattern, items)
+    ]
+
+
+def _blackboard(items: list[Item]) -> list[Upload]:
+    found = _named(r"(.+?)_attempt_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))", items)
+    # The title and the username may both hold "_". A receipt says where they part.
+    shared = os.path.commonprefix([each[1] for _, each in found])  # noqa: RUF071 (not paths)
+    title = shared.rpartition("_")[0]
+    people: dict[str, tuple[str, str | None]] = {}
+    originals: dict[str, str] = {}
+    for item, each in found:
+        receipt = "" if each[3] else read_text(item).replace("\r", "")
+        named = re.match(r"\ufeff?Name: (.*) \((.+)\)$", receipt, re.M)
+        if named and each[1].endswith(f"_{named[2]}"):
+            people[each[1]] = named[2], named[1]
+        # A student's comments are in the receipt too, so it may rename only their own files.
+        for original, saved in re.findall(r"\tOriginal filename: (.+)\n\tFilename: (.+)", receipt):
+            if saved.startswith(item.name.removesuffix(".txt")):
+                originals[saved] = original
+    uploads = []
+    for item, each in found:
+        student, name = people.get(each[1], (each[1].removeprefix(f"{title}_"), None))
+        file = originals.get(item.name, each[3])
+        uploads.append(Upload(item, student, name, file, attempt=each[2]))
+    return uploads
+
+
+def _brightspace(items: list[Item]) -> list[Upload]:
+    when = r"(\w+\.? \w+,? \d{4}),? (\d{1,2})[_:]?(\d\d)(?:\s?([AP]M))?"
+    uploads = []
+    for item, each in _named(rf"(\d+-\d+) - (.+?) - {when}(?: - (.+))?", items):
+        student, name, day, hour, minute, half, file = each.groups()
+        hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
+        if date := _date(re.sub("[.,]", "", day)):
+            attempt = f"{date} {hours:02}:{minute}"
+            uploads.append(Upload(item, student, name, file or item.name, attempt=attempt))
+    return uploads
+
+
+def _date(text: str) -> str | None:
+    for form in ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text, form).date().isoformat()
+    return None
+
+
+def _gradescope(items: list[Item]) -> list[Upload]:
+    by_name = {item.name: item for item in items}
+    metadata = by_name.get(GRADESCOPE_METADATA)
+    if metadata is None or metadata.problem:
+        return []
+    uploads = []
+    for folder, people in _submitters(metadata).items():
+        for person in people if folder in by_name else ():
+            student = person.get(":sid") or person.get(":email") or person.get(":name") or folder
+            uploads.append(Upload(by_name[folder], student, person.get(":name") or None, folder))
+    return uploads
+
+
+def _submitters(metadata: Item) -> dict[str, list[dict[str, str]]]:
+    import yaml
+
+    # The base loader keeps all values as text: an id of 0123 is not an octal number.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        listed = yaml.load(metadata.entry("")[2](), loader)
+        return {
+            folder: [
+                {key: "" if text in ("~", "null") else str(text) for key, text in person.items()}
+                for person in about[":submitters"]
+            ]
+            for folder, about in listed.items()
+            if isinstance(about.get(":submitters"), list)
+        }
+    except Exception as error:  # unreadable, not YAML, or of any other shape
+        raise InputError(f"{metadata.name} is damaged ({error}). Export it again.") from None
