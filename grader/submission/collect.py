@@ -48,10 +48,14 @@ def collect(path: Path, siblings: bool = True) -> Work:
     try:
         if path.is_dir():
             return gather(path.resolve().name, _folder_entries(path))
-        work = Work(path.stem, {})
-        if path.stat() and not path.is_file():
+        entry = _file_entry(path, path.name)
+        if not path.is_file():
             raise InputError(f"{path} is not an ordinary file; save the code as a .py file.")
-        _Gatherer(work).take([_file_entry(path, path.name)])
+        work = Work(path.stem, {}, main=None if suffix(path.name) == ".zip" else path.name)
+        gatherer = _Gatherer(work)
+        gatherer.take([entry])
+        if siblings and work.main:
+            _take_imported(gatherer, path.parent)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return work
@@ -148,6 +152,22 @@ def read_member(archive: "ZipFile", member: "ZipInfo") -> bytes:
         raise OSError(0, "it is not compressed as an ordinary zip")
     with archive.open(member) as stream:
         return stream.read(member.file_size + 1)
+
+
+def _take_imported(gatherer: _Gatherer, folder: Path) -> None:
+    """Adds the files in `folder` that the work imports, and those that they import."""
+    from grader.submission.project import files_imported_by  # which imports this module
+
+    files = gatherer.work.files
+    queue = list(files)
+    for importer in queue:
+        for name in files_imported_by(importer, files[importer]):
+            path = folder / name
+            if name in files or not os.path.isfile(path):
+                continue
+            if path.resolve() == folder.resolve() / name:  # no link on the way
+                gatherer.take([_file_entry(path, name)])
+                queue += files.keys() & {name}
 
 
 def _file_entry(path: Path, name: str) -> Entry:

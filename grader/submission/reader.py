@@ -1,59 +1,227 @@
 """Turns a student's files into the statements to run. Nothing is executed here."""
 
 import ast
-from importlib.util import decode_source
+import posixpath
+from collections.abc import Iterator
+
+from msgspec import Struct
 
 from grader.errors import InputError
 from grader.signature import Signature
-from grader.submission.program import Function, Place, Program, Statement, Work
+from grader.submission import facts
+from grader.submission.choosing import Candidate, Choice, choose
+from grader.submission.collect import is_junk
+from grader.submission.emit import Emitter
+from grader.submission.module import Module, Step
+from grader.submission.program import Function, Place, Program, Work
+from grader.submission.project import Project, load, modules_of
+from grader.submission.slicing import Graded, Reach, Slicer
+from grader.submission.source import from_cells, is_code, where
+from grader.submission.stumbles import syntax_cure
 
-MODULE = "_student_0"
+MAX_NOTES_OF_A_KIND = 3
 
 
-class Submission:
-    def __init__(self, student: str, file: str, text: str) -> None:
-        self.student, self.file, self.lines = student, file, text.split("\n")
-        try:
-            self.body = ast.parse(text).body
-        except SyntaxError as error:
-            raise InputError(f"{file} does not parse: {error}.") from None
+class Submission(Struct):
+    """A student's parsed files. It can be prepared for any number of assignments."""
+
+    work: Work
+    project: Project
+    # Why some files could not be read, a sentence each.
+    unreadable: list[str] = []
+
+    @property
+    def student(self) -> str:
+        return self.work.student
 
     def names(self) -> set[str]:
-        return {node.name for node in self.body if isinstance(node, ast.FunctionDef)}
+        """The functions and classes defined or imported by name, broken ones too."""
+        steps = (step for module in self.project.modules for step in module.steps)
+        defining = (s for s in steps if s.callable and not isinstance(s.node, ast.Import))
+        return {name for step in defining for name in step.names.bound} - {"*"}
 
 
 def read(work: Work) -> Submission:
-    file = min(work.files)
-    return Submission(work.student, file, decode_source(work.files[file]))
+    modules: list[Module] = []
+    unreadable = dict(work.refused)
+    for file in sorted(filter(is_code, work.files)):
+        try:
+            found = load(file, work.files[file])
+            if any(each.errors for each in found) and not any(map(_looks_like_python, found)):
+                raise InputError(f"{file} does not hold Python code; hand in the code itself.")
+            modules += found
+        except InputError as error:
+            unreadable[file] = str(error)
+    if work.main in unreadable:
+        raise InputError(unreadable[work.main])
+    if not modules:
+        raise InputError(next(iter(unreadable.values()), _no_code(work)))
+    complaints = [why for file, why in unreadable.items() if not file.endswith("__init__.py")]
+    return Submission(work, Project(modules), complaints)
+
+
+def read_cells(student: str, cells: list[str]) -> Submission:
+    """Reads the raw cells of a live IPython session, numbered from 1."""
+    modules = modules_of(from_cells("notebook", cells))
+    if not modules:
+        raise InputError("No cell holds Python code yet; run the cells that define the functions.")
+    return Submission(Work(student, {}, main="notebook"), Project(list(modules)))
 
 
 def prepare(submission: Submission, signatures: list[Signature]) -> Program:
-    lines = submission.lines
+    try:
+        return _prepare(submission, signatures)
+    except RecursionError:
+        raise InputError("The code is nested too deeply to read; simplify it.") from None
+
+
+def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
+    project = submission.project
+    choice = choose(project, signatures, submission.work.main)
+    slicer = Slicer(project, _graded(choice, signatures))
+    reaches = {}
+    for name, chosen in choice.functions.items():
+        own = slicer.reach(chosen.step.module, chosen.name, name, through_graded=False)
+        full = slicer.reach(chosen.step.module, chosen.name, name, True) if own.calls else own
+        reaches[name] = own, full
+    kept = {step: None for _, full in reaches.values() for step in full.steps}
+    emitter = Emitter(project, kept)
+    functions = {
+        name: _function(chosen, *reaches[name], slicer, emitter.index)
+        for name, chosen in choice.functions.items()
+    }
+
+    needed = {step.module for step in kept}
+    modules = [module for module in project.modules if module in needed] or project.modules
+    sources = {module.name: module.source for module in project.modules}
+    notes = [
+        *choice.notes,
+        *submission.unreadable[:MAX_NOTES_OF_A_KIND],
+        *facts.undefined_notes(slicer, list(kept)),
+        *_syntax_notes(modules, functions),
+        *_skipped_note(modules, kept),
+    ]
 
     def place(module: str, line: int) -> Place:
-        line = max(1, min(line, len(lines)))
-        return Place(submission.file, line, None, lines[line - 1].strip())
+        return sources.get(module, modules[0].source).place(line)
 
-    kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign)
-    nodes = [node for node in submission.body if isinstance(node, kinds)]
-    statements, found = [], {}
-    for index, node in enumerate(nodes):
-        line = min(n.lineno for n in [node, *getattr(node, "decorator_list", [])])
-        statements.append(Statement(MODULE, line, "\n".join(lines[line - 1 : node.end_lineno])))
-        found[getattr(node, "name", "")] = index
-    functions, blank = {}, {}
-    for wanted in signatures:
-        if (at := found.get(wanted.name)) is None:
-            blank[wanted.name] = f"{wanted.name} is not defined."
+    return Program(
+        emitter.statements,
+        functions,
+        choice.blank,
+        place,
+        files=list(dict.fromkeys(module.source.file for module in modules)),
+        data_files=_data_files(submission.work, kept),
+        imports=sorted(set(_installed_imports(project, kept))),
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _looks_like_python(module: Module) -> bool:
+    return any(step.callable or step.names.now for step in module.steps)
+
+
+def _no_code(work: Work) -> str:
+    if work.main:
+        return f"{work.main} is not a Python file; hand in a .py file or an .ipynb notebook."
+    held = f" (only {', '.join(sorted(work.files)[:3])})" if work.files else ""
+    return f"{work.student} holds no Python code{held}; hand in a .py file or an .ipynb notebook."
+
+
+def _graded(choice: Choice, signatures: list[Signature]) -> Graded:
+    graded = Graded()
+    for signature in signatures:
+        name, chosen = signature.name, choice.functions.get(signature.name)
+        if not chosen:
+            graded.names[name] = name
+            graded.missing |= dict.fromkeys(signature.aliases, name)
             continue
-        used = {n.id for n in ast.walk(nodes[at]) if isinstance(n, ast.Name)}
-        functions[wanted.name] = Function(
-            MODULE,
-            wanted.name,
-            place(MODULE, nodes[at].lineno),
-            orders=[wanted.parameters],
-            needs=[at],
-            definitions=[at],
-            calls={s.name: s.name for s in signatures if s.name in used - {wanted.name}},
+        graded.chosen[chosen.step.module, chosen.name] = chosen.step
+        graded.own |= {chosen.step, chosen.origin}
+        # No stand-in for one answer can replace a function that returns several.
+        if not (chosen.several and chosen.part is not None):
+            graded.steps |= dict.fromkeys([chosen.step, chosen.origin], name)
+            graded.names |= dict.fromkeys([name, chosen.name], name)
+    return graded
+
+
+def _function(
+    chosen: Candidate, own: Reach, full: Reach, slicer: Slicer, index: dict[Step, int]
+) -> Function:
+    others = sorted(own.steps.keys() - {chosen.origin}, key=lambda s: (s.module.name, s.index))
+    steps = [chosen.origin, *others]
+    definitions = (index[s] for s in steps if s in index and (s.names.depth or s is chosen.origin))
+    global_read = facts.global_read(slicer, chosen, steps)
+    explained = chosen.fit.fits or (chosen.fit.lacks and global_read)
+    return Function(
+        chosen.step.module.name,
+        chosen.name,
+        chosen.origin.place,
+        orders=chosen.fit.orders,
+        part=chosen.part,
+        needs=sorted({index[step] for step in full.steps if step in index}),
+        definitions=list(dict.fromkeys(definitions)),
+        calls=dict(sorted(full.calls.items())),
+        syntax_error=next((step.error for step in steps if step.error), None),
+        misfit=None if explained else facts.misfit(chosen),
+        global_read=global_read,
+        uses=facts.uses(slicer, steps),
+    )
+
+
+def _syntax_notes(modules: list[Module], functions: dict[str, Function]) -> list[str]:
+    """Syntax errors that cost nothing: each stumble once, and the first of the others."""
+    reported = [each.syntax_error for each in functions.values() if each.syntax_error]
+    named = {syntax_cure(fact.message, fact.place.code) for fact in reported} - {""}
+    notes = []
+    for fact in (fact for module in modules for fact in module.errors.values()):
+        cure = syntax_cure(fact.message, fact.place.code)
+        if cure not in named and fact not in reported:
+            named.add(cure)
+            at = f"{fact.place.file}, {where(fact.place)}"
+            notes.append(f"Left out {at}, which does not parse. {cure or fact.message}")
+    return notes
+
+
+def _skipped_note(modules: list[Module], kept: dict[Step, None]) -> Iterator[str]:
+    def matters(step: Step) -> bool:
+        node = step.node
+        text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        idle = text or step.callable or step.error or step.children or isinstance(node, ast.Pass)
+        return not idle and step not in kept
+
+    skipped = [step for module in modules for step in module.steps if matters(step)]
+    if skipped:
+        first = skipped[0].place
+        at = f"{first.file}, {where(first)}" if len(modules) > 1 else where(first)
+        count, at = (
+            (f"{len(skipped)} statements", f"from {at}") if skipped[1:] else ("1 statement", at)
         )
-    return Program(statements, functions, blank, place, [submission.file], {}, ["numpy"], [])
+        yield f"Skipped {count} that the graded functions do not need ({at})."
+
+
+def _installed_imports(project: Project, kept: dict[Step, None]) -> Iterator[str]:
+    for step in kept:
+        for imported in step.imports:
+            node = imported.node
+            if not project.resolve(step.module, imported) and not getattr(node, "level", 0):
+                yield getattr(node, "module", None) or imported.alias.name
+
+
+def _data_files(work: Work, kept: dict[Step, None]) -> dict[str, bytes]:
+    """The student's files that a needed string names, under the paths that may open them."""
+    by_name: dict[str, list[str]] = {}
+    for path in work.files:
+        if not is_code(path):
+            by_name.setdefault(posixpath.basename(path), []).append(path)
+    found = {}
+    for step in kept if by_name else ():
+        folder = step.module.source.path[: step.module.source.path.rfind("/") + 1]
+        for node in ast.walk(step.node) if not step.parent else ():
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                written = posixpath.normpath(node.value)
+                for path in by_name.get(posixpath.basename(written), []):
+                    found[path.removeprefix(folder)] = work.files[path]
+                    if not is_junk(written) and "\0" not in written:
+                        found.setdefault(written, work.files[path])
+    return found

@@ -1,0 +1,243 @@
+"""Decides which of a student's definitions stands for each graded function."""
+
+import ast
+import re
+
+from msgspec import Struct
+
+from grader.signature import Signature
+from grader.submission.fitting import Fit, fit, plain
+from grader.submission.module import Module, Step
+from grader.submission.project import Project, copy_number
+from grader.submission.scope import Definition, last_name
+from grader.submission.slicing import Graded, Slicer
+from grader.submission.source import where
+
+MAX_ALIAS_DEPTH = 10
+
+
+class Candidate(Struct):
+    signature: Signature
+    name: str
+    # The step that binds the name, and the one behind its wrappers and aliases.
+    step: Step
+    origin: Step
+    definition: Definition | None
+    fit: Fit
+    blank: bool
+    # It returns several answers in a tuple.
+    several: bool
+
+    @property
+    def part(self) -> int | None:
+        names = self.name, getattr(self.definition, "name", "")
+        parts = self.signature.part_of
+        part = next((parts[name] for name in names if name in parts), None)
+        return part if self.several or not part else None
+
+
+class Choice(Struct):
+    functions: dict[str, Candidate]
+    blank: dict[str, str]
+    notes: list[str]
+
+
+def choose(project: Project, signatures: list[Signature], main: str | None) -> Choice:
+    finder = _Finder(project)
+    offers = {
+        module: {each.name: c for each in signatures if (c := finder.best(module, each))}
+        for module in project.modules
+    }
+    merits = {module: _merits(module, offers[module], main) for module in project.modules}
+    ranked = sorted(project.modules, key=lambda m: list(merits[m].values()), reverse=True)
+    choice = Choice({}, {}, [])
+    for signature in signatures:
+        found = [offers[m][signature.name] for m in ranked if signature.name in offers[m]]
+        if main and signature.name in offers[ranked[0]]:
+            found = found[:1]
+        best = min(found, key=lambda each: (each.blank, not each.fit.fits), default=None)
+        if best and not best.blank:
+            choice.functions[signature.name] = best
+        else:
+            choice.blank[signature.name] = _why_blank(signature, best, ranked, signatures)
+
+    files = list(dict.fromkeys(c.step.module.source.file for c in choice.functions.values()))
+    if files and not main and len({module.source.file for module in ranked}) > 1:
+        rivals = [m for m in ranked if m.source.file not in files and _defines(m, offers[m])]
+        winner = next(module for module in ranked if module.source.file in files)
+        why = ": the graded functions are defined there"
+        if rivals:
+            better = (k for k, value in merits[winner].items() if value > merits[rivals[0]][k])
+            why = f" and not {rivals[0].source.file}: {next(better, 'it comes first by name')}"
+        choice.notes.append(f"Graded {', '.join(files)}{why}.")
+    return choice
+
+
+def _defines(module: Module, offers: dict[str, Candidate]) -> list[Candidate]:
+    return [each for each in offers.values() if each.step.module is module]
+
+
+def _merits(module: Module, offers: dict[str, Candidate], main: str | None) -> dict[str, int]:
+    """What speaks for a file, weightiest first."""
+    path = module.source.path
+    written = [each for each in offers.values() if not each.blank]
+    draft = re.search(r"(?<![a-z])(old|draft|backup|copy|template|test)", path.lower())
+    return {
+        "it is the file that was named": path == main,
+        "it has more of the functions, as they were asked for": sum(c.fit.fits for c in written),
+        "it has more of the functions written": len(written),
+        "the other is named like a draft": not draft,
+        "it is the later copy": copy_number(path),
+        "it has fewer syntax errors": -sum(bool(each.origin.error) for each in written),
+        "it is named like the final work": bool(re.search("final|submi|solution", path.lower())),
+        "a notebook is the original of its export": path.endswith(".ipynb"),
+        "it is nearer the top of the folder": -path.count("/"),
+    }
+
+
+class _Finder:
+    def __init__(self, project: Project) -> None:
+        self.names = Slicer(project, Graded())
+
+    def best(self, module: Module, signature: Signature) -> Candidate | None:
+        own = self._named(module, signature.name, signature)
+        if own and not own.blank:
+            return own
+        others = [own] if own else []
+        for name in dict.fromkeys([*signature.aliases, *signature.part_of]):
+            found = self._named(module, name, signature)
+            if not found:
+                continue
+            borrowed = found.origin.imported and not found.origin.imported.alias.asname
+            if not borrowed and (name in signature.aliases or found.part is not None):
+                others.append(found)
+        # A stub with the right parameters outranks the simpler function of an earlier exercise.
+        return min(others, key=lambda c: (not c.fit.fits, c.blank, not c.fit.orders), default=None)
+
+    def _named(self, module: Module, name: str, signature: Signature) -> Candidate | None:
+        """The last definition of the name, unless an earlier one suits the template better."""
+        last = self.names.binding(module, name)
+        if not last:
+            return None
+        steps = [last, *(s for s in reversed(module.bindings.get(name, [])) if s is not last)]
+        every = (self._candidate(step, name, signature) for step in steps if step.callable)
+        found = [each for each in every if each]
+        if not found:
+            return None
+        latest = found[0]
+        if latest.fit.in_order and not (latest.blank and latest.step.parent):
+            return latest
+        return next((each for each in found if each.fit.in_order and not each.blank), latest)
+
+    def _candidate(self, step: Step, name: str, signature: Signature) -> Candidate | None:
+        if step.imported:
+            target = self.names.project.resolve(step.module, step.imported)
+            if target or isinstance(step.node, ast.Import):
+                source = self.names.origin(step.module, name, step.index + 1)
+                if not source or not source.callable or isinstance(source.node, ast.Import):
+                    return None
+                # It is graded where it is defined, so that a stand-in there reaches all callers.
+                name = name if name in source.names.bound else min(source.names.bound)
+                step = source
+        origin, node = self._unwrapped(step)
+        arguments = node.args if node else None
+        blank = not origin.error and _is_blank(node or origin.node)
+        several = bool(signature.part_of) and self._returns_several(origin.module, node)
+        return Candidate(
+            signature, name, step, origin, node, fit(arguments, signature), blank, several
+        )
+
+    def _unwrapped(self, step: Step) -> tuple[Step, Definition | None]:
+        """The definition behind `f = g` and `f = np.vectorize(g)`."""
+        for _ in range(MAX_ALIAS_DEPTH):
+            node: ast.AST = step.value or step.node
+            while isinstance(node, ast.Call) and len(node.args) == 1:
+                if last_name(node.func) == "partial":
+                    break
+                node = node.args[0]
+            if isinstance(node, Definition):
+                return step, node
+            inner = isinstance(node, ast.Name) and self.names.origin(
+                step.module, node.id, step.index
+            )
+            if not inner or not inner.callable or inner.imported:
+                break
+            step = inner
+        return step, None
+
+    def _returns_several(self, module: Module, node: Definition | None, depth: int = 2) -> bool:
+        if node is None:
+            return False
+        statements = [] if isinstance(node, ast.Lambda) else _statements(node)
+        assigned = {last_name(s.targets[0]): s.value for s in statements if type(s) is ast.Assign}
+        returned = [each.value for each in statements if isinstance(each, ast.Return)]
+        for value in [node.body] if isinstance(node, ast.Lambda) else returned:
+            value = assigned.get(value.id) if isinstance(value, ast.Name) else value
+            for option in (value.body, value.orelse) if isinstance(value, ast.IfExp) else [value]:
+                if isinstance(option, ast.Tuple | ast.List) and len(option.elts) > 1:
+                    return True
+                if depth and isinstance(option, ast.Call) and isinstance(option.func, ast.Name):
+                    callee = self.names.origin(module, option.func.id)
+                    inner = self._unwrapped(callee)[1] if callee else None
+                    if callee and self._returns_several(callee.module, inner, depth - 1):
+                        return True
+        return False
+
+
+def _statements(node: ast.AST) -> list[ast.AST]:
+    """A function's statements at any depth, without those of functions inside it."""
+    found = [node]
+    for each in found:
+        if each is node or not isinstance(each, ast.FunctionDef | ast.ClassDef):
+            for part in ("body", "handlers", "orelse", "finalbody"):
+                found += getattr(each, part, [])
+    return found
+
+
+def _is_blank(node: ast.AST) -> bool:
+    match node:
+        case ast.FunctionDef() | ast.ClassDef():
+            return all(map(_is_blank, node.body))
+        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.Return(value=None):
+            return True
+        case (
+            ast.Return(value=ast.Constant(value=value)) | ast.Lambda(body=ast.Constant(value=value))
+        ):
+            return value is None or value is ...
+        case ast.Raise(exc=ast.Call(func=error)) | ast.Raise(exc=error) if error:
+            return last_name(error) in ("NotImplementedError", "NotImplemented")
+    return False
+
+
+def _why_blank(
+    signature: Signature, stub: Candidate | None, modules: list[Module], wanted: list[Signature]
+) -> str:
+    name = signature.name
+    if stub:
+        earlier = stub.step.module.bindings.get(stub.name, [])
+        for step in earlier:
+            if step.index < stub.origin.index and step.names.depth and not _is_blank(step.node):
+                return (
+                    f"`{name}` ({where(step.place)}) is replaced by the empty one further down "
+                    f"({where(stub.origin.place)}); delete that one."
+                )
+        return f"`{name}` is not written yet."
+
+    taken = {n for each in wanted for n in (each.name, *each.aliases, *each.part_of)}
+    defined: dict[str, str] = {}
+    for step in (step for module in modules for step in module.steps if step.names.depth):
+        defined |= {plain(each): each for each in sorted(step.names.bound - taken)}
+        for inner in _statements(step.node)[1:]:
+            if getattr(inner, "name", None) in (name, *signature.aliases):
+                kind = "as a method of" if isinstance(step.node, ast.ClassDef) else "inside"
+                return (
+                    f"`{name}` is defined only {kind} `{getattr(step.node, 'name', 'a block')}`; "
+                    "define it at the top level, with no indent."
+                )
+    if defined:
+        from difflib import get_close_matches
+
+        for spelling in (name, *signature.aliases):
+            for near in get_close_matches(plain(spelling), defined, n=1, cutoff=0.8):
+                return f"`{name}` is not defined. Did you mean `{defined[near]}`? Rename it."
+    return f"`{name}` is not defined."

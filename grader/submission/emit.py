@@ -1,0 +1,137 @@
+"""Writes the needed steps out as statements that compile alone, on the student's own lines."""
+
+import ast
+import builtins
+from collections.abc import Collection, Iterator
+from itertools import accumulate, groupby
+
+from grader.submission.module import Module, Step
+from grader.submission.program import Statement
+from grader.submission.project import Project
+from grader.submission.scope import Import
+
+Edit = tuple[ast.stmt | ast.expr, str]
+
+
+class Emitter:
+    def __init__(self, project: Project, kept: Collection[Step]) -> None:
+        self.project, self.kept = project, kept
+        self.statements: list[Statement] = []
+        # The statement that each kept step became, or is a part of.
+        self.index: dict[Step, int] = {}
+        self._done: set[Module] = set()
+        self._lazy: set[Module] = set()
+        needed = {step.module for step in kept}
+        for module in project.modules:
+            if module in needed:
+                self._module(module)
+
+    def _module(self, module: Module) -> None:
+        self._done.add(module)
+        steps = [step for step in module.steps if step in self.kept and not step.error]
+        for imported in (each for step in steps for each in step.imports):
+            target = self.project.resolve(module, imported)
+            if target and target[0] not in self._done:
+                self._module(target[0])
+        future = module.bindings.get("annotations", [])
+        if any(getattr(step.node, "module", "") == "__future__" for step in future):
+            self._lazy.add(module)
+        for step in steps:
+            if step.parent:
+                self.index[step] = self.index[step.parent]
+            else:
+                self.index[step] = len(self.statements)
+                self.statements.append(self._statement(step))
+        if not steps:  # it must exist all the same, to be imported or to take a stand-in
+            self.statements.append(Statement(module.name, 1, "pass"))
+
+    def _statement(self, step: Step) -> Statement:
+        module, node = step.module, step.node
+        if step.imported:
+            return Statement(module.name, node.lineno, self._import(module, step.imported))
+        line = _start(module, node)[0]
+        lines = [text.encode() for text in module.code[line - 1 : node.end_lineno]]
+        offsets = [0, *accumulate(len(text) + 1 for text in lines)]
+        text = b"\n".join(lines)
+
+        def span(part: ast.stmt | ast.expr) -> tuple[int, int]:
+            first, column = _start(module, part)
+            last = offsets[(part.end_lineno or line) - line] + (part.end_col_offset or 0)
+            return offsets[first - line] + column, last
+
+        at, end = span(node)
+        # A block under the main guard keeps its indent, and so its strings' contents.
+        indented = at > 0 and line > 1 and (hasattr(node, "body") or isinstance(node, ast.Match))
+        pieces = [b"if True:\n" + text[:at]] if indented else []
+        for (start, stop), new in sorted((span(part), new) for part, new in self._edits(step)):
+            # What follows on the last line must stay joined to what came before the first.
+            joined = text[stop : stop + 200].lstrip(b" \t")[:1] not in (b"", b"\n", b"#")
+            padding = (b"\\\n" if joined else b"\n") * text.count(b"\n", start, stop)
+            pieces += text[at:start], new.encode(), padding
+            at = stop
+        pieces.append(text[at:end])
+        return Statement(module.name, line - indented, b"".join(pieces).decode())
+
+    def _edits(self, step: Step) -> Iterator[Edit]:
+        module = step.module
+        for annotation in step.names.annotations:
+            if module in self._lazy or _names_unknown(annotation, step):
+                yield annotation, repr(ast.unparse(annotation))
+        for node, group in groupby(step.names.inner_imports, key=lambda each: each.node):
+            imports = list(group)
+            if any(self.project.resolve(module, each) for each in imports):
+                yield node, "; ".join(self._import(module, each) for each in imports)
+        for inner, children in groupby(step.children, key=lambda child: child.node):
+            siblings = list(children)
+            kept = [child for child in siblings if child in self.kept and not child.error]
+            if _is_elif(inner, step):
+                yield from self._edits(siblings[0]) if kept else [(inner, "else: pass")]
+            elif not kept:
+                yield inner, "pass"
+            elif imports := [child.imported for child in kept if child.imported]:
+                yield inner, "; ".join(self._import(module, each) for each in imports)
+            else:
+                yield from self._edits(kept[0])
+
+    def _import(self, importer: Module, imported: Import) -> str:
+        """One name's import. The student's modules go by safe names, so none shadows a package."""
+        node, alias = imported.node, imported.alias
+        name = f"{alias.name} as {alias.asname}" if alias.asname else alias.name
+        target = self.project.resolve(importer, imported)
+        if not target:
+            if isinstance(node, ast.Import):
+                return f"import {name}"
+            return f"from {'.' * node.level}{node.module or ''} import {name}"
+        module, whole = target
+        if not whole:
+            return f"from {module.name} import {name}"
+        if not imported.is_nested:
+            return f"import {module.name} as {imported.bound}"
+        *packages, _ = accumulate(alias.name.split("."), "{}.{}".format)
+        made = "__import__('sys').modules.setdefault('_package.{0}', type('package', (), {{}}))"
+        parents = (f"{package} = {made.format(package)}; " for package in packages)
+        return f"{''.join(parents)}{alias.name} = __import__({module.name!r})"
+
+
+def _start(module: Module, node: ast.stmt | ast.expr) -> tuple[int, int]:
+    """The line and column at which a node's text starts, decorators included."""
+    decorators = getattr(node, "decorator_list", None)
+    if not decorators:
+        return node.lineno, node.col_offset
+    line = decorators[0].lineno
+    while line > 1 and not module.code[line - 1].lstrip().startswith("@"):
+        line -= 1
+    return line, module.code[line - 1].find("@")
+
+
+def _is_elif(node: ast.stmt, parent: Step) -> bool:
+    return isinstance(node, ast.If) and parent.module.code[node.lineno - 1].lstrip().startswith(
+        "elif"
+    )
+
+
+def _names_unknown(annotation: ast.expr, step: Step) -> bool:
+    """Would Python fail on this annotation, for a name that is not bound yet?"""
+    names = {each.id for each in ast.walk(annotation) if isinstance(each, ast.Name)}
+    first = (step.module.bindings.get(name, [step])[0] for name in names - vars(builtins).keys())
+    return any(binding.index >= step.index for binding in first)

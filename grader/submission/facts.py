@@ -1,0 +1,129 @@
+"""What the source alone tells about a function: its outside names, and globals it leans on."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+
+from grader.submission.choosing import Candidate
+from grader.submission.fitting import meaning
+from grader.submission.module import Step
+from grader.submission.program import Fact, Place
+from grader.submission.scope import last_name, parameters, root
+from grader.submission.slicing import Slicer
+from grader.submission.stumbles import undefined_cure
+
+
+def uses(slicer: Slicer, steps: list[Step]) -> dict[str, Place]:
+    """Every outside name, with the first place that uses it."""
+    found: dict[str, Place] = {}
+    for step in steps:
+        for name, line in sorted(_outside_names(slicer, step), key=lambda each: each[::-1]):
+            if name not in found:
+                found[name] = step.module.source.place(line)
+    if imported := steps[0].imported:  # the function itself is borrowed
+        found.setdefault(imported.spell(imported.bound), steps[0].place)
+    return found
+
+
+def _outside_names(slicer: Slicer, step: Step) -> Iterator[tuple[str, int]]:
+    module, names = step.module, step.names
+    for reads, horizon in ((names.now, step.horizon), (names.later, len(module.steps))):
+        for path, line in reads.items():
+            name = root(path)
+            origin = slicer.origin(module, name, horizon)
+            stars = slicer.library_stars(module, name, horizon)
+            for each in (origin, *stars):
+                if (
+                    each
+                    and each.imported
+                    and not slicer.project.resolve(each.module, each.imported)
+                ):
+                    own_name = path if each in stars else each.imported.bound + path[len(name) :]
+                    yield each.imported.spell(own_name), line
+            if not origin and name in vars(builtins):
+                yield name, line
+    for imported, path, line in names.inner_reads:
+        if not slicer.project.resolve(module, imported):
+            yield imported.spell(path), line
+    for (owner, method), line in names.methods.items():
+        origin = slicer.origin(module, owner)
+        if not (origin and origin.imported):
+            yield f".{method}", line
+
+
+def undefined_notes(slicer: Slicer, steps: list[Step]) -> Iterator[str]:
+    for step in steps:
+        for name in sorted({root(path) for path in step.names.now | step.names.later}):
+            cure = undefined_cure(name)
+            if cure and not slicer.binding(step.module, name) and not step.module.stars:
+                yield cure
+
+
+def global_read(slicer: Slicer, function: Candidate, steps: list[Step]) -> Fact | None:
+    """The first read of module-level data that stands where an argument belongs."""
+    signature = function.signature
+    if signature.driven:
+        return None
+    for step in steps:
+        for path, line in sorted(step.names.later.items(), key=lambda read: read[::-1]):
+            name = root(path)
+            origin = slicer.origin(step.module, name)
+            if (origin and origin.callable) or (not origin and name in vars(builtins)):
+                continue
+            meant = meaning(name, signature, signature.parameters)
+            constant = name.isupper() and len(name) > 1
+            if meant in signature.optional:
+                continue
+            if meant and meant in function.fit.lacks:
+                cure = f"make `{meant}` a parameter: `{_template(function)}`"
+            elif function.fit.lacks:
+                continue
+            elif meant:
+                cure = f"use the parameter `{_own_names(function).get(meant, meant)}`"
+            elif name in ("m", "n") or (origin and not constant and _is_size(origin.value)):
+                cure = "work the size out from the arguments, inside the function"
+            elif origin and origin.loaded and not constant and (unused := _unused(function)):
+                cure = f"the parameter `{unused}` goes unused"
+            else:
+                continue
+            message = f"`{name}` is read from outside the function, not from its arguments; {cure}."
+            return Fact(message, step.module.source.place(line))
+    return None
+
+
+def misfit(function: Candidate) -> Fact:
+    lacks = " or ".join(f"`{name}`" for name in function.fit.lacks)
+    fault = f"has no parameter for {lacks}" if lacks else "needs more arguments than it is given"
+    message = f"`{function.name}` {fault}; define it as `{_template(function)}`."
+    return Fact(message, function.origin.place)
+
+
+def _template(function: Candidate) -> str:
+    return f"{function.signature.name}({', '.join(function.signature.parameters)})"
+
+
+def _own_names(function: Candidate) -> dict[str, str]:
+    """Template parameter -> the student's name for it."""
+    if not function.definition or not function.fit.orders:
+        return {}
+    written = (each.arg for each in parameters(function.definition.args))
+    return dict(zip(function.fit.orders[0], written, strict=False))
+
+
+def _unused(function: Candidate) -> str | None:
+    nodes = ast.walk(function.definition) if function.definition else ()
+    read = {node.id for node in nodes if isinstance(node, ast.Name)}
+    given = _own_names(function).items()
+    optional = function.signature.optional
+    return next((own for name, own in given if own not in read and name not in optional), None)
+
+
+def _is_size(value: ast.expr | None) -> bool:
+    match value:
+        case ast.Subscript():
+            return _is_size(value.value)
+        case ast.Call(func=ast.Name(id="float" | "int"), args=[inner]):
+            return _is_size(inner)
+        case ast.Call():
+            return last_name(value.func) in ("len", "shape", "size")
+    return isinstance(value, ast.Attribute) and value.attr in ("shape", "size")

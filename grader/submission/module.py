@@ -1,0 +1,203 @@
+"""A parsed source as a flat list of steps, with what each binds, changes and reads."""
+
+import ast
+import re
+import sys
+from collections import defaultdict
+
+from msgspec import Struct
+
+from grader.submission.program import Fact, Place
+from grader.submission.recovery import parse
+from grader.submission.scope import Import, Mutators, Names, base_name, last_name, root, scan
+from grader.submission.source import Source
+
+# The position after every step: when the graded functions are called.
+END = sys.maxsize
+_MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
+_FUNCTION_MAKERS = {"partial", "frompyfunc", "lambdify", "namedtuple", "make_dataclass", "poly1d"}
+_LOADER = re.compile(r"read|load|genfrom|fromfile|open$|input$|(as)?array$|rand|DataFrame$")
+
+
+class Step(Struct, eq=False):
+    """A simple statement, one name of an import, a definition, or the header of a block."""
+
+    module: "Module"
+    index: int
+    node: ast.stmt
+    names: Names
+    # The header of its block, and the position up to which its bindings are sure to have run.
+    parent: "Step | None"
+    until: int = END
+    # It sees the steps before this position: in a loop, also those that follow it.
+    horizon: int = 0
+    # For a header, the steps in its blocks. What must run if it does: a loop's `break`, say.
+    children: "list[Step]" = []
+    companions: "list[Step]" = []
+    imported: Import | None = None
+    error: Fact | None = None
+    # It binds something to call; or data that comes from a file, a prompt or an array.
+    callable: bool = False
+    loaded: bool = False
+    # The paths that its value may read when it is used.
+    latent: frozenset[str] = frozenset()
+
+    @property
+    def place(self) -> Place:
+        return self.module.source.place(self.node.lineno)
+
+    @property
+    def imports(self) -> list[Import]:
+        return [self.imported] if self.imported else self.names.imports + self.names.inner_imports
+
+    @property
+    def value(self) -> ast.expr | None:
+        return self.node.value if isinstance(self.node, ast.Assign | ast.AnnAssign) else None
+
+
+class Module:
+    def __init__(self, source: Source) -> None:
+        parsed = parse(source)
+        self.name = ""  # its project gives it one
+        self.source, self.code, self.errors = source, parsed.code, parsed.errors
+        self.steps: list[Step] = []
+        self.stars: list[Step] = []
+        # For each name, in order, the steps that bind it and those that change its value.
+        self.bindings: dict[str, list[Step]] = defaultdict(list)
+        self.changes: dict[str, list[Step]] = defaultdict(list)
+        # The steps that call it, and the functions that bind or change it when they are called.
+        self.callers: dict[str, list[Step]] = defaultdict(list)
+        self.writers: dict[str, list[Step]] = defaultdict(list)
+        self._mutators = Mutators.of_libraries()
+        self._latent: dict[str, frozenset[str]] = {}
+        self._views: dict[str, str] = {}
+        self._called: set[str] = set()
+        self._flatten(parsed.body, None)
+        for step in self.steps:
+            self._called |= step.names.called_later
+            for name in step.names.called | step.names.called_later:
+                self.callers[name].append(step)
+            for name in step.names.written_later:
+                self.writers[name].append(step)
+        for step in self.steps:
+            self._record(step)
+
+    def _add(self, node: ast.stmt, names: Names, parent: Step | None) -> Step:
+        index = len(self.steps)
+        step = Step(self, index, node, names, parent, horizon=index)
+        step.error = self.errors.get(node.lineno)
+        self.steps.append(step)
+        if parent:
+            parent.children.append(step)
+        return step
+
+    def _flatten(self, body: list[ast.stmt], parent: Step | None) -> None:
+        for node in body:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for imported in (Import(node, alias) for alias in node.names):
+                    self._add(node, Names(bound={imported.bound}), parent).imported = imported
+            elif isinstance(node, ast.If) and not parent and _is_main_guard(node.test):
+                self._flatten(node.body, None)
+            elif isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
+                self._block(node, parent)
+            else:
+                bare = isinstance(node, ast.AnnAssign) and not node.value
+                self._add(node, Names() if bare else scan([node], self._mutators), parent)
+
+    def _block(self, node: ast.stmt, parent: Step | None) -> None:
+        handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
+        inner = ast.stmt | ast.ExceptHandler
+        parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, inner)]
+        header = self._add(
+            node, scan([*parts, *(h.type for h in handlers)], self._mutators), parent
+        )
+        blocks = []
+        for body in _blocks(node):
+            start = len(self.steps)
+            self._flatten(body, header)
+            blocks.append(self.steps[start:])
+            for step in blocks[-1]:
+                step.until = min(step.until, len(self.steps) - 1)
+        if isinstance(node, ast.For | ast.While):
+            header.until = len(self.steps) - 1
+            header.companions = [s for s in blocks[0] if type(s.node) in (ast.Break, ast.Continue)]
+            for step in [header, *blocks[0]] if isinstance(node, ast.While) else blocks[0]:
+                step.horizon = len(self.steps)
+        # Whether a handler or `else` runs depends on all that was tried.
+        for block in blocks[1:-1] if handlers else []:
+            for step in block:
+                step.companions = step.companions + blocks[0] if step.companions else blocks[0]
+
+    def _record(self, step: Step) -> None:
+        names = step.names
+        step.callable = bool(step.imported) or self._is_callable(step.value or step.node)
+        if step.imported and step.imported.bound == "*":
+            self.stars.append(step)
+            return
+        read = {root(path) for path in names.now}
+        sources = {name: self.bindings[name][-1] for name in read if name in self.bindings}
+        calls = names.called | {method for _, method in names.methods}
+        step.loaded = not step.callable and (
+            any(map(_LOADER.match, calls)) or any(each.loaded for each in sources.values())
+        )
+        # The result of a plain function holds none of that function's code.
+        plain = {name for name in names.called & sources.keys() if sources[name].names.depth == 1}
+        held = (self._latent.get(name, ()) for name in read - plain)
+        step.latent = frozenset(names.later).union(*held)
+
+        viewed = {self._views[name] for name in names.changed if name in self._views}
+        for name in (names.changed | viewed) - {""}:
+            self.changes[name].append(step)
+            self._latent[name] = step.latent.union(self._latent.get(name, ()))
+        for name in names.bound:
+            earlier = self.bindings[name]
+            called = name in self._called or name in names.called
+            if called and earlier and earlier[-1].callable and not step.callable:
+                continue  # `cost = cost(theta)` does not unmake a function that others call
+            earlier.append(step)
+            kept = self._latent.get(name, ()) if step.parent else ()
+            self._latent[name] = step.latent.union(kept)
+            self._views.pop(name, None)
+            if whole := base_name(getattr(step.node, "iter", step.value or step.node)):
+                self._views[name] = self._views.get(whole, whole)
+
+    def _is_callable(self, node: ast.AST) -> bool:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Lambda():
+                return True
+            case ast.Name() | ast.Attribute():
+                known = self.bindings.get(base_name(node))
+                if known:
+                    return known[-1].callable
+                return bool(self.stars) or isinstance(node, ast.Attribute)
+            case ast.IfExp():
+                return self._is_callable(node.body) or self._is_callable(node.orelse)
+            case ast.Tuple():
+                return any(isinstance(each, ast.Lambda) for each in node.elts)
+            case ast.Call():
+                maker = self.bindings.get(getattr(node.func, "id", ""))
+                if maker and maker[-1].names.depth > 1 and _returns_code(maker[-1].node):
+                    return True
+                wraps = len(node.args) == 1 and self._is_callable(node.args[0])
+                return wraps or last_name(node.func) in _FUNCTION_MAKERS
+        return False
+
+
+def _blocks(node: ast.stmt) -> list[list[ast.stmt]]:
+    """The body, any handlers, `else` and `finally`."""
+    handlers = [handler.body for handler in getattr(node, "handlers", [])]
+    body, orelse, final = (getattr(node, part, []) for part in ("body", "orelse", "finalbody"))
+    return [body, *handlers, orelse, final]
+
+
+def _is_main_guard(test: ast.expr) -> bool:
+    return isinstance(test, ast.Compare) and ast.unparse(test) in _MAIN_GUARDS
+
+
+def _returns_code(node: ast.stmt) -> bool:
+    """Is this a class, or a function that returns a function defined in it?"""
+    if not isinstance(node, ast.FunctionDef):
+        return True
+    inner = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+    returned = (each.value for each in node.body if isinstance(each, ast.Return))
+    return any(isinstance(v, ast.Lambda) or getattr(v, "id", "") in inner for v in returned)

@@ -1,0 +1,209 @@
+"""Parses a source so that a syntax error costs only the statement or definition that it is in.
+
+Where Python refuses the text, each statement is tried alone. A faulty one gives way to a
+placeholder that binds the same name, so later stages see an ordinary tree.
+"""
+
+import ast
+import re
+import warnings
+from itertools import pairwise
+
+from msgspec import Struct
+
+from grader.errors import InputError
+from grader.submission.ipython import as_python
+from grader.submission.program import Fact
+from grader.submission.source import Source
+from grader.submission.stumbles import syntax_cure
+
+# Recovery may go over the text this many times, which keeps its time linear.
+MAX_PASSES = 30
+_TOKEN = r"""#|\"\"\"|'''|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[][(){}]"""
+_DEFINITION = r"(?:async\s+)?(?:[dD]ef|class)\s+\w"
+_CLAUSE = r"(?:else|elif|except|finally)\b"
+
+
+class Parsed(Struct):
+    body: list[ast.stmt]
+    # The lines that `body` was parsed from, and the error behind each placeholder's line.
+    code: list[str]
+    errors: dict[int, Fact]
+
+
+def parse(source: Source) -> Parsed:
+    recovery = _Recovery(source)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for start, end in pairwise([*source.starts, len(source.lines)]):
+            recovery.cell(start, end)
+        try:
+            return Parsed(ast.parse("\n".join(recovery.code)).body, recovery.code, recovery.errors)
+        except (SyntaxError, MemoryError) as error:
+            raise InputError(f"{source.file} does not parse ({error}); mend that first.") from None
+
+
+def _refusal(text: str) -> SyntaxError | None:
+    """Compiles, since only the compiler sees some errors, such as a stray `return`."""
+    try:
+        compile(text + "\n", "<source>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (RecursionError, MemoryError, ValueError):
+        return SyntaxError("this is nested too deeply for Python")
+    return None
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())].lstrip("\f")
+
+
+def _is_idle(line: str) -> bool:
+    return line.lstrip()[:1] in ("", "#")
+
+
+class _Recovery:
+    """Rewrites `code` until it parses. Ranges are indexes into it, the end excluded."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.code = list(source.lines)
+        self.errors: dict[int, Fact] = {}
+        self.budget = MAX_PASSES * (sum(map(len, self.code)) + len(self.code) + 10_000)
+
+    def cell(self, start: int, end: int) -> None:
+        lines = self.code[start:end]
+        if not any(lines) or not _refusal("\n".join(lines)):
+            return
+        if self.source.cells[0]:  # IPython takes the first line's indent off the whole cell
+            indent = _indent(next(filter(str.strip, lines), ""))
+            self.code[start:end] = [line.removeprefix(indent) for line in lines]
+        self._block(start, end, "")
+
+    def _block(self, at: int, end: int, indent: str) -> None:
+        unfinished: tuple[int, int] | None = None  # a function that has not returned yet
+        while at < end:
+            if self.code[at].lstrip(" \t\f")[:1] in ("", "#"):
+                at += 1
+                continue
+            stop, error = self._statement(at, end, indent)
+            if error:
+                fact = self._fact(error, at, stop, indent)
+                if unfinished and "'return' outside" in error.msg:
+                    self._replace(*unfinished, indent, fact)
+                self._replace(at, stop, indent, fact)
+            if error or re.match(_DEFINITION, self.code[at].lstrip()):
+                returns = re.search(r"\breturn\b", self.code[stop - 1])
+                unfinished = None if error or returns else (at, stop)
+            at = stop
+
+    def _statement(self, start: int, end: int, indent: str) -> tuple[int, SyntaxError | None]:
+        """Where the statement at `start` ends, and what is wrong with it."""
+        heads, stop = self._extent(start, end, indent)
+        error = self._error(start, stop, indent)
+        if not error:
+            return stop, None
+        # An unclosed string, or a stray indent, can swallow the definitions that follow.
+        first = next((at for at in heads if not self.code[at].lstrip().startswith("@")), start)
+        stray = self._line(error, start, indent) if "indent" in error.msg else None
+        for at in range(first + 1, stop):
+            line = self.code[at]
+            misplaced = at == stray and "expected an" not in error.msg
+            if (_indent(line) == indent or misplaced) and re.match(_DEFINITION, line.lstrip()):
+                return self._statement(start, at, indent)
+        if re.match(r"(if|try|with|for|while)\b", self.code[start].lstrip()):
+            clauses = [at for at in heads if _indent(self.code[at]) == indent] + [stop]
+            following = dict(pairwise(heads))
+            for clause, after in pairwise(clauses):
+                if (body := following.get(clause, stop)) < after:
+                    self._block(body, after, _indent(self.code[body]))
+            error = self._error(start, stop, indent)
+        return stop, error
+
+    def _extent(self, start: int, end: int, indent: str) -> tuple[list[int], int]:
+        """The first line of each of a statement's logical lines, and its end."""
+        heads: list[int] = []
+        at = stop = start
+        while at < end:
+            line = self.code[at]
+            if heads and _is_idle(line):
+                at += 1
+                continue
+            if heads and len(_indent(line)) <= len(indent):
+                decorated = self.code[heads[-1]].lstrip().startswith("@")
+                if not decorated and not re.match(_CLAUSE, line.lstrip()):
+                    break
+            heads.append(at)
+            self.code[at] = as_python(line)
+            if self.code[at] == line:
+                at = stop = self._logical_end(at, end, indent)
+                continue
+            at = stop = at + 1
+            while line.endswith("\\") and at < end:  # a shell command that goes on
+                line, self.code[at] = self.code[at], ""
+                at += 1
+        return heads, stop
+
+    def _logical_end(self, start: int, end: int, indent: str) -> int:
+        """Follows brackets, strings and backslashes. What never closes ends with the indent."""
+        depth, quote, dedent = 0, "", None
+        token = re.compile(_TOKEN)
+        for at in range(start, end):
+            line, column = self.code[at], 0
+            self._spend(len(line) + 1)
+            if at > start and not _is_idle(line) and len(_indent(line)) <= len(indent):
+                dedent = dedent or at
+                if not quote and re.match(_DEFINITION, line.lstrip()):
+                    break
+            while found := (re.compile(r"\\.|" + quote) if quote else token).search(line, column):
+                text, column = found[0], found.end()
+                if text == "#":
+                    break
+                if text in ('"""', "'''"):
+                    quote = "" if quote else text
+                depth += (text in "([{") - (text in ")]}")
+            if not quote and depth <= 0 and (found or not line.endswith("\\")):
+                return at + 1
+        return dedent or end
+
+    def _error(self, start: int, stop: int, indent: str) -> SyntaxError | None:
+        text = ("while _:\n" if indent else "") + "\n".join(self.code[start:stop])
+        self._spend(len(text))
+        return _refusal(text)
+
+    def _spend(self, characters: int) -> None:
+        self.budget -= characters
+        if self.budget < 0:
+            raise InputError(f"{self.source.file} has too many syntax errors; is it Python?")
+
+    def _line(self, error: SyntaxError, start: int, indent: str) -> int:
+        return start + (error.lineno or 1) - 1 - bool(indent)
+
+    def _fact(self, error: SyntaxError, start: int, stop: int, indent: str) -> Fact:
+        place = self.source.place(max(start, min(self._line(error, start, indent), stop - 1)) + 1)
+        shift = self.source.place(start + 1).line - 1 - bool(indent)
+        message = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + shift), error.msg)
+        cure = syntax_cure(message, place.code)
+        return Fact(f"{type(error).__name__}: {message.rstrip('.')}. {cure}".strip(), place)
+
+    def _replace(self, start: int, stop: int, indent: str, fact: Fact) -> None:
+        placeholder = _placeholder("\n".join(self.code[start:stop]).strip())
+        self.code[start:stop] = [indent + placeholder] + [""] * (stop - start - 1)
+        self.errors[start + 1] = fact
+
+
+def _placeholder(text: str) -> str:
+    """One line that compiles and binds what the faulty text would have bound."""
+    guesses = []
+    if header := re.search(r"(?m)^(?:async\s+)?(?:[dD]ef|class)\s+(\w+)\s*(\([^()]*\))?", text):
+        several = re.search(r"(?m)^[ \t]*return[ (\[]+[\w.]+(\(\))?,", text)
+        body = "return 0, 0" if several else "return 0"
+        parameters = " ".join((header[2] or "").split())
+        guesses = [f"def {header[1]}{each}: {body}" for each in (parameters, "(*_)")]
+    elif function := re.match(r"(\w+) *= *lambda\b", text):
+        guesses = [f"def {function[1]}(*_): return 0"]
+    elif target := re.match(r"([\w, ]+|\w+\[[^\]\n]*\] *)=(?!=)", text):
+        guesses = [f"{target[1]} = ..."]
+    elif imported := re.match(r"(?:import|from)\s.*\b(\w+)", text):
+        guesses = [f"{imported[1]} = ..."]
+    return next((guess for guess in guesses if not _refusal(guess)), "pass")
