@@ -3,7 +3,8 @@
 import sys
 from textwrap import dedent
 from types import ModuleType
-from unittest.mock import patch
+
+import pytest
 
 from grader.signature import Signature
 from grader.submission.program import Work
@@ -38,7 +39,9 @@ def compiled(statement):
 def call(program, name, *arguments):
     """Runs a test's own code as the sandbox would, except that no statement may fail."""
     modules = {each.module: ModuleType(each.module) for each in program.statements}
-    with patch.dict(sys.modules, modules):
+    with pytest.MonkeyPatch.context() as patch:
+        for module_name, module in modules.items():
+            patch.setitem(sys.modules, module_name, module)
         for statement in program.statements:
             exec(compiled(statement), vars(modules[statement.module]))
         function = program.functions[name]

@@ -1,0 +1,43 @@
+"""Fuzzes the reader: each input gives an InputError, or a Program whose statements compile.
+
+python tests/fuzz/reader.py -max_total_time=120 [CORPUS_FOLDER]
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import atheris
+
+sys.path[0] = str(Path(__file__).parents[1])
+
+with atheris.instrument_imports(include=["grader"]):
+    from reading import SIGNATURES, compiled
+
+    from grader.errors import InputError
+    from grader.submission.program import Work
+    from grader.submission.reader import prepare, read, read_cells
+
+SEPARATOR = b"\n##\n"
+
+
+def check(data):
+    parts = data.split(SEPARATOR)
+    for reader in (
+        lambda: read(Work("s001", dict(zip(["a.py", "b.py", "p/c.py"], parts, strict=False)))),
+        lambda: read_cells("s001", [part.decode(errors="replace") for part in parts]),
+    ):
+        try:
+            program = prepare(reader(), SIGNATURES)
+        except InputError:
+            continue
+        assert len(program.functions) + len(program.blank) == len(SIGNATURES)
+        for statement in program.statements:
+            compiled(statement)
+            program.place(statement.module, statement.line)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()

@@ -1,0 +1,189 @@
+"""Only what the graded functions need is run. `call` fails if a needless statement raises."""
+
+import json
+import random
+
+import pytest
+from reading import SIGNATURES, call, compiled, program_of, text_of
+
+from grader.signature import Signature
+
+GIVES_3 = {
+    "constants": "A, B = 1, 2\nboom()\nC = A + B\ndef sigmoid(z): return C",
+    "shadowing": "z = boom()\nk = boom()\ndef sigmoid(z):\n k = 3\n return [k for z in [0]][0]",
+    "comprehension": "x = [3]\ndef sigmoid(z): return [x for x in x][0]",
+    "default": "K = 3\ndef sigmoid(z, k=K): return k\nK = boom()",
+    "dead definition": "@boom\ndef sigmoid(z): return 0\ndef sigmoid(z): return 3",
+    "later constant": "K = boom()\ndef sigmoid(z): return K\nK = 3",
+    "split import": "import absent, math\nfrom os import nothing, sep\n"
+    "def sigmoid(z): return math.floor(2.5) + len(sep)",
+    "semicolons": "é = 'é'; K = 3; boom()\ndef sigmoid(z): return K",
+    "class": "K = 3\nclass A:\n def f(self): return K\na = A()\nsigmoid = lambda z: a.f()",
+    "decorator": "K = 1\ndef more(f):\n return lambda z: f(z) + K\n@more\ndef sigmoid(z): return 2",
+    "wrapped": "import functools\ndef sigmoid(z): return K\nsigmoid = functools.cache(sigmoid)\nK=3",
+    "factory": "def make():\n def f(z): return K\n return f\nsigmoid = make()\nK = 3",
+    "not unmade": "def sigmoid(z): return 3\nsigmoid = sigmoid(boom())",
+    "helper not unmade": "def h(): return 3\ndef sigmoid(z): return h()\nh = h() + boom()",
+    "optimiser": "def sigmoid(z): return 3\nresult = minimize(sigmoid, 0)\nsigmoid = fmin(sigmoid, 0)",
+    "table": "T = {}\nT[0] = 1\nT.update({1: 1})\nT[0] += 1\nT.boom()\n"
+    "def sigmoid(z): return sum(T.values())",
+    "loop": "for i in boom(): pass\nT = []\nfor i in range(9):\n boom(i)\n if i > 2: break\n"
+    " T.append(i)\ndef sigmoid(z): return len(T)",
+    "while": "T = []\ni = 0\nwhile i < 3:\n T.append(0)\n i += 1\ndef sigmoid(z): return len(T)",
+    "view": "T = [[]]\nfor row in T:\n row.append(3)\ndef sigmoid(z): return T[0][0]",
+    "filled by call": "T = []\ndef put(t): t.append(3)\ndef fill(k, t): put(t)\nfill(0, T)\n"
+    "fill(T, boom)\ndef sigmoid(z): return T[0]",
+    "global": "def a():\n global K\n K = 3\ndef b(): a()\nb()\ndef sigmoid(z): return K",
+    "registry": "T = []\ndef note(f): T.append(f)\n@note\ndef f(): return 3\n"
+    "def sigmoid(z): return T[0]()",
+    "registry reads later": "T = []\ndef note(f): T.append(f)\n@note\ndef f(): return K\nK = 3\n"
+    "def sigmoid(z): return T[0]()",
+    "own method": "class A:\n def learn(self): self.k = 3\na = A()\na.learn()\n"
+    "def sigmoid(z): return a.k",
+    "own log": "log = []\ndef sigmoid(z):\n log.append(z)\n return 3\nsigmoid(boom())",
+    "patched library": "import math\nmath.floor = boom\ndef sigmoid(z): return math.floor(3.5)",
+    "if": "if 0:\n K = 1\nelif 1:\n boom(\n ); K = 3\nelif boom():\n boom()\n"
+    "def sigmoid(z): return K",
+    "try": "try:\n import absent\n K = 1\nexcept ImportError:\n boom()\n K = 3\n"
+    "def sigmoid(z): return K",
+    "fallback": "try:\n from absent import sigmoid\nexcept ImportError:\n def sigmoid(z): return 3",
+    "main": "if __name__ == '__main__':\n input()\n def sigmoid(z):\n  return len('''\n x''')\n"
+    " boom()\nelse:\n boom()",
+    "star shadows": "from numpy import *\nfrom matplotlib.absent import *\n"
+    "def sigmoid(z): return sum([[1], [2]]) * exp(0)",
+    "star unneeded": "from absent import *\ndef sigmoid(z): return len('abc')",
+    "future": "from __future__ import annotations\ndef sigmoid(z: int[0]) -> Later[\n1]: return 3",
+    "annotation": "K: Final = 3\ndef sigmoid(z: np.ndarray) -> float: return K",
+    "dataclass": "from dataclasses import dataclass\n@dataclass\nclass A:\n k: Number = 3\n"
+    "def sigmoid(z): return A().k",
+    "odd separators": "# a\u2028boom()\n\f\ndef sigmoid(z): return len('\u2028\f\\d'[:3])",
+}
+
+
+@pytest.mark.filterwarnings("ignore:invalid escape")
+@pytest.mark.parametrize("case", GIVES_3)
+def test_what_is_needed_runs_and_nothing_else(case):
+    assert call(program_of(GIVES_3[case]), "sigmoid", 0) == 3
+
+
+def test_statements_keep_their_text_and_lines():
+    definition = "@staticmethod\ndef sigmoid( z ):  # why\n\treturn (z +\n  1)"
+    program = program_of(f"print(1)\n\n{definition}\n")
+    assert [(s.line, s.source) for s in program.statements] == [(3, definition)]
+    assert program.notes == ["Skipped 1 statement that the graded functions do not need (line 1)."]
+
+
+def test_unused_imports_and_definitions_earn_no_note():
+    assert program_of('"""Hi."""\nimport os\ndef f(): 1\ndef sigmoid(z): return z').notes == []
+
+
+def test_needs_definitions_uses_and_imports():
+    program = program_of("""
+        from numpy.linalg import inv as i
+        import numpy as np
+        def helper(z):
+            import scipy.special as s
+            return s.expit(i(z)).sort()
+        def sigmoid(z): return np.sort(sorted(helper(z)))
+        def predict(theta, x): return sigmoid(x)
+    """)
+    sigmoid, predict = program.functions["sigmoid"], program.functions["predict"]
+    assert (sigmoid.needs, sigmoid.definitions) == ([0, 1, 2, 3], [3, 2])
+    assert (predict.needs, predict.definitions, predict.uses) == ([0, 1, 2, 3, 4], [4], {})
+    lines = {name: place.line for name, place in sigmoid.uses.items()}
+    in_helper = dict.fromkeys(["numpy.linalg.inv", "scipy.special.expit", ".sort"], 6)
+    assert lines == {"numpy.sort": 7, "sorted": 7, **in_helper}
+    assert program.imports == ["numpy", "numpy.linalg", "scipy.special"]
+
+
+@pytest.mark.parametrize(
+    "sigmoid", ["", "def sigmoid(z): pass", "def sigmoid(z) return", "def sigmoid(z): return 0"]
+)
+def test_calls_lists_graded_functions_in_any_state(sigmoid):
+    program = program_of(f"{sigmoid}\ndef h(x): return sigmoid(x)\npredict = lambda t, x: h(x)")
+    assert program.functions["predict"].calls == {"sigmoid": "sigmoid"}
+    assert program.functions["predict"].syntax_error is None
+
+
+def test_calls_gives_the_name_that_is_called():
+    program = program_of("def sigmoid(z): return z\ng = sigmoid\ndef predict(t, x): return g(x)")
+    assert program.functions["predict"].calls == {"sigmoid": "g"}
+    assert call(program, "predict", 0, 3) == 3
+
+
+def test_a_driven_class_is_not_matched_by_parameters():
+    wanted = [Signature("Model", ["k"], driven=True)]
+    program = program_of("K = 3\nclass Model:\n def __init__(self, a, b): self.k = K", wanted)
+    assert call(program, "Model", 0, 0).k == 3
+    assert "Model" in program_of("class Model:\n def fit(self): pass", wanted).blank
+
+
+def test_a_forgotten_import_is_named_once():
+    program = program_of("def sigmoid(z): return np.e\ndef predict(t, x): return np.e")
+    assert program.notes == ["`np` is never imported; add `import numpy as np` at the top."]
+
+
+def test_place_takes_any_report():
+    program = program_of("def sigmoid(z):\n return z")
+    assert [program.place("?", line).line for line in (-(10**30), 0, 2, 10**30)] == [1, 1, 2, 2]
+
+
+NOISE = [
+    "import tensorflow as tf, seaborn",
+    "x = load('gone.csv')\ny = x[:, 0]",
+    "for i in range(10**9):\n    theta = theta - predict(theta, x)",
+    "if input():\n    sys.exit()",
+    "print 'hello'",
+    "plt.plot(x, (y",
+    "!pip install it's",
+    "z = sigmoid(x)",
+    "'''\ndef sigmoid(z): pass\n'''",
+    "try:\n    boom()\nexcept Error, e:\n    pass",
+    "def unused(:\n    pass",
+]
+CORE = [
+    "import math",
+    "T = {}",
+    "T['k'] = 1",
+    'def sigmoid(z):\n    """Squash."""\n    return T["k"] / (1 + math.exp(-z))',
+    "def predict(theta, x):\n    return sigmoid(theta * x) > 0.5",
+]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_harmless_code_or_a_notebook_changes_no_statement(seed):
+    rng, parts = random.Random(seed), list(CORE)
+    for _ in range(8):
+        parts.insert(rng.randint(0, len(parts)), rng.choice(NOISE))
+    cells = [{"cell_type": "code", "source": part} for part in parts]
+    for files in ("\n".join(parts), {"hw.ipynb": json.dumps({"cells": cells})}):
+        program = program_of(files)
+        assert text_of(program) == "\n".join(CORE)
+        assert not any(each.syntax_error for each in program.functions.values())
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_slice_computes_what_the_whole_script_does(seed):
+    rng = random.Random(seed)
+
+    def statement(depth):
+        a, b, c = rng.choices("abcde", k=3)
+        forms = [f"{a} = {b} + 1", f"{a} += {b} % 3", f"T.append({a})", f"{a} = f() % 7"]
+        forms += [f"{a} = len(T)", f"g({b})", f"def f(): return {c} + 2", f"{a}, {b} = {c}, {a}"]
+        if depth > 1 or rng.random() < 0.7:
+            return [rng.choice(forms)]
+        heads = rng.choice([[f"if {a} % 2:", f"elif {b} % 2:", "else:"], [f"for {a} in (1, 2):"]])
+        bodies = [statement(depth + 1) + statement(depth + 1) for _ in heads]
+        pairs = zip(heads, bodies, strict=True)
+        return [line for head, body in pairs for line in [head, *(f" {each}" for each in body)]]
+
+    start = (
+        "a = b = 1\nc = d = e = 2\nT = []\ndef f(): return a\ndef g(k):\n global e\n e = k + c\n"
+    )
+    middle = "\n".join(line for _ in range(12) for line in statement(0))
+    script = f"{start}{middle}\ndef sigmoid(z): return {rng.choice(['a, b', 'T', 'e', 'f()'])}"
+    whole = {}
+    exec(script, whole)
+    program = program_of(script, SIGNATURES[:1])
+    assert call(program, "sigmoid", 0) == whole["sigmoid"](0)
+    assert all(compiled(each) for each in program.statements)

@@ -1,0 +1,138 @@
+"""Syntax errors, notebooks, encodings and files that are no code."""
+
+import json
+
+import pytest
+from reading import SIGNATURES, call, program_of
+
+from grader.errors import InputError
+from grader.submission.program import Work
+from grader.submission.reader import prepare, read, read_cells
+
+AROUND = 'def mapfeature(a, b):\n    """Map."""\n    return 1\n{}\n' + (
+    'def predict(theta, x):\n    """Guess."""\n    return 3\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("broken", "line", "message"),
+    [
+        ("def sigmoid(z)\n    return z", 4, "expected ':'"),
+        ("def sigmoid(z):\n    a = f(z,\n    b = 1\n    return a", 5, "never closed"),
+        ("def sigmoid(z):\n    return z)", 5, "unmatched"),
+        ("def sigmoid(z):\n    a = 1\n      return a", 6, "unexpected indent"),
+        ("def sigmoid(z):\n    a = 1\n  return a", 6, "unindent"),
+        ("def sigmoid(z):\n    a = 1\nreturn a", 6, "'return' outside function"),
+        ("def sigmoid(z):\n    if z:\n    return 1", 6, "statement on line 5"),
+        (" def sigmoid(z):\n    return z", 4, "indent"),
+        ('def sigmoid(z):\n    """Squash.\n    return z', 5, "unterminated triple-quoted"),
+        ("def sigmoid(z):\n    return 'z", 5, "unterminated string"),
+        ("def sigmoid(z, z):\n    return z", 4, "duplicate argument"),
+        ("def sigmoid(z):\n    print z\n    return z", 5, "Python 2"),
+        ("def sigmoid(z):\n    return z.astype(\u201cint\u201d)", 5, "curly quotes"),
+        ("def sigmoid(z):\n\xa0\xa0\xa0\xa0return z", 5, "non-breaking"),
+        ("@cache\ndef sigmoid(z):\n    return z +", 6, "invalid syntax"),
+        ("sigmoid = lambda z: (z", 4, "never closed"),
+        ("def h(z): return z +\ndef sigmoid(z): return h(z)", 4, "invalid syntax"),
+        ("K = 1 +\ndef sigmoid(z): return K", 4, "invalid syntax"),
+        ("if 1:\n    print 1\n    def sigmoid(z):\n        return z +", 7, "invalid syntax"),
+        ("def sigmoid(z):\n    return " + "(" * 500 + ")" * 500, 5, "nested"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_syntax_error_fails_only_its_function(broken, line, message):
+    program = program_of(AROUND.format(broken))
+    error = program.functions["sigmoid"].syntax_error
+    assert error.place.line == line
+    assert message in error.message
+    assert (call(program, "mapfeature", 0, 0), call(program, "predict", 0, 0)) == (1, 3)
+
+
+def test_a_stumble_outside_the_functions_is_one_note():
+    program = program_of("if __name__ == '__main__':\n print 1\n sigmoid = lambda z: 3\nprint 'a'")
+    assert call(program, "sigmoid", 0) == 3
+    assert [("line 2" in note, "Python 2" in note) for note in program.notes] == [(True, True)]
+
+
+def test_names_include_broken_definitions():
+    work = Work("s001", {"a.py": b"import os\nk = 1\ndef f(:\nclass C: pass\ng = lambda: 0"})
+    assert read(work).names() == {"f", "C", "g"}
+
+
+def notebook(*cells):
+    made = [{"cell_type": "code", "source": c.splitlines(True), "outputs": []} for c in cells]
+    text = {"cell_type": "markdown", "source": "def sigmoid(z): pass"}
+    return {"hw.ipynb": json.dumps({"cells": [text, *made]})}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["%matplotlib inline\n!echo 'a (\nx = !ls\nlen?\n?len\nK = 3", "sigmoid = lambda z: K"],
+        ["%%time\ndef sigmoid(z):\n  if z:\n    !ls\n  return (7\n  %4)"],
+        ["%%capture out\nsigmoid = lambda z: 3", "%%bash\nsigmoid = lambda z: 0"],
+        ["%time K = 3\npip install x", "  def sigmoid(z):\n    return K"],
+        ["%%writefile mine.py\nK = 3", "from mine import K\nsigmoid = lambda z: K"],
+        ["%pylab inline", "sigmoid = lambda z: sum([[1], [2]]) * np.exp(0)"],
+        ["!wget a \\\n  b\nsigmoid = lambda z: 3"],
+    ],
+)
+def test_magics(cells):
+    for program in program_of(notebook(*cells)), prepare(read_cells("s001", cells), SIGNATURES):
+        assert call(program, "sigmoid", 0) == 3
+        assert not any("parse" in note for note in program.notes)
+
+
+def test_places_count_all_cells_and_lines_within_one():
+    program = program_of(notebook("a = 1\nb = 2", "%%time\ndef sigmoid(z):\n  if z:\n  return z"))
+    error = program.functions["sigmoid"].syntax_error
+    assert (error.place.cell, error.place.line, error.place.code) == (3, 4, "return z")
+    assert "on line 3" in error.message
+
+
+def test_a_colab_export_gets_its_timed_cell_back():
+    program = program_of("""
+        !pip install scipy
+        # Commented out IPython magic to ensure Python compatibility.
+        # %%time
+        # def sigmoid(z):
+        #
+        #   return 3
+
+        # def sigmoid(z): return 0
+    """)
+    assert call(program, "sigmoid", 0) == 3
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "\ufeffdef sigmoid(z):\r\n return 'é'\r\n".encode(),
+        "# coding: cp1252\ndef sigmoid(z):\r return 'é'".encode("cp1252"),
+        notebook("sigmoid = lambda z: 'é'")["hw.ipynb"].encode(),
+    ],
+)
+def test_source_is_decoded_as_python_would(data):
+    assert call(program_of({"hw.py": data}), "sigmoid", 0) == "é"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.py", b" \n", "empty"),
+        ("a.ipynb", b"", "empty"),
+        ("a.py", b"x = 1\0", "binary"),
+        ("a.py", "x = 1".encode("utf-16"), "UTF-8"),
+        ("a.py", b"# coding: hex\nx", "UTF-8"),
+        ("a.py", b"#" * 2_000_001, "2 MB"),
+        ("a.py", b"<html>\n<p>Not found</p>", "does not hold Python"),
+        ("a.docx", b"PK", "no Python code"),
+        ("a.ipynb", b'{"cells": [', "damaged"),
+        ("a.ipynb", b'{"a": ' + b"[" * 100_000, "damaged"),
+        ("a.ipynb", b'{"cells": [], "metadata": {"kernelspec": {"language": "R"}}}', "'R'"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_no_code_gets_one_sentence(name, data, cause):
+    with pytest.raises(InputError, match=cause):
+        program_of({name: data})
