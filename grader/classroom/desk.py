@@ -91,6 +91,9 @@ class Desk:
             result = self._grader.grade(task.work)
         except InputError as error:
             result = self._grader.ungraded(task.work.student, str(error))
+        if result.has_error:
+            # If the sandbox itself has died, this raises, and a new desk tries the student again.
+            self._launcher.start().end()
         return finish(task, result)
 
 

@@ -1,12 +1,13 @@
 """The instructor's manual marks and comments: read on every run, and never written."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.classroom.sheet import number, read_sheet, squashed
+from grader.classroom.sheet import number, plain_id, read_sheet, squashed
 from grader.errors import InputError
 from grader.result import Result, Verdict, tidy
 
@@ -20,7 +21,7 @@ class Marks(Struct):
     comments: list[str] = []
 
 
-def read_marks(path: Path, points: dict[str, float]) -> dict[str, Marks]:
+def read_marks(path: Path, points: dict[str, float], students: Collection[str]) -> dict[str, Marks]:
     """Each student's manual marks. A row that cannot be applied as written is an error."""
     if not path.exists() or not path.stat().st_size:
         return {}
@@ -30,9 +31,14 @@ def read_marks(path: Path, points: dict[str, float]) -> dict[str, Marks]:
     # With a column missing, another title may be its misspelling, and marks would be lost.
     if None in columns and sum(map(bool, sheet.header)) > len(set(columns) - {None}):
         raise InputError(f"{path} needs {needs}, but has {', '.join(sheet.header)}.")
+    spellings = defaultdict(list)
+    for student in students:
+        spellings[plain_id(student)].append(student)
     marks: dict[str, Marks] = defaultdict(Marks)
     for line, row in sheet.rows.items():
         student, exercise, score, comment = ("" if at is None else row[at] for at in columns)
+        if len(meant := spellings[plain_id(student)]) == 1:
+            student = meant[0]
         try:
             if not student:
                 raise ValueError("the student is missing")

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 
 from grader.classroom.gradebooks import Gradebook
+from grader.classroom.sheet import plain_id
 from grader.result import Result
 
 Index = dict[str, set[int]]
@@ -45,7 +46,7 @@ class _Roster:
         self._names: Index = defaultdict(set)
         self._teams: Index = defaultdict(set)
         for line, row in book.sheet.rows.items():
-            ids = [_id(row[at]) for at in book.ids]
+            ids = [plain_id(row[at]) for at in book.ids]
             if lms == "moodle":
                 ids[0] = participant(ids[0])
             self._own_ids[ids[0]].add(line)
@@ -61,7 +62,7 @@ class _Roster:
         return self._teams.get(result.name or "", set())
 
     def lines(self, result: Result) -> set[int]:
-        student = _id(result.student)
+        student = plain_id(result.student)
         keys = _name_keys(result.name or student)
         by_name = {line for key in keys for line in self._names.get(key, ())}
         by_id = self._ids.get(student, set())
@@ -70,18 +71,12 @@ class _Roster:
         if self._lms == "brightspace" and not by_id:
             # Its downloads have no id that its gradebook knows, but some lead with the username.
             username, _, name = result.name.partition(" ")
-            if by_name or not (by_id := self._ids.get(_id(username), set())):
+            if by_name or not (by_id := self._ids.get(plain_id(username), set())):
                 return by_name
             return by_id & {line for key in _name_keys(name) for line in self._names.get(key, ())}
         if not by_id:
             return set()  # A namesake with another id is another person.
         return by_id & by_name or by_name | self._own_ids.get(student, by_id)
-
-
-def _id(text: str) -> str:
-    # Brightspace marks its ids with "#", and spreadsheets drop a number's leading zeros.
-    text = unicodedata.normalize("NFKC", text).removeprefix("#").casefold()
-    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", text)
 
 
 def _name_keys(name: str) -> set[str]:

@@ -1,14 +1,12 @@
 """One run over a class: grade what the store lacks, then write the outputs from the store."""
 
 import sqlite3
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-import msgspec
 from msgspec.structs import replace
 
 from grader.classroom import outputs
@@ -57,7 +55,7 @@ class Run:
             outputs.claim(self._out, self._pages.values())
             with closing(Store(self._out, self._tell)) as self._store:
                 manual = self._out / outputs.MANUAL
-                self._marks = read_marks(manual, self._job.assignment.points)
+                self._marks = read_marks(manual, self._job.assignment.points, self._pages)
                 if strangers := sorted(self._marks.keys() - self._pages.keys()):
                     self._tell(f"{manual} is not applied to unknown ids: {', '.join(strangers)}.")
                 self._files = outputs.Outputs(self._out, self._store, self._tell)
@@ -97,13 +95,8 @@ class Run:
 
     def _tasks(self, advance: Callable[[int], None]) -> Iterator[Task]:
         """The students who need grading. The others' pages are mended on the way."""
-        import numpy
-
         job = self._job
-        versions = sys.version, numpy.__version__
-        settings = msgspec.json.encode(
-            [job.assignment.digest, job.explain, job.unconfined, versions]
-        )
+        settings = ascii([job.assignment.digest, job.explain, job.unconfined]).encode()
         for submission in self._submissions:
             student, problem = submission.student, None
             try:

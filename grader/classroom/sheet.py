@@ -43,11 +43,12 @@ def read_sheet(path: Path, is_telltale: Callable[[str], object], needs: str) -> 
         header, separator = max(readings, key=lambda reading: len(reading[0]))
         if not header:
             raise InputError(f"{path} has no header row with {needs}.")
-        rows = _rows(text, separator)
+        # Strictly, or a quote left open would swallow the rows below it.
+        rows = _rows(re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text), separator, strict=True)
         next(row for _, row in rows if row == header)
         body = {line: row for line, row in rows if any(row) and row != header}
     except csv.Error as error:
-        raise InputError(f"{path} is not a CSV file: {error}.") from None
+        raise InputError(f"{path} is not sound CSV ({error}). Check its quotes.") from None
     for line, row in body.items():
         if any(row[len(header) :]):
             raise InputError(
@@ -65,6 +66,12 @@ def number(cell: str) -> float | None:
     if not plain or re.fullmatch(r"[1-9]\d*,\d{3}", cell):
         return None
     return float(cell.replace(",", "."))
+
+
+def plain_id(text: str) -> str:
+    # Brightspace marks its ids with "#", and spreadsheets drop a number's leading zeros.
+    text = unicodedata.normalize("NFKC", text).removeprefix("#").casefold()
+    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", text)
 
 
 def squashed(text: str) -> str:
@@ -93,8 +100,9 @@ def _text(path: Path) -> str:
     return str(text)
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
 
 

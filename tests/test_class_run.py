@@ -1,0 +1,230 @@
+"""A class run: its outputs, its reruns, and what it survives."""
+
+import json
+import signal
+import sqlite3
+import sys
+from contextlib import closing, suppress
+
+import psutil
+import pytest
+from classes import RIGHT, SLOW, WRONG, Course, wait_until
+
+from grader.classroom.marks import read_marks
+from grader.errors import GradeError, InputError
+from grader.files import REFERENCE
+from grader.judge.grader import Grader
+from grader.sandbox.launcher import Confinement, Launcher
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs confinement and fork")
+
+
+@pytest.fixture
+def course(tmp_path):
+    course = Course(tmp_path)
+    course.hand_in(s1=RIGHT, s2=WRONG)
+    return course
+
+
+def test_everyone_has_a_row_and_a_page(course, capsys):
+    (course.folder / "=essay.docx").write_bytes(b"PK\x03\x04")
+    (course.folder / "link.py").symlink_to(course.folder / "s1.py")
+    assert course.grade(jobs=2, as_json=True, junit=course.root / "ci/junit.xml") == 0
+    printed = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert printed == list(course.results().values())
+    grades = course.grades()
+    assert list(grades) == ["'=essay", "link", "s1", "s2"] and len(course.pages()) == 4
+    assert list(grades["s1"].items())[1:5] == [
+        ("score", "10"),
+        ("max_score", "10"),
+        ("double", "6"),
+        ("negate", "4"),
+    ]
+    assert float(grades["s2"]["score"]) < 10 and "link" in grades["link"]["attention"]
+    assert "feedback/s2.html" in (course.out / "index.html").read_text("utf-8")
+    assert "numbers.s2" in (course.root / "ci/junit.xml").read_text()
+    assert course.grade(min_score=50) == 1
+
+
+def test_a_rerun_grades_only_what_changed(course, capsys):
+    course.hand_in(s3=RIGHT, s4=RIGHT, s5=RIGHT)
+    course.grade()
+    pages = course.out / "feedback"
+    before = {name: (pages / name).read_bytes() for name in ("s1.html", "s3.html")}
+    course.hand_in(s2=RIGHT)
+    (course.folder / "s4.py").unlink()
+    (pages / "s1.html").unlink()
+    (pages / "s3.html").write_text("stale")
+    (pages / "mine.html").write_text("mine")
+    course.grade()
+    assert "1 graded, 3 unchanged" in capsys.readouterr().out
+    assert course.results()["s2"]["score"] == 10 and "s4" not in course.grades()
+    assert course.pages() == ["mine.html", "s1.html", "s2.html", "s3.html", "s5.html"]
+    assert before == {name: (pages / name).read_bytes() for name in before}
+
+    (course.assignment / "solution.py").write_text(WRONG)
+    course.grade()
+    assert course.results()["s1"]["score"] < 10
+
+
+def test_the_output_folder_is_no_student(course):
+    course.out = course.folder / "grades"
+    course.grade()
+    course.grade()
+    assert list(course.grades()) == ["s1", "s2"]
+    (course.folder / "s3").mkdir()
+    (course.folder / "s3/hw.py").write_text(RIGHT)
+    for out in (course.folder, course.folder / "s3", course.folder / "s3/grades"):
+        with pytest.raises(InputError, match="among the students' work"):
+            course.grade(out=out)
+
+
+def test_other_peoples_files_are_kept(course, capsys):
+    course.out.mkdir()
+    theirs = course.out / "grades.csv"
+    theirs.write_text("student,score,max_score\n")
+    with pytest.raises(InputError, match="did not write"):
+        course.grade()
+    assert list(course.out.iterdir()) == [theirs]
+    theirs.unlink()
+    course.grade()
+    theirs.write_text("edited")
+    course.grade()
+    assert (course.out / "grades.kept-1.csv").read_text() == "edited"
+    assert "kept as" in capsys.readouterr().err and len(course.grades()) == 2
+
+
+def test_manual_marks(course, capsys):
+    course.grade()
+    automatic = course.results()["s2"]["score"]
+    manual = course.out / "manual.csv"
+    text = "Student;Exercise;Score;Comment\ns2;Double;5,5;Nearly <so>\nS1;;3;\ns9;;1;\n"
+    manual.write_text(text)
+    course.grade()
+    said, results = capsys.readouterr(), course.results()
+    assert "0 graded" in said.out and "unknown ids: s9" in said.err
+    assert (results["s2"]["score"], results["s2"]["automatic_score"]) == (9.5, automatic)
+    assert results["s1"]["score"] == 3 and manual.read_text() == text
+    assert "Nearly &lt;so&gt;" in (course.out / "feedback/s2.html").read_text("utf-8")
+    manual.unlink()
+    course.grade()
+    assert course.results()["s2"]["score"] == automatic
+    assert "Nearly" not in (course.out / "feedback/s2.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("student,exercise,score\ns1,dubble,1", "line 2: “dubble” is none of double"),
+        ("student,exercise,score\ns1,double,7", "from 0 to 6"),
+        ("student,score\ns1,nan", "not a number"),
+        ("student,score\ns1,1\ns1,2", "line 3: an earlier row"),
+        ("student,score\ns1,1,5", "more cells"),
+        ("student,exercise,mark\ns1,double,1", "needs the columns"),
+        ('student,score,comment\ns1,1,"Open\ns2,2,\n', "quote"),
+    ],
+)
+def test_a_manual_mark_is_applied_or_refused(tmp_path, text, cause):
+    (tmp_path / "manual.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_marks(tmp_path / "manual.csv", {"double": 6}, ["s1", "s2"])
+
+
+def test_our_fault_is_no_mark_and_is_not_reused(course, monkeypatch):
+    def grade(self, work, grade=Grader.grade):
+        return 1 / 0 if work.student == "s1" else grade(self, work)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Grader, "grade", grade)
+        assert course.grade() == 3
+        grades = course.grades()
+        assert grades["s1"]["score"] == "" and "ZeroDivisionError" in grades["s1"]["attention"]
+        assert grades["s2"]["negate"] == "4"
+        (course.out / "manual.csv").write_text("student,score\ns1,7\n")
+        assert course.grade() == 0 and course.grades()["s1"]["score"] == "7"
+    (course.out / "manual.csv").unlink()
+    assert course.grade() == 0 and course.grades()["s1"]["score"] == "10"
+
+
+def test_a_class_needs_confinement(course, monkeypatch):
+    monkeypatch.setattr(Launcher, "confinement", lambda _: Confinement([], {"cannot read": False}))
+    with pytest.raises(GradeError, match="WSL"):
+        course.grade()
+    assert course.pages() == []
+    assert course.grade(unconfined=True) == 0
+
+
+def test_a_damaged_store_is_rebuilt_and_a_newer_one_left_alone(course, capsys):
+    course.grade()
+    store, results = course.out / ".grade-store.sqlite", course.results()
+    store.write_bytes(store.read_bytes()[:5000])
+    course.grade()
+    assert "damaged" in capsys.readouterr().err and course.results() == results
+    with closing(sqlite3.connect(store, isolation_level=None)) as db:
+        db.execute("UPDATE results SET result = x'00' WHERE student = 's1'")
+    course.grade()
+    assert "1 graded" in capsys.readouterr().out and course.results() == results
+    with closing(sqlite3.connect(store)) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="newer version"):
+        course.grade()
+
+
+def test_a_store_of_the_first_version_opens(course):
+    (course.out / "feedback").mkdir(parents=True)
+    (course.out / "feedback/gone.html").write_text("ours")
+    with closing(sqlite3.connect(course.out / ".grade-store.sqlite")) as db:
+        db.executescript("""
+            CREATE TABLE results (student TEXT PRIMARY KEY, key TEXT, result BLOB, picture BLOB);
+            CREATE TABLE pages (name TEXT PRIMARY KEY, stamp TEXT);
+            CREATE TABLE tables (digest TEXT PRIMARY KEY);
+            INSERT INTO pages VALUES ('gone.html', '');
+            PRAGMA user_version = 1;
+        """)
+    assert course.grade() == 0 and course.pages() == ["s1.html", "s2.html"]
+
+
+def test_the_assignment_is_recognised_from_more_than_the_first(course):
+    solution = (REFERENCE / "microchips/solution.py").read_text("utf-8")
+    with pytest.raises(InputError, match="-a"):
+        course.grade(assignment=None)
+    course.hand_in(s1=(REFERENCE / "loans/solution.py").read_text("utf-8"), s2="")
+    course.hand_in(s3=solution, s4=solution, s5=solution, s6=solution)
+    course.grade(assignment=None)
+    assert course.results()["s3"]["assignment"] == "microchips"
+    assert course.results()["s3"]["score"] == 100
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_leaves_no_process_and_goes_on(course, stop):
+    course.hand_in(**{f"t{number}": SLOW for number in range(6)})
+    with course.start("--jobs", "2") as run:
+        wait_until(lambda: len(course.pages()) >= 2)
+        family = psutil.Process(run.pid).children(recursive=True)
+        run.send_signal(stop)
+        assert "Traceback" not in run.communicate()[1]
+    wait_until(lambda: all(map(has_ended, family)))
+    # Two runs at once take turns, and only the first has anything left to grade.
+    runs = [course.start("--jobs", "2"), course.start("--jobs", "2")]
+    said = sorted(run.communicate()[0] for run in runs)
+    assert "(0 graded" in said[0] and ", 0 unchanged" not in said[1]
+    assert [run.returncode for run in runs] == [0, 0] and len(course.grades()) == 8
+
+
+@pytest.mark.parametrize("victim", ["worker", "fork server"])
+def test_killed_processes_lose_nothing(course, victim):
+    course.hand_in(**{f"t{number}": SLOW for number in range(6)})
+    with course.start("--jobs", "2") as run:
+        wait_until(lambda: len(course.pages()) >= 2)
+        workers = [child for child in psutil.Process(run.pid).children() if child.children()]
+        for worker in workers:
+            (worker if victim == "worker" else worker.children()[0]).kill()
+        run.communicate()
+    assert workers and run.returncode == 0
+    assert [row["score"] for row in course.grades().values()].count("10") == 7
