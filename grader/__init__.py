@@ -1,3 +1,27 @@
-"""An automated grader for Python exercises."""
+"""An automated grader for Python exercises.
+
+Authors import the names below in `checks.py`; students call `grade` in a notebook. Each is
+loaded on first use, since every run of `grade` and of pytest imports this package.
+"""
+
+from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "assignment.api": "check data_files dataset exercise hidden mistake provided requires "
+    "returned_together synonyms",
+    "assignment.inputs": "choice floats integers labels",
+    "assignment.tables": "read_table",
+    "notebook": "grade",
+    "picture": "Picture",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    return getattr(import_module(f"grader.{_HOMES[name]}"), name)

@@ -13,6 +13,7 @@ DATA = _SHIPPED / "data"
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file in one step, so that no reader and no crash ever meets half of it."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         partial.write_bytes(content)
         partial.replace(path)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from grader.picture import Picture
 
@@ -67,6 +67,15 @@ class Result(Struct, kw_only=True):
     def has_error(self) -> bool:
         """A fault of ours left the score incomplete, so it must not be given as a mark."""
         return any(verdict.status == "error" for verdict in self.exercises)
+
+    def exit_status(self, min_percent: float) -> int:
+        return (
+            3 if self.has_error else int(round(100 * self.score, 6) < min_percent * self.max_score)
+        )
+
+    def without_picture(self) -> "Result":
+        """For JSON, where the picture would be most of the document."""
+        return structs.replace(self, picture=None)
 
 
 def tidy(points: float) -> float:

@@ -1,0 +1,1 @@
+"""The process that runs student code: start it, confine it, call it, kill it."""

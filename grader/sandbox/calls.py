@@ -1,0 +1,112 @@
+"""Call a function on fresh copies of its arguments, and record all that it did.
+
+Students' functions, the reference and the named mistakes all go through here, so that their
+answers are alike in form.
+"""
+
+import io
+import zlib
+from collections.abc import Callable, Container, Sequence
+from contextlib import redirect_stdout
+from functools import lru_cache, partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.protocol import Answer, Raised, Target
+from grader.values import BadValue, decode, encode
+
+MAX_TEXT = 300
+MAX_PRINTED = 100_000
+_UNCHANGEABLE = (int, float, str, bytes, bool, type(None))
+
+
+def perform(
+    function: Callable[..., Any], target: Target, blobs: Sequence[bytes], modules: Container[str]
+) -> Answer:
+    """`modules` are the file names whose lines an exception may be traced to."""
+    values = [decode(blob) for blob in blobs]
+    before = [_snapshot(value) for value in values]
+    passed = values.copy()
+    for position in target.columns:
+        if getattr(values[position], "ndim", 0) == 1:
+            passed[position] = values[position].reshape(-1, 1)
+    arguments = [passed[position] for position in target.order]
+    if target.driver:
+        function = partial(_driver(target.driver), function)
+    if target.seeded:
+        _seed(zlib.crc32(b"".join(blobs)))
+    answer = Answer()
+    try:
+        if target.prints:
+            with redirect_stdout(io.StringIO()) as output:
+                value = function(*arguments)
+            answer.printed = _printable(output.getvalue()[:MAX_PRINTED])
+        else:
+            value = function(*arguments)
+        if target.part is not None and _holds_several(value):
+            value = value[target.part]
+        answer.value = encode(value)
+        for position, snapshot in enumerate(before):
+            if snapshot is not None and snapshot != _snapshot(values[position]):
+                answer.changed[position] = encode(values[position])
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        answer.raised = describe(error, modules)
+    return answer
+
+
+def describe(error: BaseException, modules: Container[str]) -> Raised:
+    try:
+        text = _printable(str(error)[:MAX_TEXT])
+    except Exception:
+        text = ""
+    raised = Raised([kind.__name__ for kind in type(error).__mro__[:-1]], text)
+    if isinstance(error, BadValue):
+        return raised
+    step = error.__traceback__
+    while step:
+        if (module := step.tb_frame.f_code.co_filename) in modules:
+            raised.module, raised.line = module, step.tb_lineno or 0
+        step = step.tb_next
+    return raised
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _holds_several(value: object) -> bool:
+    """Tell `(cost, gradient)` from an answer that happens to be a list of two numbers."""
+    return isinstance(value, tuple | list) and len({np.size(part) for part in value}) > 1
+
+
+def _snapshot(value: Any) -> bytes | None:
+    if type(value) in _UNCHANGEABLE:
+        return None
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return value.tobytes()
+    return encode(value)
+
+
+@lru_cache
+def _driver(source: str) -> Callable[..., Any]:
+    namespace: dict[str, Any] = {"np": np}
+    exec(source, namespace)
+    return next(value for value in namespace.values() if isinstance(value, FunctionType))
+
+
+def _seed(seed: int) -> None:
+    import random
+
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+def seeded_rng(seed: Any = None) -> Any:
+    """`default_rng` for a child: without a seed of its own, it follows the case's seed."""
+    if isinstance(seed, np.random.Generator):
+        return seed
+    return np.random.Generator(np.random.PCG64(np.random.randint(2**31) if seed is None else seed))

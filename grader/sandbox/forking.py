@@ -1,0 +1,88 @@
+"""Start children by fork, on Linux: the judge's side of the fork server."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import msgpack
+
+from grader.errors import GradeError
+from grader.sandbox import server
+from grader.sandbox.child import Process
+
+# Importing these costs many times more than grading, so the server does it once for all its
+# children. It is not confined, so it imports nothing else at a student's word.
+_SHARED_IMPORTS = {"numpy.random", "pandas", "scipy", "matplotlib.pyplot"} | {
+    f"scipy.{name}" for name in ("special", "optimize", "linalg", "stats", "sparse")
+}
+_early: list[tuple[int, socket.socket]] = []
+
+
+def _pair() -> tuple[socket.socket, socket.socket]:
+    return socket.socketpair(type=socket.SOCK_SEQPACKET)
+
+
+def fork_server_early() -> None:
+    """Let the first launcher use a fork of this process, which saves importing numpy twice.
+    Only for a process that has read no assignment or submission yet, and has one thread."""
+    ours, theirs = _pair()
+    with theirs:
+        if not (pid := os.fork()):
+            server.serve(theirs.fileno())
+    _early.append((pid, ours))
+
+
+class Forker:
+    def __init__(self, secrets: list[str]) -> None:
+        self._wait: Callable[[], object]
+        if _early:
+            pid, self._control = _early.pop()
+            self._wait = lambda: os.waitpid(pid, 0)
+        else:
+            from grader.sandbox.spawning import start_python
+
+            self._control, theirs = _pair()
+            with theirs:
+                code = f"from grader.sandbox.server import serve; serve({theirs.fileno()})"
+                self._wait = start_python(code, pass_fds=[theirs.fileno()]).wait
+        self._imported: set[str] = set()
+        self._order("hide", secrets)
+
+    def start(self, memory: int, imports: list[str]) -> Process:
+        for name in sorted(_SHARED_IMPORTS.intersection(imports) - self._imported):
+            self._order("import", name)
+            self._imported.add(name)
+        (their_input, to_child), (from_child, their_output) = os.pipe(), os.pipe()
+        process = Process(open(to_child, "wb"), open(from_child, "rb"), self._reap)  # noqa: SIM115
+        try:
+            self._order("fork", memory, descriptors=[their_input, their_output])
+        finally:
+            os.close(their_input)
+            os.close(their_output)
+        return process
+
+    def close(self) -> None:
+        self._control.close()
+        with suppress(ChildProcessError):
+            self._wait()
+
+    def _reap(self, pid: int, wants_status: bool) -> int:
+        self._order("reap", pid, wants_status)
+        if not wants_status:
+            return 0
+        if not (status := self._control.recv(16)):
+            raise GradeError("The grader's fork server has ended. Run the command again.")
+        return msgpack.decode(status, type=int)
+
+    def _order(self, *words: object, descriptors: list[int] | None = None) -> None:
+        try:
+            socket.send_fds(self._control, [msgpack.encode(words)], descriptors or [])
+        except OSError as error:
+            raise GradeError(f"The grader cannot reach its fork server: {error}.") from error
+
+
+def available() -> bool:
+    """GRADE_START=spawn picks the path of macOS and Windows, so that Linux can test it."""
+    return sys.platform == "linux" and os.environ.get("GRADE_START") != "spawn"

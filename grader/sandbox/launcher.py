@@ -1,0 +1,111 @@
+"""Starts confined children, and proves that they are confined."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from grader.errors import GradeError
+from grader.files import REFERENCE
+from grader.sandbox import forking
+from grader.sandbox.child import Budget, Child, Process, Stopped
+from grader.sandbox.protocol import Load, Loaded, Probe, Probed
+
+DEFAULT_MEMORY = 512
+
+
+class Confinement(Struct):
+    means: list[str]
+    # Each promise, and whether it held when the canary tried to break it.
+    held: dict[str, bool]
+
+    @property
+    def gaps(self) -> list[str]:
+        return [promise.replace("cannot", "can").replace("none of ", "") for promise in self._lost]
+
+    @property
+    def holds(self) -> bool:
+        return not self._lost
+
+    @property
+    def _lost(self) -> list[str]:
+        return [promise for promise, held in self.held.items() if not held]
+
+
+class _Starter(Protocol):
+    def start(self, memory: int, imports: list[str]) -> Process: ...
+    def close(self) -> None: ...
+
+
+class Launcher:
+    """`secrets` are paths that no child may read, even where they lie among Python's files."""
+
+    def __init__(self, secrets: Iterable[Path] = ()) -> None:
+        self._secrets = [os.path.realpath(path) for path in secrets]
+        self._starter: _Starter
+        if forking.available():
+            self._starter = forking.Forker(self._secrets)
+        else:
+            from grader.sandbox.spawning import Spawner
+
+            self._starter = Spawner(self._secrets)
+
+    def __enter__(self) -> "Launcher":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._starter.close()
+
+    def start(self, memory: int = DEFAULT_MEMORY, imports: Iterable[str] = ()) -> Child:
+        """`imports` are modules that the child is likely to need."""
+        return Child(self._starter.start(memory, list(imports)), memory)
+
+    def confinement(self) -> Confinement:
+        return self._confinement
+
+    def try_limits(self) -> dict[str, bool]:
+        """Run past the limits on time and memory, by little enough to be harmless if they fail."""
+        overruns = {
+            "is stopped at its time limit": "while time.process_time() < 3: pass",
+            "is stopped at its memory limit": "block = b'x' * (300 << 20); time.sleep(3)",
+        }
+        held = {}
+        for (promise, code), budget in zip(
+            overruns.items(), (Budget(0.2), Budget(10)), strict=True
+        ):
+            child = self.start(memory=200)
+            try:
+                child.send(Load([("trial", 1, f"import time\n{code}")]), budget)
+                held[promise] = child.receive(Loaded, budget).raised is not None
+            except Stopped:
+                held[promise] = True
+            child.end()
+        return held
+
+    @cached_property
+    def _confinement(self) -> Confinement:
+        files = [file for path in (*self._secrets, str(REFERENCE)) if (file := _a_file_in(path))]
+        canary, budget = self.start(), Budget(10)
+        try:
+            canary.send(Probe(files, os.getpid()), budget)
+            return Confinement(canary.ready.means, canary.receive(Probed, budget).held)
+        except Stopped as stop:
+            raise GradeError(f"The test of confinement {stop} Run the command again.") from None
+        finally:
+            canary.end()
+
+
+def _a_file_in(path: str) -> str | None:
+    if os.path.isfile(path):
+        return path
+    for folder, folders, files in os.walk(path):
+        if "pyvenv.cfg" in files:  # a virtual environment within a course folder is no secret
+            folders.clear()
+            continue
+        for name in files:
+            if not os.path.islink(file := os.path.join(folder, name)):
+                return file
+    return None

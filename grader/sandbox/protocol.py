@@ -1,0 +1,165 @@
+"""Every message between the judge and a child. None carries an expected value or a score."""
+
+import builtins
+import struct
+from contextlib import suppress
+from typing import IO, Any
+
+from msgspec import Struct, msgpack
+
+from grader.values import MAX_BYTES
+
+_MARK = b"\x93grd"  # stray bytes on the channel are noticed at once, not waited out
+_HEADER = struct.Struct("<4sI")
+MAX_REPLY = 2 * MAX_BYTES
+# After one of these a batch ends, as a hundred more calls would only waste the student's time.
+HALTING = {"MemoryError", "RecursionError", "BadValue"}
+_encode = msgpack.Encoder().encode
+
+
+class Raised(Struct, array_like=True):
+    # The exception's class, then its bases.
+    kinds: list[str]
+    text: str
+    # The innermost line of the submission on the way to it.
+    module: str = ""
+    line: int = 0
+
+    def rebuild(self) -> Exception:
+        """An exception of the nearest built-in class, for a caller that catches by class."""
+        kinds = [getattr(builtins, kind, None) for kind in self.kinds]
+        for kind in kinds:
+            if isinstance(kind, type) and issubclass(kind, Exception):
+                with suppress(TypeError):  # a few need more than a message
+                    return kind(self.text)
+        return RuntimeError(self.text)
+
+
+class Answer(Struct, array_like=True, omit_defaults=True):
+    """All that one call did. Values are encoded by `grader.values`."""
+
+    value: bytes = b"\xc0"  # None
+    raised: Raised | None = None
+    # The arguments that the call changed, by position, as it left them.
+    changed: dict[int, bytes] = {}
+    printed: str = ""
+
+
+class Target(Struct, array_like=True):
+    """A function, and the way to call it with the template's arguments."""
+
+    module: str
+    name: str
+    parameters: list[str]
+    # Positions in the template, in the order to pass them; and those to pass as columns.
+    order: list[int]
+    columns: list[int] = []
+    part: int | None = None
+    # Source of a function that is handed the target, then the arguments.
+    driver: str | None = None
+    prints: bool = False
+    seeded: bool = False
+
+
+class Call(Struct, array_like=True):
+    function: str
+    # None repeats the argument of the last call to this function: a data set travels once.
+    arguments: list[bytes | None]
+
+
+def without_repeats(
+    function: str, arguments: list[bytes], last: dict[str, list[bytes]]
+) -> list[bytes | None]:
+    before, last[function] = last.get(function, [b""] * len(arguments)), arguments
+    return [None if new == old else new for new, old in zip(arguments, before, strict=True)]
+
+
+def with_repeats(call: Call, last: dict[str, list[bytes]]) -> list[bytes]:
+    arguments = [blob or last[call.function][at] for at, blob in enumerate(call.arguments)]
+    last[call.function] = arguments
+    return arguments
+
+
+class Message(Struct, array_like=True, tag=True):
+    pass
+
+
+class Load(Message):
+    """Run statements, given as (module, first line, source). Each gets its own `Loaded`."""
+
+    statements: list[tuple[str, int, str]]
+    files: dict[str, bytes] = {}
+
+
+class StandIn(Struct, array_like=True):
+    """Pass calls of a function, which the student knows by `names`, to the judge as `Ask`."""
+
+    function: str
+    names: list[str]
+    target: Target
+    # Positions of the vectors that the reference takes flat, and of one that may be changed.
+    vectors: list[int]
+    may_change: list[int]
+    # The student's own version ends, so it may be called to learn the form of its answers.
+    imitate: bool
+
+
+class Run(Message):
+    targets: dict[str, Target]
+    calls: list[Call]
+    stand_ins: list[StandIn] = []
+
+
+class Probe(Message):
+    secrets: list[str]
+    judge: int
+
+
+class Ready(Message):
+    pid: int
+    scratch: str
+    means: list[str]
+
+
+class Loaded(Message):
+    raised: Raised | None
+
+
+class Answers(Message):
+    answers: list[Answer]
+
+
+class Ask(Message):
+    function: str
+    arguments: list[bytes | None]  # None where the student's function has no such parameter
+
+
+class Probed(Message):
+    held: dict[str, bool]
+
+
+requests = msgpack.Decoder(Load | Run | Probe | Answers)
+replies = msgpack.Decoder(Ready | Loaded | Answers | Ask | Probed)
+
+
+def send(stream: IO[bytes], message: Message) -> None:
+    body = _encode(message)
+    stream.write(_HEADER.pack(_MARK, len(body)) + body)
+    stream.flush()
+
+
+def receive(stream: IO[bytes], decoder: "msgpack.Decoder[Any]", limit: int = 2**32) -> Any:
+    """Raises EOFError when the other side is gone, and ValueError for what is no message."""
+    mark = stream.read(len(_MARK))
+    if not mark:
+        raise EOFError
+    header = mark + stream.read(_HEADER.size - len(_MARK)) if mark == _MARK else b""
+    if len(header) < _HEADER.size or (size := _HEADER.unpack(header)[1]) > limit:
+        raise ValueError("not a message")
+    body = stream.read(size)
+    if len(body) < size:
+        raise EOFError
+    try:
+        return decoder.decode(body)
+    except RecursionError:
+        raise ValueError("not a message") from None

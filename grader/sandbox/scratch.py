@@ -1,0 +1,55 @@
+"""The folders that children may write in, and the environment that they see."""
+
+import os
+import sys
+from itertools import count
+
+DECOY = "decoy"  # a private file beside the scratch folders, for the canary to try
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+def child_environment(scratch: str) -> dict[str, str]:
+    own = dict.fromkeys(["HOME", "TMPDIR", "TEMP", "USERPROFILE"], scratch)
+    system = {name: os.environ[name] for name in ["SYSTEMROOT"] if sys.platform == "win32"}
+    return ONE_THREAD | own | system | {"MPLBACKEND": "agg"}
+
+
+class Scratch:
+    """A temporary folder that holds one empty folder for each child."""
+
+    def __init__(self) -> None:
+        import tempfile
+
+        self.root = os.path.realpath(tempfile.mkdtemp(prefix="grade-"))
+        os.chmod(self.root, 0o711)  # a child under a second user id must pass through
+        os.close(os.open(os.path.join(self.root, DECOY), os.O_CREAT | os.O_WRONLY, 0o600))
+        self._numbers = count()
+
+    def new(self) -> str:
+        folder = os.path.join(self.root, str(next(self._numbers)))
+        os.mkdir(folder, 0o700)
+        return folder
+
+
+def remove(folder: str) -> None:
+    """Remove a tree however a student left it: locked, or deeper than any path can name."""
+    pending = [folder]
+    while pending:
+        try:
+            os.rmdir(pending[-1])
+        except FileNotFoundError:
+            pass
+        except OSError:
+            current = pending[-1]
+            entries = list(os.scandir(current))
+            if not entries:
+                raise
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    os.unlink(entry.path)
+                    continue
+                os.chmod(entry.path, 0o700)
+                pending.append(os.path.join(folder, os.urandom(8).hex()))
+                os.rename(entry.path, pending[-1])
+            continue
+        pending.pop()

@@ -1,0 +1,216 @@
+"""Values as bytes: how inputs and answers cross between processes and lie in a key.
+
+The format is MessagePack. None, booleans, 64-bit integers, floats, text and bytes stand for
+themselves; anything else is a list that starts with a tag. Decoding only ever builds plain data,
+so bytes from a student's process can be wrong but cannot act.
+"""
+
+import datetime
+import math
+import sys
+from collections import deque
+from collections.abc import Iterator, Mapping, MappingView
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, msgpack
+
+MAX_BYTES = 8_000_000
+MAX_ITEMS = 200_000
+MAX_DEPTH = 60
+
+_ARRAY_KINDS = "biufcSUMm"
+_AS_TEXT: dict[str, tuple[type, Any]] = {
+    "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "decimal": (Decimal, Decimal),
+}
+_pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
+
+
+class BadValue(Exception):
+    """A value that cannot travel, or bytes that are no value."""
+
+
+class Opaque(Struct, frozen=True):
+    """Stands for an object that is not data. It matches nothing."""
+
+    type_name: str
+
+
+class Table(Struct):
+    """A Series or DataFrame, for a judge that would rather not import pandas."""
+
+    is_series: bool
+    labels: list[Any]
+    index: list[Any]
+    columns: list[Any]
+    dtypes: list[str]
+    index_names: list[Any]
+
+    def to_pandas(self) -> Any:
+        import pandas as pd
+
+        index = pd.Index(self.index).set_names(self.index_names) if self.index else None
+        series = [
+            pd.Series(column, index, dtype, label)
+            for column, dtype, label in zip(self.columns, self.dtypes, self.labels, strict=True)
+        ]
+        if self.is_series:
+            return series[0]
+        return pd.DataFrame(dict(enumerate(series)), index).set_axis(self.labels, axis=1)
+
+
+def encode(value: object) -> bytes:
+    try:
+        return _pack(_flatten(value, [MAX_ITEMS], 0))
+    except UnicodeEncodeError:
+        raise BadValue("holds text that is not valid Unicode") from None
+
+
+def decode(blob: bytes, *, tables: bool = False) -> Any:
+    """With `tables`, Series and DataFrames stay as `Table`."""
+    try:
+        return _build(_unpack(blob), tables, 0)
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        raise BadValue("is not a readable value") from error
+
+
+def _flatten(value: Any, room: list[int], depth: int) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in _ARRAY_KINDS:
+        if value.nbytes > MAX_BYTES:
+            raise BadValue("is too large")
+        tag = "array"
+        if type(value) is not np.ndarray:
+            tag = "matrix" if isinstance(value, np.matrix) else tag
+            tag = "scalar" if isinstance(value, np.generic) else tag
+        return [tag, value.dtype.str, value.shape, value.tobytes()]
+    if value is None or isinstance(value, bool):
+        return value
+    # A subclass could lie in any method, so take the value that the built-in type holds.
+    if isinstance(value, float):
+        return float.__float__(value)
+    if isinstance(value, int):
+        return int.__int__(value) if value.bit_length() < 64 else ["int", hex(value)]
+    if isinstance(value, str | bytes | bytearray):
+        if len(value) > MAX_BYTES:
+            raise BadValue("is too large")
+        return str.__str__(value) if isinstance(value, str) else bytes(value)
+    if depth > MAX_DEPTH:
+        raise BadValue("contains itself, or is nested too deeply")
+    tag, parts = _take_apart(value)
+    items = list(islice(parts, room[0] + 1))
+    room[0] -= len(items)
+    if room[0] < 0:
+        raise BadValue("is too large")
+    flat = [_flatten(item, room, depth + 1) for item in items]
+    # Equal sets must give equal bytes, whatever this process's hash seed.
+    return [tag, *(sorted(flat, key=_pack) if tag.endswith("set") else flat)]
+
+
+def _take_apart(value: Any) -> tuple[str, Any]:
+    for kind in (list, tuple, set, frozenset):
+        if isinstance(value, kind):
+            return kind.__name__, value
+    if isinstance(value, Mapping):
+        return "dict", (part for pair in value.items() for part in pair)
+    if isinstance(value, np.ndarray):
+        return "objects", [value.shape, value.ravel().tolist()]
+    if isinstance(value, Iterator | MappingView | range | deque):
+        return "list", value
+    if isinstance(value, complex):
+        return "complex", [value.real, value.imag]
+    if isinstance(value, Fraction):
+        return "fraction", [value.numerator, value.denominator]
+    if pd := sys.modules.get("pandas"):
+        if value is pd.NA or value is pd.NaT:
+            return "missing", []
+        if isinstance(value, pd.Series | pd.DataFrame):
+            return "table", _table_parts(value)
+        if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
+            return "list", value
+    for tag, (written, _) in _AS_TEXT.items():
+        if isinstance(value, written):
+            return tag, [str(value)]
+    return "opaque", [type(value).__name__]
+
+
+def _table_parts(table: Any) -> list[Any]:
+    pairs = [(table.name, table)] if table.ndim == 1 else list(table.items())
+    return [
+        table.ndim == 1,
+        [label for label, _ in pairs],
+        table.index.tolist(),
+        [
+            column.to_numpy() if isinstance(column.dtype, np.dtype) else column.tolist()
+            for _, column in pairs
+        ],
+        [str(column.dtype) for _, column in pairs],
+        list(table.index.names),
+    ]
+
+
+@lru_cache(maxsize=64)
+def _dtype(text: str) -> np.dtype[Any]:
+    if text[1] not in _ARRAY_KINDS or text[0] not in "<>|" or "," in text:
+        raise ValueError(text)
+    return np.dtype(text)
+
+
+def _build(node: Any, tables: bool, depth: int) -> Any:
+    if type(node) is not list:
+        if node is None or isinstance(node, int | float | str | bytes):
+            return node
+        raise TypeError(node)
+    tag = node[0]
+    if tag in ("array", "scalar", "matrix"):
+        _, dtype, shape, data = node
+        array = np.frombuffer(data, _dtype(dtype)).reshape(shape).copy()
+        if not data and math.prod(filter(None, shape)) > MAX_ITEMS:
+            raise ValueError(shape)  # empty, yet a billion rows to whoever loops over it
+        return array if tag == "array" else array[()] if tag == "scalar" else array.view(np.matrix)
+    if depth > MAX_DEPTH or len(node) > MAX_ITEMS + 1:
+        raise ValueError(tag)
+    parts = [_build(part, tables, depth + 1) for part in node[1:]]
+    if tag == "table":
+        table = _checked(Table(*parts))
+        return table if tables else table.to_pandas()
+    return _AS_TEXT[tag][1](*parts) if tag in _AS_TEXT else _BUILDERS[tag](parts)
+
+
+def _checked(table: Table) -> Table:
+    lists = (table.labels, table.index, table.columns, table.dtypes, table.index_names)
+    if (
+        any(type(part) is not list for part in lists)
+        or len(table.labels) != len(table.columns)
+        or (table.is_series is not False and len(table.columns) != 1)
+        or any(len(column) != len(table.index) for column in table.columns)
+    ):
+        raise ValueError("ragged table")
+    return table
+
+
+def _objects(parts: list[Any]) -> Any:
+    shape, items = parts
+    if math.prod(filter(None, shape)) > MAX_ITEMS:
+        raise ValueError(shape)
+    return np.fromiter(items, object).reshape(shape)
+
+
+_BUILDERS: dict[str, Any] = {
+    "list": list,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "dict": lambda parts: dict(zip(parts[::2], parts[1::2], strict=True)),
+    "objects": _objects,
+    "int": lambda parts: int(parts[0], 16),
+    "complex": lambda parts: complex(*parts),
+    "fraction": lambda parts: Fraction(int(parts[0]), int(parts[1])),
+    "missing": lambda parts: None,
+    "opaque": lambda parts: Opaque(str(parts[0])),
+}
