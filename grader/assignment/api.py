@@ -1,0 +1,156 @@
+"""The functions that an author calls in checks.py, mistakes.py and hidden.py."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from grader.assignment import draft
+from grader.assignment.draft import Cases, CheckDraft, Decorated, ExerciseDraft, MistakeDraft
+from grader.assignment.key import Rules
+from grader.values import encode
+
+Names = str | Iterable[str]
+
+
+def exercise(
+    name: str,
+    points: float,
+    *,
+    aliases: Names = (),
+    columns: Iterable[str] = (),
+    optional: dict[str, Any] | None = None,
+    compared: bool = True,
+    raises: type[Exception] | tuple[type[Exception], ...] = (),
+    may_change: Names = (),
+    must_change: Names = (),
+    forbid: Names = (),
+    **settings: Any,
+) -> ExerciseDraft:
+    """Grade the function or class `name` of solution.py.
+
+    aliases: other names that a student may give it.
+    columns: other shape conventions; each names the vectors that are passed as columns.
+    optional: parameters that a student may leave out, with the value that is then meant.
+    compared: False to judge by properties alone, and not by the reference's answers.
+    raises: exceptions that count as the reference's answer.
+    may_change, must_change: arguments that may, or must, be changed in place.
+    forbid: imports and calls that it may not use, such as "sklearn sorted .sort".
+    settings: rtol and atol for floats; strict, to demand the reference's very types and shapes;
+        prints, to compare printed output too; seconds of CPU for all cases; memory in MB.
+    """
+    known = ["rtol", "atol", "strict", "prints", "seconds", "memory"]
+    if unknown := sorted(set(settings) - set(known)):
+        raise TypeError(f"exercise() has no option `{unknown[0]}`; see help(grader.exercise)")
+    _check_row(name, points)
+    rules = Rules(
+        points,
+        columns=[_names(convention) for convention in columns],
+        optional={parameter: encode(value) for parameter, value in (optional or {}).items()},
+        compared=compared,
+        raises=[kind.__name__ for kind in (raises if isinstance(raises, tuple) else [raises])],
+        may_change=_names(may_change),
+        must_change=_names(must_change),
+        forbid=_names(forbid),
+        **settings,
+    )
+    _current().exercises[name] = ExerciseDraft(name, rules, _names(aliases))
+    return _current().exercises[name]
+
+
+def check(*, points: float, seconds: float = 20) -> Callable[[Decorated], Decorated]:
+    """Grade the student's functions together. The docstring is the title, and parameters are
+    filled by name: graded functions, `data`, and `run` (see `conduct.Run`)."""
+
+    def declare(function: Decorated) -> Decorated:
+        _check_row(function.__name__, points)
+        is_hidden = Path(draft.caller()[0]).name == "hidden.py"
+        _current().checks[function.__name__] = CheckDraft(function, points, seconds, is_hidden)
+        return function
+
+    return declare
+
+
+def hidden(name: str) -> Cases:
+    """In hidden.py: more cases for an exercise, of which a student learns only pass or fail."""
+    if Path(draft.caller()[0]).name != "hidden.py":
+        raise ValueError("students can read checks.py in their kit; move this to hidden.py")
+    return _exercise(name).hidden
+
+
+def mistake(functions: Names, id: str = "", hint: str = "", *edits: dict[str, str]) -> Any:
+    """Name a mistake. Each edit, {text of the reference: its wrong form}, is one way to make it.
+
+    Without edits, this decorates a wrong function, whose name and docstring are the id and hint.
+    Either may use `k`, which stands for any positive constant.
+    """
+    names = [_exercise(name).name for name in _names(functions)]
+    declared = MistakeDraft(draft.caller(), names, id, hint, list(edits))
+    _current().mistakes.append(declared)
+
+    def declare(function: Decorated) -> Decorated:
+        declared.id = id or function.__name__.replace("_", "-")
+        declared.hint = hint or " ".join((function.__doc__ or "").split())
+        declared.variants.append(function)
+        return function
+
+    return declare
+
+
+def dataset(sample: str) -> Callable[[Decorated], Decorated]:
+    """Decorate the function that turns a path into `data`. `--data` replaces `sample`."""
+
+    def declare(load: Decorated) -> Decorated:
+        _current().sample, _current().load_data = sample, load
+        return load
+
+    return declare
+
+
+def synonyms(**others: Names) -> None:
+    """For each parameter, the other names that students give it."""
+    _current().synonyms.update({name: _names(names) for name, names in others.items()})
+
+
+def returned_together(*exercises: ExerciseDraft, by: Names) -> None:
+    """Accept one function, under a name in `by`, that returns these exercises' answers in order."""
+    for position, part in enumerate(exercises):
+        part.part_of.update(dict.fromkeys(_names(by), position))
+
+
+def provided(*names: str) -> None:
+    """Helpers and constants of solution.py that stay whole in the template."""
+    _current().provided.extend(_names(" ".join(names)))
+
+
+def requires(*packages: str) -> None:
+    """Packages, by import name, that the grading machine must have."""
+    _current().requires.extend(_names(" ".join(packages)))
+
+
+def data_files(*names: str) -> None:
+    """Files in the assignment's folder that the student's code opens by name."""
+    _current().files.update(dict.fromkeys(names, draft.caller()))
+
+
+def _current() -> draft.Draft:
+    if not draft.being_written:
+        raise RuntimeError("Only `grade` runs an assignment's files. Try `grade verify FOLDER`.")
+    return draft.being_written[-1]
+
+
+def _names(names: Names) -> list[str]:
+    return names.split() if isinstance(names, str) else list(names)
+
+
+def _exercise(name: str) -> ExerciseDraft:
+    exercises = _current().exercises
+    if name not in exercises:
+        raise ValueError(f"checks.py has no exercise `{name}`; it has {', '.join(exercises)}")
+    return exercises[name]
+
+
+def _check_row(name: str, points: float) -> None:
+    if name in _current().exercises or name in _current().checks:
+        raise ValueError(f"`{name}` is declared twice; remove one")
+    if not isinstance(points, int | float) or not 0 < points < float("inf"):
+        raise ValueError(f"points must be a number above 0, not {points!r}")

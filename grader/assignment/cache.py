@@ -1,0 +1,70 @@
+"""Keys on disk, under a hash of all that went into them. Nothing here can change a verdict: what
+is missing, damaged or cannot be written is simply built again."""
+
+import hashlib
+import os
+import sys
+import zlib
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from grader.files import PACKAGE, write_whole
+
+MAX_KEYS = 50
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("GRADE_CACHE"):
+        return Path(chosen).absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("grade", appauthor=False)
+
+
+def digest(*parts: bytes | str) -> str:
+    whole = hashlib.sha256()
+    for part in parts:
+        content = part.encode() if isinstance(part, str) else part
+        whole.update(b"%d:%b" % (len(content), content))
+    return whole.hexdigest()
+
+
+@cache
+def engine_digest() -> str:
+    """Changes with the grader's source, with Python, and with the libraries behind an answer."""
+    own = sorted(path for pattern in ("*.py", "*/*.py") for path in PACKAGE.glob(pattern))
+    libraries = [find_spec(name) for name in ("numpy", "scipy", "pandas", "hypothesis")]
+    # Asking for a version would import the library, or the equally slow importlib.metadata.
+    stamps = [os.stat(spec.origin).st_mtime_ns for spec in libraries if spec and spec.origin]
+    return digest(sys.version, str(stamps), *(path.read_bytes() for path in own))
+
+
+def seal(content: bytes, name: str = "") -> bytes:
+    return _checksum(content, name) + content
+
+
+def unseal(sealed: bytes, name: str = "") -> memoryview | None:
+    content = memoryview(sealed)[4:]
+    return content if content and sealed[:4] == _checksum(content, name) else None
+
+
+def _checksum(content: bytes | memoryview, name: str) -> bytes:
+    return zlib.crc32(content, zlib.crc32(name.encode())).to_bytes(4, "big")
+
+
+def fetch(name: str) -> memoryview | None:
+    try:
+        return unseal((cache_folder() / f"{name}.key").read_bytes(), name)
+    except OSError:
+        return None
+
+
+def keep(name: str, content: bytes) -> None:
+    folder = cache_folder()
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(folder / f"{name}.key", seal(content, name))
+        for old in sorted(folder.glob("*.key"), key=os.path.getmtime)[:-MAX_KEYS]:
+            old.unlink()

@@ -1,0 +1,150 @@
+"""What an author's files declare, as they are run."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from grader.assignment.key import Rules
+
+Function = Callable[..., Any]
+Decorated = TypeVar("Decorated", bound=Function)
+Place = tuple[str, int]
+
+
+def caller() -> Place:
+    """The author's line that is being run, for an error that is found later."""
+    frame = inspect.currentframe()
+    while frame and frame.f_globals["__name__"].startswith("grader."):
+        frame = frame.f_back
+    assert frame
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def parameters_of(function: Function) -> list[str]:
+    code = function.__code__
+    return list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+
+
+def call_by_name(function: Function, available: dict[str, Any], *leading: Any) -> Any:
+    """Give a function, after `leading`, those of the available values that it names."""
+    names = parameters_of(function)[len(leading) :]
+    if unknown := [name for name in names if name not in available]:
+        offer = ", ".join(available)
+        raise TypeError(f"{function.__name__} asks for `{unknown[0]}`; it can ask for {offer}")
+    return function(*leading, **{name: available[name] for name in names})
+
+
+class Given:
+    """Where one batch of random cases comes from."""
+
+    def __init__(self, sources: dict[str, Any]) -> None:
+        self.sources = sources
+        self.place = caller()
+        self.conditions: list[Function] = []
+        self.ranges: dict[str, tuple[int, int]] = {}
+        self.count = 100
+
+    def where(self, condition: Function) -> "Given":
+        """Keep only the cases for which this function, of inputs by name, is true."""
+        self.conditions.append(condition)
+        return self
+
+    def sizes(self, **ranges: tuple[int, int]) -> "Given":
+        """The least and greatest size of named dimensions; (1, 6) where none is given."""
+        self.ranges |= ranges
+        return self
+
+    def cases(self, count: int) -> "Given":
+        self.count = count
+        return self
+
+
+class Example(Struct):
+    place: Place
+    # Inputs by name, or a function of `data` and the reference's functions that gives them.
+    inputs: dict[str, Any] | Function
+
+
+class Cases:
+    """The inputs that one function is tried on. The reference gives the answers."""
+
+    def __init__(self) -> None:
+        self.examples: list[Example] = []
+        self.givens: list[Given] = []
+
+    def example(self, make: Function | None = None, /, **inputs: Any) -> None:
+        """One fixed case."""
+        self.examples.append(Example(caller(), make or inputs))
+
+    def given(self, /, **sources: Any) -> Given:
+        """A hundred random cases, from a recipe, strategy or constant for each parameter."""
+        self.givens.append(Given(sources))
+        return self.givens[-1]
+
+
+class ExerciseDraft(Cases):
+    def __init__(self, name: str, rules: Rules, aliases: list[str]) -> None:
+        super().__init__()
+        self.name, self.rules, self.aliases = name, rules, aliases
+        self.place = caller()
+        self.part_of: dict[str, int] = {}
+        self.hidden = Cases()
+        self.advice: dict[str, Example] = {}
+        self.driver: Function | None = None
+        self.comparison: Function | None = None
+        self.properties: list[Function] = []
+
+    def advise(self, text: str, /, **inputs: Any) -> None:
+        """Say `text` to right work that gets this one case wrong. It costs no points."""
+        self.advice[text] = Example(caller(), inputs)
+
+    def drive(self, driver: Decorated) -> Decorated:
+        """Run `driver(TheClass, *inputs)` beside the student's code, and judge what it returns."""
+        self.driver = driver
+        return driver
+
+    def compare(self, comparison: Decorated) -> Decorated:
+        """Judge answers by `comparison(got, expected, *inputs by name)`, which asserts."""
+        self.comparison = comparison
+        return comparison
+
+    def holds(self, property_: Decorated) -> Decorated:
+        """A property that asserts, given the student's functions and a case's inputs by name."""
+        self.properties.append(property_)
+        return property_
+
+
+class CheckDraft(Struct):
+    function: Function
+    points: float
+    seconds: float
+    hidden: bool
+
+
+class MistakeDraft(Struct):
+    place: Place
+    functions: list[str]
+    id: str
+    hint: str
+    # Each variant is a wrong function, or replacements to make in the reference's text.
+    variants: list[Function | dict[str, str]]
+
+
+class Draft(Struct):
+    folder: Path
+    exercises: dict[str, ExerciseDraft] = {}
+    checks: dict[str, CheckDraft] = {}
+    mistakes: list[MistakeDraft] = []
+    synonyms: dict[str, list[str]] = {}
+    provided: list[str] = []
+    requires: list[str] = []
+    files: dict[str, Place] = {}
+    sample: str | None = None
+    load_data: Function | None = None
+
+
+# The draft whose files are being run.
+being_written: list[Draft] = []

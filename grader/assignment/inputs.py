@@ -1,0 +1,121 @@
+"""Recipes for inputs that can tell right from wrong.
+
+Hypothesis's own arrays are mostly zeros and repeats, under which many mistakes vanish. These fill
+each element separately with short, distinct numbers, and share dimensions by name. They import
+Hypothesis only when drawn, so that loading an assignment stays cheap.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+DEFAULT_SIZES = (1, 6)
+
+
+class Drawing:
+    """The state of one case while it is drawn."""
+
+    def __init__(self, draw: Callable[[Any], Any], ranges: dict[str, tuple[int, int]]) -> None:
+        self.draw = draw
+        self._ranges = ranges
+        self._sizes: dict[str, int] = {}
+
+    def value(self, source: Any) -> Any:
+        """Draw from a recipe or a Hypothesis strategy. Anything else is a constant."""
+        from hypothesis.strategies import SearchStrategy
+
+        if isinstance(source, Recipe):
+            return source.make(self)
+        return self.draw(source) if isinstance(source, SearchStrategy) else source
+
+    def shape(self, names: str) -> tuple[int, ...]:
+        for name in names.split():
+            if name not in self._sizes:
+                sizes = self._ranges.get(name, DEFAULT_SIZES)
+                self._sizes[name] = int(name) if name.isdigit() else self.draw(_integers(*sizes))
+        return tuple(self._sizes[name] for name in names.split())
+
+
+class Recipe:
+    def __init__(self, make: Callable[[Drawing], Any], dtype: type | None = None) -> None:
+        self.make = make
+        # An example may give a plain list where this recipe would give an array of this type.
+        self.dtype = dtype
+
+    def map(self, change: Callable[[Any], Any]) -> "Recipe":
+        return Recipe(lambda drawing: change(self.make(drawing)), self.dtype)
+
+
+def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
+    """A float, or an array whose dimensions are named in `shape`, such as "m n"."""
+    if not low < high:
+        raise ValueError(f"low ({low}) must be below high ({high})")
+    return _filled(shape, float, lambda count: _distinct(low, high, count))
+
+
+def integers(shape: str = "", low: int = -9, high: int = 9) -> Recipe:
+    """An int, or an array of them."""
+    return _filled(shape, int, lambda count: _repeated(low, high, count))
+
+
+def labels(shape: str, classes: int = 2) -> Recipe:
+    """An array of 0.0 and 1.0, or of more classes."""
+    return _filled(shape, float, lambda count: _repeated(0, classes - 1, count))
+
+
+def choice(*options: Any) -> Recipe:
+    """One of several constants, recipes or strategies. Put the simplest first."""
+
+    def make(drawing: Drawing) -> Any:
+        return drawing.value(options[drawing.draw(_integers(0, len(options) - 1))])
+
+    return Recipe(make, next(filter(None, (getattr(o, "dtype", None) for o in options)), None))
+
+
+def _filled(shape: str, dtype: type, elements: Callable[[int], Any]) -> Recipe:
+    def make(drawing: Drawing) -> Any:
+        sizes = drawing.shape(shape)
+        numbers = drawing.draw(elements(math.prod(sizes)))
+        return np.array(numbers, dtype).reshape(sizes) if sizes else numbers[0]
+
+    return Recipe(make, dtype if shape else None)
+
+
+@cache
+def _integers(low: int, high: int) -> Any:
+    from hypothesis import strategies
+
+    return strategies.integers(low, high)
+
+
+@cache
+def _repeated(low: int, high: int, count: int) -> Any:
+    from hypothesis import strategies
+
+    return strategies.tuples(*[_integers(low, high)] * count)
+
+
+@cache
+def _distinct(low: float, high: float, count: int) -> Any:
+    grid = _grid(low, high, max(200, 2 * count))
+
+    def take(places: tuple[int, ...]) -> list[float]:
+        left = list(grid)
+        return [left.pop(place % len(left)) for place in places]
+
+    return _repeated(0, len(grid) - 1, count).map(take)
+
+
+@cache
+def _grid(low: float, high: float, at_least: int) -> list[float]:
+    """Round numbers from low to high, the easiest to work with by hand first."""
+    scale = 10.0 ** math.ceil(math.log10(at_least / (high - low)))
+    steps = range(math.ceil(low * scale), math.floor(high * scale) + 1)
+    numbers = [step / scale for step in steps]
+    # Zero comes late, as it hides most mistakes.
+    return sorted(
+        numbers, key=lambda x: (x == 0, x % 1 != 0, x % 0.5 != 0, len(str(abs(x))), abs(x), -x)
+    )

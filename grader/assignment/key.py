@@ -1,0 +1,156 @@
+"""The answer key: all that grading needs, as plain data. A student kit holds one too, so a change
+here must leave older keys readable, or raise FORMAT and migrate them."""
+
+from functools import cached_property
+from typing import Any
+
+from msgspec import Raw, Struct, msgpack
+
+from grader.picture import Picture
+from grader.sandbox.protocol import Answer, Call, Target
+from grader.signature import Signature
+from grader.values import decode
+
+FORMAT = 1
+
+
+class Rules(Struct):
+    """How one exercise is judged. `api.exercise` explains each field."""
+
+    points: float
+    columns: list[list[str]] = []
+    optional: dict[str, bytes] = {}
+    rtol: float = 1e-5
+    atol: float = 1e-7
+    strict: bool = False
+    compared: bool = True
+    raises: list[str] = []
+    prints: bool = False
+    may_change: list[str] = []
+    must_change: list[str] = []
+    forbid: list[str] = []
+    seconds: float = 3
+    memory: int = 512
+
+
+class Case(Struct, array_like=True, dict=True):
+    arguments: list[bytes]
+    answer: Answer
+    # Chosen by the author, not drawn by Hypothesis.
+    example: bool = False
+
+    @cached_property
+    def inputs(self) -> list[Any]:
+        """To look at only: they are shared by all students."""
+        return [decode(blob, tables=True) for blob in self.arguments]
+
+
+class Mistake(Struct, array_like=True):
+    """What one wrong version of a function answers, on the cases where it answers at all."""
+
+    ids: list[str]
+    cases: list[int]
+    answers: list[Answer]
+    # For a family with a free constant k: `answers` are for k = 1, and these for k = 2.
+    doubled: list[Answer] = []
+
+
+class Suite(Struct, dict=True):
+    """Cases, simplest first. Mistakes are most of a key, so they stay packed until needed."""
+
+    cases: list[Case]
+    packed_mistakes: Raw
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        return msgpack.decode(self.packed_mistakes, type=list[Mistake])
+
+
+class Exercise(Struct, dict=True):
+    signature: Signature
+    rules: Rules
+    # By the optional parameters that a student's function leaves out, joined by spaces.
+    suites: dict[str, Suite]
+    hints: dict[str, str] = {}
+    hidden: list[Case] = []
+    advice: dict[str, Case] = {}
+    driver: str | None = None
+    seeded: bool = False
+    # The author's code takes part in the verdict, so checks.py has to be loaded.
+    has_comparison: bool = False
+    has_properties: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.signature.name
+
+    @cached_property
+    def typical_answer(self) -> Any:
+        """Shows the form in which the reference answers."""
+        answers = [case.answer for case in self.suites[""].cases if not case.answer.raised]
+        return decode(answers[-1].value, tables=True) if answers else None
+
+    def target(self, module: str) -> Target:
+        """How to call a function that has the template's own form."""
+        parameters = self.signature.parameters
+        order = list(range(len(parameters)))
+        target = Target(module, self.name, parameters, order, driver=self.driver)
+        target.prints, target.seeded = self.rules.prints, self.seeded
+        return target
+
+    def positions(self, names: list[str]) -> list[int]:
+        return [self.signature.parameters.index(name) for name in names]
+
+
+class Check(Struct):
+    """A whole-program check, with a record of how it went on the reference."""
+
+    name: str
+    title: str
+    points: float
+    seconds: float
+    hidden: bool
+    uses: list[str]
+    calls: list[Call] = []
+    answers: list[Answer] = []
+    expectations: list[float] = []
+    summary: str | None = None
+    picture: Picture | None = None
+
+
+class Key(Struct, kw_only=True):
+    format: int = FORMAT
+    name: str
+    exercises: list[Exercise]
+    checks: list[Check]
+    data: bytes | None = None
+    files: dict[str, bytes] = {}
+    requires: list[str] = []
+
+    def exercise(self, name: str) -> Exercise:
+        return next(exercise for exercise in self.exercises if exercise.name == name)
+
+
+class Assignment(Struct):
+    """A key and the author's code: enough to grade on any machine."""
+
+    key: Key
+    folder: str
+    # checks.py, and outside a kit solution.py, mistakes.py and hidden.py, by file name.
+    sources: dict[str, str]
+    # A hash of all that can change a result, the grader included.
+    digest: str
+    data_label: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.key.name
+
+    @property
+    def is_kit(self) -> bool:
+        return "solution.py" not in self.sources
+
+    @property
+    def points(self) -> dict[str, float]:
+        functions = {exercise.name: exercise.rules.points for exercise in self.key.exercises}
+        return functions | {check.name: check.points for check in self.key.checks}

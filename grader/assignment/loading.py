@@ -1,0 +1,101 @@
+"""Run an author's files, and turn any fault in them into a file, a line and a fix."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+
+from grader.assignment.draft import Draft, Place, being_written
+from grader.errors import GradeError
+
+AUTHOR_FILES = ["solution.py", "checks.py", "hidden.py", "mistakes.py"]
+
+
+class AuthorError(GradeError):
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(f"{place[0]}, line {place[1]}: {message}")
+
+
+@contextmanager
+def blaming(place: Place) -> Iterator[None]:
+    """Blame an exception on the innermost line of the author's that led to it, else on `place`."""
+    try:
+        yield
+    except GradeError:
+        raise
+    except SyntaxError as error:
+        place = (error.filename or place[0], error.lineno or place[1])
+        raise AuthorError(place, f"{error.msg}. Mend the syntax there.") from error
+    except (Exception, SystemExit) as error:
+        step = error.__traceback__
+        while step:
+            if Path(file := step.tb_frame.f_code.co_filename).name in AUTHOR_FILES:
+                place = (file, step.tb_lineno)
+            step = step.tb_next
+        raise AuthorError(place, _explain(error)) from error
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name == "solution":
+        return (
+            "only mistakes.py may import solution.py, which a student kit lacks. "
+            "In an example or a check, ask for the function as a parameter."
+        )
+    if isinstance(error, ModuleNotFoundError):
+        return f"this machine lacks the package `{error.name}`. Install it beside the grader."
+    if isinstance(error, AssertionError):
+        return f"the reference itself fails this. Mend it or the check. {error}".strip()
+    if isinstance(error, NameError):
+        return f"{error}. Define or import it."
+    return f"{type(error).__name__}: {error}"
+
+
+def run_file(folder: Path, name: str, source: str) -> ModuleType:
+    path = str(folder / name)
+    module = ModuleType(Path(name).stem)
+    module.__file__ = path
+    with blaming((path, 1)), _importable(module):
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@contextmanager
+def _importable(module: ModuleType) -> Iterator[None]:
+    before = sys.modules.get(module.__name__)
+    sys.modules[module.__name__] = module
+    try:
+        yield
+    finally:
+        del sys.modules[module.__name__]
+        if before:
+            sys.modules[module.__name__] = before
+
+
+def load_draft(folder: Path, sources: dict[str, str], solution: ModuleType | None = None) -> Draft:
+    """Run checks.py and hidden.py; and mistakes.py if given the solution that it builds on."""
+    draft = Draft(folder)
+    being_written.append(draft)
+    try:
+        for name in ("checks.py", "hidden.py"):
+            if name in sources:
+                run_file(folder, name, sources[name])
+        if solution and "mistakes.py" in sources:
+            with _importable(solution):
+                run_file(folder, "mistakes.py", sources["mistakes.py"])
+    finally:
+        being_written.pop()
+    if not draft.exercises:
+        advice = 'nothing is graded. Declare a function with exercise("name", points=10).'
+        raise AuthorError((str(folder / "checks.py"), 1), advice)
+    return draft
+
+
+def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str]:
+    sources = {}
+    for name in names:
+        if (folder / name).is_file():
+            with blaming((str(folder / name), 1)):
+                sources[name] = decode_source((folder / name).read_bytes())
+    return sources

@@ -1,0 +1,116 @@
+"""Read a table of numbers and categories, as people really save one."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from grader.errors import InputError
+
+_SEPARATORS = [",", ";", "\t", "|", r"\s+"]
+_BLANKS = {"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"}
+_NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
+_THOUSANDS = r"[+-]?[1-9]\d{0,2}(,\d{3})+"
+_MAX_TITLE_ROWS = 20
+
+Columns = dict[str, type[float] | dict[str, float]]
+
+
+def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool = False) -> Any:
+    """A DataFrame of floats. Each column is `float`, or a dict from its words to numbers.
+
+    With `named`, columns are found by the header, in any order and letter case. Without it they
+    stand in this order, and a header is optional. With `blanks`, empty cells become NaN.
+    """
+    import pandas as pd
+    from charset_normalizer import from_path
+
+    text = str(from_path(path).best() or "")
+    find = _by_header if named else _by_position
+    tables = (find(_cells(text, separator), list(columns)) for separator in _SEPARATORS)
+    table = next((table for table in tables if table is not None and len(table)), None)
+    if table is None:
+        layout = "a header with the columns" if named else f"{len(columns)} columns of numbers:"
+        raise InputError(
+            f"{path.name} does not hold the table that this assignment needs, with {layout} "
+            f"{', '.join(columns)}. Check that it is the right file, saved as CSV."
+        )
+    commas = pd.Series([cell for cell in table.to_numpy().ravel() if "," in cell], dtype=object)
+    decimal_comma = not commas.str.fullmatch(_THOUSANDS).all()
+    numbers = {
+        name: _numbers(table[name], kind, blanks, decimal_comma, path)
+        for name, kind in columns.items()
+    }
+    return pd.DataFrame(numbers).reset_index(drop=True)
+
+
+def _cells(text: str, separator: str) -> Any:
+    """Trimmed, lower-case cells, indexed by line number, without empty rows and columns."""
+    import pandas as pd
+
+    lines = text.splitlines()
+    width = max(
+        (
+            len(re.split(re.escape(separator) if len(separator) == 1 else separator, line))
+            for line in lines
+        ),
+        default=1,
+    )
+    try:
+        cells = pd.read_csv(
+            io.StringIO("\n".join(lines)),
+            sep=separator,
+            names=range(min(width, 1000)),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+        )
+    except ValueError:
+        return pd.DataFrame()
+    cells = cells.fillna("").apply(lambda column: column.str.strip().str.lower())
+    cells = cells.set_axis(range(1, len(cells) + 1)).replace("\N{MINUS SIGN}", "-", regex=True)
+    return cells.loc[(cells != "").any(axis=1), (cells != "").any(axis=0)]
+
+
+def _by_header(cells: Any, names: list[str]) -> Any:
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.lower())
+
+    for line, row in cells.head(_MAX_TITLE_ROWS).iterrows():
+        header = [plain(cell) for cell in row]
+        if all(plain(name) in header for name in names):
+            positions = [header.index(plain(name)) for name in names]
+            return cells.loc[line + 1 :].iloc[:, positions].set_axis(names, axis=1)
+    return None
+
+
+def _by_position(cells: Any, names: list[str]) -> Any:
+    for line, row in cells.head(_MAX_TITLE_ROWS).iterrows():
+        # A row with a mistyped cell is still data, and is refused later, not taken for a title.
+        if row.str.fullmatch(_NUMBER).sum() >= max(1, len(names) - 1):
+            body = cells.loc[line:]
+            body = body.loc[:, (body != "").any(axis=0)]
+            return body.set_axis(names, axis=1) if body.shape[1] == len(names) else None
+    return None
+
+
+def _numbers(cells: Any, kind: Any, blanks: bool, decimal_comma: bool, path: Path) -> Any:
+    import numpy as np
+    import pandas as pd
+
+    numbers = pd.to_numeric(cells.str.replace(",", ".") if decimal_comma else cells, "coerce")
+    numbers = numbers.where(np.isfinite(numbers))
+    wanted = "a plain number, with no thousands separator"
+    if isinstance(kind, dict):
+        words = {word.lower(): value for word, value in kind.items()}
+        numbers = cells.map(words).fillna(numbers.where(numbers.isin(words.values())))
+        wanted = f"one of {', '.join(kind)}"
+    bad = cells[numbers.isna() & ~(cells.isin(_BLANKS) & blanks)]
+    if len(bad):
+        found = repr(bad.iloc[0][:40]) if bad.iloc[0] else "empty"
+        raise InputError(
+            f"{path.name}, line {bad.index[0]}: {cells.name} is {found}. It must be {wanted}."
+        )
+    if numbers.isna().all():
+        raise InputError(f"{path.name}: the column {cells.name} is empty. Check the file.")
+    return numbers.astype(float)

@@ -1,0 +1,139 @@
+"""What is graded in the loans assignment."""
+
+import numpy as np
+
+from grader import (
+    Picture,
+    check,
+    choice,
+    dataset,
+    exercise,
+    floats,
+    integers,
+    labels,
+    read_table,
+    synonyms,
+)
+
+TRAINING_ROWS = 500
+YES_NO = {"Yes": 1, "No": 0, "Y": 1, "N": 0}
+COLUMNS = {
+    "Gender": {"Male": 1, "Female": 0},
+    "Married": YES_NO,
+    "Dependents": {"0": 0, "1": 1, "2": 2, "3+": 3},
+    "Education": {"Graduate": 1, "Not Graduate": 0},
+    "Self_Employed": YES_NO,
+    "ApplicantIncome": float,
+    "CoapplicantIncome": float,
+    "LoanAmount": float,
+    "Loan_Amount_Term": float,
+    "Credit_History": {"1": 1, "0": 0},
+    "Loan_Status": YES_NO,
+}
+
+synonyms(
+    theta="w weights params",
+    x="features data x_train",
+    x_test="x features data",
+    y_label="y labels y_true y_train",
+    y_pred="p h predictions y_hat probabilities",
+    learning_rate="lr alpha rate eta",
+    iterations="iters n_iter num_iters epochs steps",
+)
+
+
+@dataset("loans.csv")
+def applications(path):
+    table = read_table(path, COLUMNS, blanks=True)
+    y = table.pop("Loan_Status").to_numpy()
+    if len(y) <= TRAINING_ROWS or np.isnan(y).any():
+        raise ValueError(f"it needs more than {TRAINING_ROWS} rows, each with a Loan_Status.")
+    x = table.fillna(table[:TRAINING_ROWS].median()).to_numpy()
+    known = x[:TRAINING_ROWS]
+    spread = known.std(axis=0)
+    x = (x - known.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return np.column_stack([x, np.ones(len(x))]), y
+
+
+def ones_last(x):
+    x[:, -1] = 1
+    return x
+
+
+def first_rows(data, **others):
+    """The sizes that students train at, which code with a fixed size gets right."""
+    x, y = (part[:TRAINING_ROWS] for part in data)
+    return {"x": x, "y_label": y, "theta": np.linspace(-1, 1, x.shape[1])} | others
+
+
+theta, x, y_label = floats("n"), floats("m n").map(ones_last), labels("m")
+y_pred = floats("m", 0.005, 0.995)
+rate = choice(0.1, 0.5, 0.01, 1)
+ROWS = [[2, 1], [-1, 1], [0.5, 1]]
+
+sigmoid = exercise("calc_sigmoid", points=10)
+sigmoid.example(z=0)
+sigmoid.example(z=[-20, -2, 2, 20])
+sigmoid.example(z=[[1, -1, 9], [3, -9, 0.5]])
+# The clip shows only past 9.21.
+sigmoid.given(z=choice(*(floats(shape, -20, 20) for shape in ("", "m", "m n"))))
+
+probabilities = exercise("calc_pred_func", points=10, columns=["theta"])
+probabilities.example(theta=[1, -0.5], x=ROWS)
+probabilities.example(theta=[12, 1], x=ROWS)
+probabilities.given(theta=theta, x=x).sizes(n=(2, 5))
+
+error = exercise("calc_error", points=15, columns=["y_pred y_label"])
+error.example(y_pred=[0.5], y_label=[1])
+error.example(y_pred=[0.9, 0.2, 0.6], y_label=[1, 0, 0])
+error.example(
+    lambda data: {"y_pred": np.full(TRAINING_ROWS, 0.7), "y_label": first_rows(data)["y_label"]}
+)
+error.given(y_pred=y_pred, y_label=y_label)
+
+step = exercise(
+    "gradient_descent",
+    points=20,
+    columns=["y_pred y_label theta", "y_pred y_label"],
+    may_change="theta",
+)
+step.example(y_pred=[0.9, 0.2, 0.6], y_label=[1, 0, 0], x=ROWS, learning_rate=0.5, theta=[1, 2])
+step.example(lambda data: first_rows(data, y_pred=np.full(TRAINING_ROWS, 0.7), learning_rate=0.1))
+step.given(y_pred=y_pred, y_label=y_label, x=x, learning_rate=rate, theta=theta).sizes(n=(2, 5))
+
+train = exercise("train", points=20, columns=["y_label theta", "y_label"], may_change="theta")
+train.example(y_label=[1, 0, 0], x=ROWS, learning_rate=0.5, theta=[0, 0], iterations=2)
+train.example(lambda data: first_rows(data, learning_rate=0.1, iterations=3))
+drawn = train.given(
+    y_label=y_label,
+    x=x,
+    learning_rate=rate,
+    theta=floats("n", -1, 1),
+    iterations=integers(low=1, high=3),
+)
+drawn.sizes(m=(1, 5), n=(2, 4))
+
+classify = exercise("classify", points=5, columns=["y_test"])
+classify.example(y_test=[0.9, 0.2, 0.501, 0.499])
+# At exactly 0.5 either label is right.
+classify.given(y_test=y_pred).where(lambda y_test: 0.5 not in y_test)
+
+predict = exercise("predict", points=5, columns=["theta"])
+predict.example(x_test=ROWS, theta=[1, -0.5])
+predict.given(x_test=x, theta=theta).sizes(n=(2, 5))
+
+
+@check(points=15, seconds=40)
+def training(train, classify, predict, data, run):
+    """Training lowers the cost, and classifies about as many new loans rightly as the reference"""
+    (x, x_new), (y, y_new) = (np.split(part, [TRAINING_ROWS]) for part in data)
+    theta, costs, _ = train(y, x, 0.1, np.zeros(x.shape[1]), 1000)
+    run.draw(
+        lambda: Picture("Cost per iteration", "iteration", "cost", [list(enumerate(costs, 1))])
+    )
+    guesses = classify(predict(x_new, theta))
+    assert guesses.shape == y_new.shape, "classify must give one label for each application."
+    correct = np.sum(guesses == y_new)
+    run.show(f"{correct} of {len(y_new)} ({correct / len(y_new):.1%}), cost {costs[-1]:.6f}")
+    assert costs[-1] < costs[0], "The cost does not fall during training."
+    run.expect(correct, within=2, what="The number of loans classified correctly")
