@@ -1,0 +1,1 @@
+"""The commands: thin, and importing what they need only when they run."""

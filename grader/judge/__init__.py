@@ -1,0 +1,1 @@
+"""Answers and the key become verdicts, then a diagnosis, then one Result."""

@@ -1,0 +1,164 @@
+"""`grade`: grades the paths that it is given, or hands over to another command."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from grader import __version__
+from grader.errors import GradeError, InputError
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ["template", "new", "verify", "pack", "export", "doctor"]
+_EPILOG = """\b
+  grade template [NAME]              write mysubmission.py to fill in
+  grade new FOLDER --from FILE       start an assignment from a solution
+  grade verify [NAME|PATH]...        prove that an assignment is sound
+  grade pack NAME|PATH --for WHOM    make a student kit or a platform bundle
+  grade export DIR --to LMS          fill in a gradebook
+  grade doctor                       show what confinement this machine gives
+"""
+PATH = click.Path(path_type=Path)
+FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+class _Grade(click.Command):
+    def make_context(
+        self, info_name: Any, args: list[str], parent: Any = None, **extra: Any
+    ) -> Any:
+        if args and args[0] in COMMANDS:
+            command = getattr(import_module(f"grader.cli.{args[0]}"), args[0])
+            return command.make_context(f"{info_name} {args[0]}", args[1:], parent, **extra)
+        return super().make_context(info_name, args, parent, **extra)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Every failure ends here, as one message and the exit status of the contract."""
+        try:
+            if ctx.command is self:
+                ctx.exit(super().invoke(ctx))
+            gc.enable()
+            return ctx.command.invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except GradeError as error:
+            complain(str(error))
+            ctx.exit(error.exit_status)
+        except OSError as error:
+            complain(
+                f"{error.filename or 'A file'}: {error.strerror}. Mend that, and run this again."
+            )
+            ctx.exit(2 if error.filename else 3)
+        except Exception:
+            import traceback
+
+            complain(f"{traceback.format_exc()}This is a fault of the grader, not of the work.")
+            ctx.exit(3)
+
+
+def complain(message: str) -> None:
+    from contextlib import redirect_stdout
+
+    from grader.report.terminal import echo
+    from grader.report.text import clean
+
+    with redirect_stdout(sys.stderr):
+        echo(f"grade: {clean(message)}")
+
+
+def complete_assignment(_: object, __: object, start: str) -> list[CompletionItem]:
+    from grader.files import REFERENCE
+
+    names = [name for name in sorted(os.listdir(REFERENCE)) if name.startswith(start)]
+    return [CompletionItem(name) for name in names] or [CompletionItem(start, type="dir")]
+
+
+def _complete_path(_: object, __: object, start: str) -> list[CompletionItem]:
+    commands = [CompletionItem(name) for name in COMMANDS if start and name.startswith(start)]
+    no_such_file = not any(name.startswith(start) for name in os.listdir())
+    return commands if commands and no_such_file else [CompletionItem(start, type="file")]
+
+
+@click.command(
+    cls=_Grade,
+    epilog=_EPILOG,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    type=PATH,
+    metavar="FILE|FOLDER|ZIP...",
+    shell_complete=_complete_path,
+)
+@click.option(
+    "-a",
+    "--assignment",
+    metavar="NAME",
+    shell_complete=complete_assignment,
+    help="Built-in name or folder (default: recognise it).",
+)
+@click.option("--data", type=FILE, help="The course's data, in place of the sample.")
+@click.option("--watch", is_flag=True, help="Grade again on every save.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result document.")
+@click.option("--html", type=FILE, help="Also write the report as a page.")
+@click.option("--junit", type=FILE, help="Also write JUnit XML.")
+@click.option(
+    "--min-score",
+    type=click.FloatRange(0, 100),
+    metavar="PERCENT",
+    help="Exit with 0 from this score on.",
+)
+@click.option("--single", is_flag=True, help="The folder or zip is one student's work.")
+@click.option("--seed", type=int, metavar="N", help="Draw other random cases.")
+@click.option("--out", type=PATH, metavar="DIR", help="Class: where results go (default: grades).")
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Class: how many to grade at once."
+)
+@click.option("--explain", is_flag=True, help="Class: also search for each faulty line.")
+@click.option("--scheduler", metavar="ADDRESS", help="Class: grade on this Dask cluster.")
+@click.option("--unconfined", is_flag=True, help="Class: grade even without confinement.")
+@click.version_option(__version__, message="grade %(version)s")
+def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
+    """Grade one .py or .ipynb file, or a class: a folder, a zip or several files."""
+    for path in paths:
+        if not path.exists():
+            start = "Check the path; `grade template` writes a file to start from."
+            raise InputError(f"There is no file, folder or command `{path}`. {start}")
+    if single and len(paths) > 1:
+        raise InputError("--single takes one folder or zip. Put the files in a folder.")
+    is_class = len(paths) > 1 or paths[0].is_dir() or paths[0].suffix.lower() == ".zip"
+    for_one = {name: options.pop(name) for name in ("watch", "html")}
+    for_class = {
+        name: options.pop(name) for name in ("out", "jobs", "explain", "scheduler", "unconfined")
+    }
+    if single or not is_class:
+        if for_class["out"] or for_class["scheduler"]:
+            raise InputError(
+                "--out and --scheduler are for a class. For one file, use --html or --json."
+            )
+        from grader.sandbox import forking
+
+        if forking.available():
+            forking.fork_server_early()
+        from grader.cli.single import grade_one
+
+        return grade_one(paths[0], **for_one, **options)
+    if any(for_one.values()):
+        raise InputError(
+            "--watch and --html are for one student. If this is one's work, add --single."
+        )
+    from grader.cli.classroom import grade_class
+
+    gc.freeze()
+    gc.enable()
+    for_class["out"] = for_class["out"] or Path("grades")
+    return grade_class(list(paths), **for_class, **options)

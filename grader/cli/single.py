@@ -1,0 +1,104 @@
+"""`grade FILE`: one student's work, once or on every save."""
+
+import gc
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import click
+from msgspec import json
+
+from grader.assignment.locate import choose
+from grader.assignment.store import open_assignment
+from grader.cli.main import complain
+from grader.errors import InputError
+from grader.files import write_whole
+from grader.judge.grader import Grader
+from grader.report.terminal import Terminal
+from grader.result import Result
+from grader.sandbox.launcher import Launcher
+from grader.submission.collect import collect
+from grader.submission.reader import read
+
+
+def grade_one(
+    path: Path,
+    *,
+    assignment: str | None,
+    data: Path | None,
+    seed: int | None,
+    watch: bool,
+    as_json: bool,
+    html: Path | None,
+    junit: Path | None,
+    min_score: float | None,
+) -> int:
+    for output in filter(None, (html, junit)):
+        if output.suffix in (".py", ".ipynb") or output.resolve() == path.resolve():
+            raise InputError(f"The report would replace {output}. Give it a name of its own.")
+
+    @cache
+    def grader_for(folder: Path) -> Grader:
+        return Grader(
+            open_assignment(folder, data, seed), launcher, explain=True, picture=bool(html)
+        )
+
+    def grade() -> Result:
+        work, terminal = collect(path), Terminal()
+        submission = read(work)
+        grader = grader_for(choose(assignment, submission.names()))
+        result = grader.grade_submission(
+            work.student, submission, None if as_json else terminal.begin
+        )
+        if as_json:
+            click.echo(json.format(json.encode(result.without_picture())))
+        else:
+            terminal.finish(result)
+        if html:
+            from grader.report.page import student_page
+
+            write_whole(html, student_page(result, work.files).encode())
+        if junit:
+            from grader.report.junit import as_junit
+
+            write_whole(junit, as_junit([result]))
+        return result
+
+    with Launcher([choose(assignment, set())] if assignment else []) as launcher:
+        if watch:
+            _on_every_save(path, grade, quiet=as_json)
+            return 0
+        return grade().exit_status(100 if min_score is None else min_score)
+
+
+def _on_every_save(path: Path, grade: Callable[[], object], quiet: bool) -> None:
+    import watchfiles
+
+    def again() -> None:
+        if not quiet:
+            click.clear()
+        try:
+            grade()
+        except InputError as error:  # perhaps half saved; the next save may mend it
+            complain(str(error))
+        click.echo("\nWatching for changes. Ctrl-C stops.", err=True)
+
+    def is_work(_: object, changed: str) -> bool:
+        return changed.lower().endswith((".py", ".ipynb", path.name.lower()))
+
+    gc.freeze()
+    gc.enable()
+    # Editors save by replacing the file, so watch its folder. The first, empty round comes once
+    # the watcher stands, so that no save can slip between it and the first report.
+    rounds = watchfiles.watch(
+        path if path.is_dir() else path.parent,
+        watch_filter=is_work,
+        step=10,
+        recursive=path.is_dir(),
+        rust_timeout=100,
+        yield_on_timeout=True,
+        raise_interrupt=False,
+    )
+    for number, changes in enumerate(rounds):
+        if changes or not number:
+            again()

@@ -1,0 +1,86 @@
+"""The parts of a verdict that the author's code gives: comparisons, properties and checks."""
+
+import io
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grader.assignment.conduct import Caller, conduct
+from grader.assignment.draft import Draft, Function
+from grader.assignment.key import Assignment, Case, Exercise
+from grader.assignment.loading import load_draft
+from grader.errors import GradeError
+from grader.judge.compare import conform, view
+from grader.judge.trial import Comparison
+from grader.sandbox.protocol import Answer
+from grader.values import decode
+
+
+class Interrupted(BaseException):
+    """Ends an author's check from within a call, past any `except Exception` on the way."""
+
+
+class Authored:
+    """Loads checks.py only when a verdict needs it, which a right answer seldom does."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+
+    @cached_property
+    def draft(self) -> Draft:
+        return load_draft(Path(self.assignment.folder), self.assignment.sources)
+
+    def comparison(self, exercise: Exercise) -> Comparison | None:
+        if not exercise.has_comparison:
+            return None
+        compare = self.draft.exercises[exercise.name].comparison
+        assert compare
+
+        def no_calls(name: str, arguments: list[bytes]) -> Any:
+            raise GradeError(f"A comparison may not call {name}. Make it a property.")
+
+        def comparison(case: Case, answer: Answer) -> str | None:
+            def leading() -> list[Any]:
+                got = conform(view(answer.value), view(case.answer.value))
+                return [got, decode(case.answer.value)]
+
+            return self.complaint(compare, no_calls, inputs_of(exercise, case), leading)
+
+        return comparison
+
+    def complaint(
+        self,
+        test: Function,
+        call: Caller,
+        extras: dict[str, Any],
+        leading: Callable[[], list[Any]] = list,
+    ) -> str | None:
+        """Run an author's test, and say what it found wrong, if anything."""
+        title = " ".join((test.__doc__ or test.__name__.replace("_", " ")).split()).rstrip(".")
+        try:
+            with (
+                warnings.catch_warnings(),
+                np.errstate(all="ignore"),
+                redirect_stdout(io.StringIO()),
+            ):
+                warnings.simplefilter("ignore")
+                conduct(test, self.assignment.key, call, extras, *leading())
+        except AssertionError as error:
+            return str(error) or f"This does not hold: {title}."
+        except (ImportError, MemoryError, OSError) as error:
+            raise GradeError(f"The check {test.__name__} cannot run here: {error!r}") from error
+        except GradeError:
+            raise
+        except Exception as error:
+            # This code ran on the reference to build the key, so the answers are at fault.
+            return f"The check cannot use what your code returned ({type(error).__name__})."
+        return None
+
+
+def inputs_of(exercise: Exercise, case: Case) -> dict[str, Any]:
+    return dict(zip(exercise.signature.parameters, map(decode, case.arguments), strict=True))

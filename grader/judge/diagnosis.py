@@ -1,0 +1,108 @@
+"""Say what the mistake is, from the answers alone. Nothing here changes a score.
+
+Explanations are tried from the simplest on, and the first that fits speaks.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import structs
+
+from grader.assignment.key import Exercise, Mistake
+from grader.judge import patterns
+from grader.judge.compare import view
+from grader.judge.named import Explanation, recognise
+from grader.judge.relations import Relations, Sizes, pair_up
+from grader.judge.trial import Attempt, mark
+
+# A relation on top of a named mistake is sought on this many cases of each.
+_STACKED_CASES = 10
+
+
+class Diagnosis:
+    def __init__(
+        self,
+        exercise: Exercise,
+        attempt: Attempt,
+        mistakes: list[Mistake],
+        sources: Sequence[str] = (),
+    ) -> None:
+        """`sources` are the student's definitions of the function and its helpers."""
+        self.exercise, self.attempt, self.sources = exercise, attempt, sources
+        self.mistakes = mistakes if exercise.rules.compared else []
+        self.changed_input = patterns.changed_input(exercise, attempt)
+        if self.changed_input:  # that is named by itself, so look at the rest without it
+            answers = [structs.replace(answer, changed={}) for answer in attempt.answers]
+            passed = mark(exercise, attempt.cases, answers)
+            self.attempt = structs.replace(attempt, answers=answers, passed=passed)
+
+    def named(self) -> Explanation | None:
+        """A mistake with an id. Some can come on top of any other."""
+        if self.attempt.misbehaved:
+            return None
+        if self.attempt.right:
+            return self.changed_input
+        parts = [next(filter(None, self._candidates()), None), self.changed_input]
+        if (
+            any(self.attempt.answers[index].raised for index in self.attempt.failing)
+            or not parts[0]
+        ):
+            parts.append(patterns.one_kind_of_input(self.attempt, self._inputs))
+        found = [part for part in parts if part and part.ids]
+        ids = [each for part in found for each in part.ids]
+        return Explanation(ids, " ".join(part.message for part in found)) if found else None
+
+    def remark(self) -> str | None:
+        """A relation that is no named mistake, such as "always 2 times the right answer"."""
+        return None if self.attempt.misbehaved else self._against_reference.without_id()
+
+    def _candidates(self) -> Iterator[Explanation | None]:
+        yield patterns.nothing_returned(self.exercise, self.attempt)
+        yield self._recognise(count=1, free=False)
+        yield patterns.one_size(self.attempt, self._inputs, self.sources)
+        yield self._against_reference.with_id()
+        yield self._recognise(count=1, free=True)
+        yield self._stacked()
+        yield self._recognise(count=2, free=False)
+        yield self._recognise(count=2, free=True)
+
+    def _recognise(self, count: int, free: bool) -> Explanation | None:
+        alike = (m for m in self.mistakes if len(m.ids) == count and bool(m.doubled) == free)
+        return recognise(self.exercise, self.attempt, alike)
+
+    def _stacked(self) -> Explanation | None:
+        """A named mistake whose whole result is also negated, transposed and so on."""
+        for mistake in self.mistakes:
+            if len(mistake.ids) == 1 and not mistake.doubled:
+                answers = dict(zip(mistake.cases, (a.value for a in mistake.answers), strict=True))
+                few = dict(list(answers.items())[:: -max(1, len(answers) // _STACKED_CASES)])
+                if self._relations(few).with_id() and (found := self._relations(answers).with_id()):
+                    if mistake.ids[0] in found.ids:
+                        continue
+                    hint = self.exercise.hints[mistake.ids[0]]
+                    return Explanation(mistake.ids + found.ids, f"{hint} {found.message}")
+        return None
+
+    @cached_property
+    def _against_reference(self) -> Relations:
+        cases = self.attempt.cases if self.exercise.rules.compared else []
+        return self._relations(
+            {i: c.answer.value for i, c in enumerate(cases) if not c.answer.raised}
+        )
+
+    def _relations(self, wanted: dict[int, bytes]) -> Relations:
+        answered = [index for index in wanted if not self.attempt.answers[index].raised]
+        answered *= 2 * len(answered) > len(wanted)
+        got = [self.attempt.values[index] for index in answered]
+        want = [view(wanted[index]) for index in answered]
+        sizes = [self._sizes[index] for index in answered]
+        return Relations(pair_up(got, want, sizes), self.exercise.rules)
+
+    @cached_property
+    def _inputs(self) -> list[list[Any]]:
+        return [case.inputs for case in self.attempt.cases]
+
+    @cached_property
+    def _sizes(self) -> list[Sizes]:
+        return [Sizes.of(inputs) for inputs in self._inputs]

@@ -1,0 +1,195 @@
+"""Put a failure into words: what the mistake is, where, and an input that shows it."""
+
+import zlib
+
+import numpy as np
+from msgspec import Struct
+
+from grader.assignment.key import Case, Suite
+from grader.judge import stumbles
+from grader.judge.authored import Authored
+from grader.judge.compare import as_numbers, mismatch, view
+from grader.judge.diagnosis import Diagnosis
+from grader.judge.source_text import answer_text, call_text
+from grader.judge.trial import Attempt, Trial, side_fault
+from grader.result import Verdict
+from grader.sandbox.protocol import Answer, Raised
+from grader.submission.program import Function, Place, Program
+
+
+def point_at(verdict: Verdict, place: Place) -> None:
+    verdict.file, verdict.line, verdict.cell = place.file, place.line, place.cell
+    verdict.code = place.code
+
+
+class Feedback(Struct):
+    """Fills in the verdict of one failed function."""
+
+    verdict: Verdict
+    program: Program
+    function: Function
+    trial: Trial
+    suite: Suite
+    authored: Authored
+    # The values of the optional parameters that the student's function leaves out.
+    fixed: dict[str, bytes]
+    flags: list[str]
+    explain: bool
+
+    def give(self, attempt: Attempt) -> None:
+        if attempt.stopped:
+            self._stopped(attempt)
+        elif not self._from_source(attempt) and not self._by_name(attempt):
+            self._unnamed(attempt)
+
+    def _stopped(self, attempt: Attempt) -> None:
+        self.verdict.message = f"Your code {attempt.stopped}"
+        self.verdict.behaviour = f"{zlib.crc32(self.verdict.message.encode()):08x}"
+        if self.explain:
+            from grader.judge.search import find_stopping_case
+
+            if case := find_stopping_case(self.trial, attempt):
+                self.verdict.call = call_text(self.trial.exercise, attempt.target, case)
+
+    def _from_source(self, attempt: Attempt) -> bool:
+        """What can be read off the source, or went wrong before the function was even called."""
+        verdict, faults = self.verdict, self.trial.session.faults
+        self._show(attempt, attempt.failing[0])
+        raises = any(attempt.answers[index].raised for index in attempt.failing)
+        if fact := self.function.global_read or self.function.misfit:
+            verdict.message = fact.message
+            verdict.mistakes = ["uses-global"] * (fact is self.function.global_read)
+            point_at(verdict, fact.place)
+            return True
+        for index in self.function.needs:
+            if (fault := faults.get(index)) and raises:
+                statement = self.program.statements[index]
+                point_at(verdict, self.program.place(statement.module, statement.line))
+                cause = f"It {fault}" if isinstance(fault, str) else self._word(fault).message
+                verdict.message = f"This line, which your function needs, fails. {cause}"
+                verdict.behaviour = self._behaviour(attempt)
+                return True
+        return False
+
+    def _by_name(self, best: Attempt) -> bool:
+        """A convention that looked no better may be the one that the student wrote for."""
+        ways = range(0 if best.misbehaved else len(self.trial.targets))
+        others = (self.trial.attempt(way) for way in ways if self.trial.targets[way] != best.target)
+        for attempt in (each for group in ([best], others) for each in group):
+            if found := self._diagnosis(attempt).named():
+                if attempt is not best and {"scalar-only", "array-only"} & set(found.ids):
+                    continue
+                answered = [index for index in attempt.failing if not attempt.answers[index].raised]
+                self._show(attempt, (answered or attempt.failing)[0])
+                self.verdict.mistakes, self.verdict.message = found.ids, found.message
+                return True
+        return False
+
+    def _unnamed(self, attempt: Attempt) -> None:
+        verdict, first = self.verdict, attempt.failing[0]
+        verdict.behaviour = self._behaviour(attempt)
+        raised = attempt.answers[first].raised
+        if (
+            raised
+            and not attempt.cases[first].answer.raised
+            and (stumble := self._word(raised)).settled
+        ):
+            verdict.message = stumble.message
+            return
+        from grader.judge import search
+
+        if first and not search.fails_alone(self.trial, attempt, first):
+            earlier = call_text(self.trial.exercise, attempt.target, attempt.cases[first - 1])
+            verdict.call = f"{earlier}\n{verdict.call}"
+            verdict.message = (
+                "Your function is right on a first call and wrong on a later one. It keeps "
+                "something between calls: a global, or a list as a default argument?"
+            )
+            return
+        if remark := self._diagnosis(attempt).remark():
+            verdict.message = remark
+        if not self.explain:
+            return
+        if not self.authored.assignment.is_kit and not remark:
+            smaller = search.shrink(self.trial, attempt, self.authored, self.fixed)
+            if smaller and len(
+                call_text(self.trial.exercise, smaller.target, smaller.cases[0])
+            ) < len(verdict.call or ""):
+                self._show(smaller, 0)
+        definitions = [self.program.statements[index] for index in self.function.definitions]
+        if self.trial.exercise.rules.compared and (
+            found := search.find_line(self.trial, attempt, definitions)
+        ):
+            statement, edit = found
+            place = self.program.place(statement.module, statement.line + edit.line - 1)
+            point_at(verdict, place)
+            where = f"line {place.line}" + (f" of cell {place.cell}" if place.cell else "")
+            verdict.message = f"{verdict.message.rstrip('. ')}. Look at `{edit.text}` on {where}."
+
+    def _diagnosis(self, attempt: Attempt) -> Diagnosis:
+        sources = [self.program.statements[index].source for index in self.function.needs]
+        return Diagnosis(self.trial.exercise, attempt, self.suite.mistakes, sources)
+
+    def _word(self, raised: Raised) -> stumbles.Stumble:
+        stumble = stumbles.explain(raised)
+        if stumble.flag and stumble.flag not in self.flags:
+            self.flags.append(stumble.flag)
+        return stumble
+
+    def _show(self, attempt: Attempt, index: int) -> None:
+        """One failing case, and the plain statement of what is wrong with it."""
+        verdict, case, answer = self.verdict, attempt.cases[index], attempt.answers[index]
+        verdict.call = call_text(self.trial.exercise, attempt.target, case)
+        verdict.line = verdict.cell = verdict.file = verdict.code = None
+        if answer.raised and answer.raised.line:
+            point_at(verdict, self.program.place(answer.raised.module, answer.raised.line))
+        verdict.message, verdict.expected, verdict.got = self._contrast(case, answer)
+
+    def _contrast(self, case: Case, answer: Answer) -> tuple[str, str | None, str]:
+        exercise, wanted = self.trial.exercise, case.answer
+        fault = side_fault(exercise, case, answer)
+        expected, got = _outcome(wanted), _outcome(answer)
+        if wanted.raised:
+            return f"For this input your code should raise {wanted.raised.kinds[0]}.", expected, got
+        judged_by_value = exercise.rules.compared and not self.trial.comparison
+        if answer.raised:
+            return (
+                stumbles.explain(answer.raised).message,
+                expected if judged_by_value else None,
+                got,
+            )
+        if fault == "printed":
+            return (
+                "Your code prints the wrong text.",
+                answer_text(wanted.printed),
+                answer_text(answer.printed),
+            )
+        if fault:
+            at = exercise.signature.parameters.index(fault)
+            states = [view(each.changed.get(at, case.arguments[at])) for each in (wanted, answer)]
+            expected, got = (f"{fault} = {answer_text(state)} afterwards" for state in states)
+            return f"The argument `{fault}` is not left as it should be.", expected, got
+        if self.trial.comparison:
+            return self.trial.comparison(case, answer) or "", None, got
+        problem = mismatch(view(answer.value), view(wanted.value), exercise.rules)
+        return f"Your answer {problem}.", expected, got
+
+    @staticmethod
+    def _behaviour(attempt: Attempt) -> str:
+        """The same for two functions that give the same answers, in whatever form."""
+        digest = 0
+        for answer, value in zip(attempt.answers, attempt.values, strict=True):
+            numbers = None if answer.raised else as_numbers(value)
+            if numbers is None or numbers.dtype.kind == "c":
+                text = "".join(answer.raised.kinds[:1]).encode() if answer.raised else answer.value
+            else:
+                with np.errstate(all="ignore"):
+                    text = (numbers.astype(float).round(9) + 0.0).astype(np.float32).tobytes()
+            digest = zlib.crc32(text, digest)
+        return f"{digest:08x}"
+
+
+def _outcome(answer: Answer) -> str:
+    if answer.raised:
+        return "".join(answer.raised.kinds[:1])[:60].replace("BadValue", "no usable value")
+    return answer_text(view(answer.value))

@@ -1,0 +1,251 @@
+"""Reach the verdict on each function of one submission."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from grader.assignment.key import Case, Exercise
+from grader.errors import GradeError
+from grader.judge import stumbles
+from grader.judge.authored import Authored, Interrupted, inputs_of
+from grader.judge.compare import conform, view
+from grader.judge.feedback import Feedback, point_at
+from grader.judge.session import Session
+from grader.judge.source_text import call_text
+from grader.judge.trial import Attempt, Trial, ways_to_call
+from grader.result import Verdict, tidy
+from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.protocol import Raised, StandIn, Target
+from grader.submission.program import Fact, Function, Program
+
+# All that a function can earn while a random case fails, so hard-coded answers do not pay.
+EXAMPLES_SHARE = 0.25
+# With these, a rule against an import or a call could be sidestepped unseen.
+_INDIRECT = ["__import__", "importlib", "builtins", "__builtins__", "eval", "exec", "sys.modules"]
+
+
+class Standing(Struct):
+    """Where one function stands, as later functions and checks need to know it."""
+
+    verdict: Verdict
+    # How to call it; None if it cannot be called or must not be, because it misbehaves.
+    target: Target | None = None
+
+
+class Marker:
+    def __init__(
+        self, session: Session, program: Program, authored: Authored, explain: bool
+    ) -> None:
+        self.session, self.program, self.authored, self.explain = (
+            session,
+            program,
+            authored,
+            explain,
+        )
+        self.assignment = session.assignment
+        self.standings: dict[str, Standing] = {}
+        self.flags: list[str] = []
+        self._seeded = any("random" in statement.source for statement in program.statements)
+
+    def mark(self, exercise: Exercise) -> Verdict:
+        verdict = Verdict(exercise.name, "failed", 0, exercise.rules.points)
+        standing = Standing(verdict)
+        function = self.program.functions.get(exercise.name)
+        if not function:
+            verdict.status, verdict.message = "blank", self.program.blank[exercise.name]
+        elif fact := self._obstacle(exercise, function):
+            verdict.message = fact.message
+            verdict.mistakes = ["syntax-error"] * (fact is function.syntax_error)
+            point_at(verdict, fact.place)
+        else:
+            try:
+                self._examine(exercise, function, standing)
+            except GradeError as error:
+                verdict.status, verdict.message = "error", str(error)
+            if verdict.status != "passed":
+                self.session.retire()  # whatever it did to its interpreter must cost no other
+        self.standings[exercise.name] = standing
+        return verdict
+
+    def mark_hidden(self, exercise: Exercise) -> None:
+        """In a child of its own, from which nothing but pass or fail is taken."""
+        standing = self.standings[exercise.name]
+        verdict, target = standing.verdict, standing.target
+        if not exercise.hidden or verdict.status != "passed" or not target:
+            return
+        fixed = _fixed(exercise, target)
+        positions = dict(zip(exercise.positions(list(fixed)), fixed.values(), strict=True))
+        cases = [
+            c
+            for c in exercise.hidden
+            if all(c.arguments[at] == blob for at, blob in positions.items())
+        ]
+        self.session.retire()
+        try:
+            trial, attempt = self._try(exercise, cases, [target])
+            right = attempt.right and not self._broken_property(trial, attempt)
+        except (GradeError, Interrupted):
+            verdict.status, verdict.score = "error", 0
+            verdict.message = (
+                "The hidden checks could not run. The instructor should run `grade verify`."
+            )
+            return
+        finally:
+            self.session.retire()
+        if not right:
+            verdict.status, verdict.score = "failed", tidy(EXAMPLES_SHARE * verdict.max_score)
+            verdict.message = "Your code passes the public checks, but not the hidden ones."
+            verdict.advice, verdict.behaviour = None, "hidden"
+
+    def _obstacle(self, exercise: Exercise, function: Function) -> Fact | None:
+        if function.syntax_error or not (function.orders or exercise.driver):
+            return function.syntax_error or function.misfit
+        for banned in [*exercise.rules.forbid, *(_INDIRECT if exercise.rules.forbid else [])]:
+            for used, place in function.uses.items():
+                is_method = banned.startswith(".") and used.endswith(banned)
+                if is_method or f"{used}.".startswith(f"{banned}."):
+                    return Fact(f"This exercise is to be solved without `{banned}`.", place)
+        return None
+
+    def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
+        verdict, targets = standing.verdict, ways_to_call(exercise, function, self._seeded)
+        fixed = _fixed(exercise, targets[0])
+        suite = exercise.suites[" ".join(sorted(fixed))]
+        try:
+            trial, attempt = self._try(exercise, suite.cases, targets)
+            self._check_packages(attempt)
+            standing.target = None if attempt.misbehaved else attempt.target
+            complaint = self._broken_property(trial, attempt) if attempt.right else None
+        except Interrupted as blocked:
+            verdict.status, verdict.message = "blocked", f"Mend {blocked} first."
+            return
+        if complaint:
+            verdict.message, verdict.call = (
+                complaint[0],
+                call_text(exercise, attempt.target, complaint[1]),
+            )
+        elif attempt.right:
+            verdict.status, verdict.score = "passed", verdict.max_score
+            verdict.advice = self._advice(trial, attempt.target)
+        else:
+            verdict.score = tidy(verdict.max_score * _partial_credit(attempt))
+            Feedback(
+                verdict,
+                self.program,
+                function,
+                trial,
+                suite,
+                self.authored,
+                fixed,
+                self.flags,
+                self.explain,
+            ).give(attempt)
+
+    def _try(
+        self, exercise: Exercise, cases: Sequence[Case], targets: list[Target]
+    ) -> tuple[Trial, Attempt]:
+        """First as written. If that fails, with the reference in place of what failed earlier."""
+        trial = Trial(self.session, exercise, cases, targets, self.authored.comparison(exercise))
+        function = self.program.functions[exercise.name]
+        failed = {
+            name: self.standings[name]
+            for name, called in function.calls.items()
+            if name in self._before(exercise)
+            and self.standings[name].verdict.status != "passed"
+            and called != function.name
+        }
+        if not failed:
+            return trial, trial.best()
+        # A function that hangs has had its time. One that is blank may yet go uncalled.
+        safe = all(
+            each.target or name not in self.program.functions for name, each in failed.items()
+        )
+        if safe and (attempt := trial.best()).right:
+            return trial, attempt
+        if self.assignment.is_kit:
+            raise Interrupted(" and ".join(failed))
+        trial = trial.with_stand_ins(
+            [self._stand_in(name, function.calls[name]) for name in failed]
+        )
+        return trial, trial.best()
+
+    def _before(self, exercise: Exercise) -> list[str]:
+        names = [each.name for each in self.assignment.key.exercises]
+        return names[: names.index(exercise.name)]
+
+    def _stand_in(self, name: str, called: str) -> StandIn:
+        exercise, own = self.assignment.key.exercise(name), self.standings[name].target
+        function = self.program.functions.get(name)
+        targets = ways_to_call(exercise, function, False) if function else []
+        target = own or next(iter(targets), exercise.target(""))
+        vectors = sorted(
+            {at for names in exercise.rules.columns for at in exercise.positions(names)}
+        )
+        may_change = exercise.positions(exercise.rules.may_change)
+        return StandIn(name, [called], target, vectors, may_change, imitate=bool(own))
+
+    def _check_packages(self, attempt: Attempt) -> None:
+        faults = [*self.session.faults.values(), *(answer.raised for answer in attempt.answers[:1])]
+        for fault in faults if not attempt.right else []:
+            package = stumbles.missing_package(fault) if isinstance(fault, Raised) else None
+            if package in self.assignment.key.requires and not self.session.can_import(package):
+                raise GradeError(
+                    f"`{package}` cannot be imported in the sandbox. "
+                    "Install it with pip, beside the grader."
+                )
+
+    def _broken_property(self, trial: Trial, attempt: Attempt) -> tuple[str, Case] | None:
+        exercise = trial.exercise
+        if not exercise.has_properties:
+            return None
+        budget = Budget(3 * exercise.rules.seconds)
+
+        def call(name: str, arguments: list[bytes]) -> Any:
+            other = self.standings.get(name)
+            if name == exercise.name:
+                (answer,) = self.session.call(attempt.target, [arguments], budget, trial.stand_ins)
+            elif not self.assignment.is_kit:  # another function's fault must not cost this one
+                answer = self.session.ask_reference(name, arguments, budget)
+            elif other and other.target and other.verdict.status == "passed":
+                (answer,) = self.session.call(other.target, [arguments], budget)
+            else:
+                raise Interrupted(name)
+            if answer.raised:
+                raise answer.raised.rebuild()
+            return conform(view(answer.value), self.assignment.key.exercise(name).typical_answer)
+
+        for case in attempt.cases:
+            for test in self.authored.draft.exercises[exercise.name].properties * (
+                not case.answer.raised
+            ):
+                try:
+                    complaint = self.authored.complaint(test, call, inputs_of(exercise, case))
+                except Stopped as stop:
+                    complaint = f"Your code {stop}"
+                if complaint:
+                    return complaint, case
+        return None
+
+    @staticmethod
+    def _advice(trial: Trial, target: Target) -> str | None:
+        advice = trial.exercise.advice
+        if not advice:
+            return None
+        passed = trial.run(target, list(advice.values())).passed
+        return (
+            " ".join(text for text, right in zip(advice, passed, strict=True) if not right) or None
+        )
+
+
+def _fixed(exercise: Exercise, target: Target) -> dict[str, bytes]:
+    passed = [target.parameters[position] for position in target.order]
+    return {name: value for name, value in exercise.rules.optional.items() if name not in passed}
+
+
+def _partial_credit(attempt: Attempt) -> float:
+    """A share for the fixed examples that pass. It does not depend on the seed."""
+    examples = [ok for ok, case in zip(attempt.passed, attempt.cases, strict=True) if case.example]
+    if attempt.misbehaved or not examples:
+        return 0
+    return EXAMPLES_SHARE * sum(examples) / len(examples)

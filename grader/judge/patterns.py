@@ -1,0 +1,95 @@
+"""What the pattern of passes and failures shows, whatever the values."""
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from grader.assignment.key import Exercise
+from grader.judge.compare import view
+from grader.judge.named import Explanation
+from grader.judge.trial import Attempt
+from grader.sandbox.protocol import Answer
+
+_NOTHING = Answer().value
+# A dimension this large comes from a data set, not from the small random cases.
+_LARGE = 10
+
+
+def nothing_returned(exercise: Exercise, attempt: Attempt) -> Explanation | None:
+    wanted = [
+        answer
+        for answer, case in zip(attempt.answers, attempt.cases, strict=True)
+        if not answer.raised and not case.answer.raised and case.answer.value != _NOTHING
+    ]
+    empty = sum(answer.value == _NOTHING for answer in wanted)
+    if not empty:
+        return None
+    if empty < len(wanted):
+        return Explanation(
+            ["no-return"], "For some inputs you return nothing. Does every path end in `return`?"
+        )
+    message = "Your function returns nothing. End it with `return`: printing is not returning."
+    return Explanation(["no-return"], message)
+
+
+def changed_input(exercise: Exercise, attempt: Attempt) -> Explanation | None:
+    allowed = exercise.rules.may_change + exercise.rules.must_change
+    for position, name in enumerate(exercise.signature.parameters):
+        if name not in allowed and any(position in answer.changed for answer in attempt.answers):
+            message = f"Your function changes its argument `{name}`, which the caller still needs."
+            return Explanation(["mutates-input"], f"{message} Work on a copy; `a = b` makes none.")
+    return None
+
+
+def one_kind_of_input(attempt: Attempt, inputs: Sequence[list[Any]]) -> Explanation | None:
+    """For a parameter that is now a number and now an array: one of the two never works."""
+    for position in range(len(inputs[0])):
+        numbers = [i for i, each in enumerate(inputs) if isinstance(each[position], int | float)]
+        vectors = [
+            i
+            for i, each in enumerate(inputs)
+            if getattr(each[position], "ndim", 0) == 1 and len(each[position]) > 1
+        ]
+        if not numbers or not vectors:
+            continue
+        for broken, working, name, message in (
+            (vectors, numbers, "scalar-only", "works on one number, but not on a whole array"),
+            (numbers, vectors, "array-only", "works on an array, but not on a plain number"),
+        ):
+            raises = all(attempt.answers[i].raised for i in broken)
+            runs = not any(attempt.answers[i].raised for i in working)
+            if (raises and runs) or (
+                all(attempt.passed[i] for i in working)
+                and not any(attempt.passed[i] for i in broken)
+            ):
+                return Explanation(
+                    [name], f"Your function {message}. numpy's own functions take both."
+                )
+    return None
+
+
+def one_size(
+    attempt: Attempt, inputs: Sequence[list[Any]], sources: Sequence[str]
+) -> Explanation | None:
+    """Right at the data set's size, with that size written in the code."""
+    written = {
+        node.value
+        for source in sources
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+    }
+    if not any(number >= _LARGE - 1 for number in written):
+        return None
+    verdicts: dict[int, set[bool]] = {}
+    for each, case, passed in zip(inputs, attempt.cases, attempt.passed, strict=True):
+        arrays = [v for v in (*each, view(case.answer.value)) if isinstance(v, np.ndarray)]
+        for size in {size for array in arrays for size in array.shape if size >= _LARGE}:
+            verdicts.setdefault(size, set()).add(passed)
+    whole = max(verdicts, default=0)
+    for size in verdicts:
+        if verdicts[whole] == {True} and written & {size - 1, size, 2 * size}:
+            message = f"Your function is right only at one size, {size}, which is written into it."
+            return Explanation(["fixed-size"], f"{message} Take sizes from the arguments.")
+    return None

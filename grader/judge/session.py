@@ -1,0 +1,163 @@
+"""One program in the sandbox: loads it into a child, calls it, and replaces a child that ends."""
+
+from collections.abc import Sequence
+
+from grader.assignment.key import Assignment
+from grader.errors import GradeError
+from grader.sandbox.child import Budget, Child, Stopped
+from grader.sandbox.launcher import DEFAULT_MEMORY, Launcher
+from grader.sandbox.protocol import (
+    Answer,
+    Answers,
+    Ask,
+    Call,
+    Load,
+    Loaded,
+    Raised,
+    Run,
+    StandIn,
+    Target,
+    without_repeats,
+)
+from grader.submission.program import Program, Statement
+
+STATEMENT_SECONDS = 3
+IMPORT_SECONDS = 20  # a deep-learning library takes this long
+MAX_STOPPED_STATEMENTS = 5
+REFERENCE = "solution"
+
+
+class Session:
+    def __init__(
+        self,
+        launcher: Launcher,
+        assignment: Assignment,
+        statements: Sequence[Statement],
+        imports: Sequence[str] = (),
+        files: dict[str, bytes] | None = None,
+    ) -> None:
+        self.launcher, self.assignment = launcher, assignment
+        self.statements = list(statements)
+        self.memory = DEFAULT_MEMORY
+        # By index, the statements that raised, and the words for those that had to be stopped.
+        self.faults: dict[int, Raised | str] = {}
+        self._imports = imports
+        self._files = (files or {}) | assignment.key.files
+        self._child: Child | None = None
+        self._last_arguments: dict[str, list[bytes]] = {}
+        self._reference: Session | None = None
+
+    @classmethod
+    def of(cls, launcher: Launcher, assignment: Assignment, program: Program) -> "Session":
+        return cls(launcher, assignment, program.statements, program.imports, program.data_files)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.retire()
+        if self._reference:
+            self._reference.retire()
+
+    def retire(self) -> None:
+        """End the child, and with it whatever the code has done to its interpreter."""
+        if self._child:
+            self._child.end()
+
+    def call(
+        self,
+        target: Target,
+        cases: Sequence[list[bytes]],
+        budget: Budget,
+        stand_ins: Sequence[StandIn] = (),
+    ) -> list[Answer]:
+        """An answer for each list of arguments. Raises Stopped if the child had to be ended."""
+        child = self._running()
+        # Apart from the names that `replay` uses, as each name has its own last arguments.
+        name = f"{target.name}/{len(target.parameters)}"
+        calls = [Call(name, without_repeats(name, case, self._last_arguments)) for case in cases]
+        return self._run(child, Run({name: target}, calls, list(stand_ins)), budget)
+
+    def replay(self, targets: dict[str, Target], calls: list[Call], budget: Budget) -> list[Answer]:
+        return self._run(self._running(), Run(targets, calls), budget)
+
+    def redefine(self, statement: Statement, budget: Budget) -> bool:
+        """Run one more statement in the present child, and say whether it went well."""
+        child = self._running()
+        child.send(Load([(statement.module, statement.line, statement.source)]), budget)
+        return child.receive(Loaded, budget).raised is None
+
+    def can_import(self, package: str) -> bool:
+        """Tried in a child without student code, which could feign the failure."""
+        with Session(self.launcher, self.assignment, []) as clean:
+            return clean.redefine(Statement("test", 1, f"import {package}"), Budget(IMPORT_SECONDS))
+
+    def ask_reference(self, name: str, arguments: Sequence[bytes | None], budget: Budget) -> Answer:
+        """The arguments may be a student's choice, so the reference is confined too, in a child
+        that serves this student alone."""
+        exercise = self.assignment.key.exercise(name)
+        if not self._reference:
+            whole = Statement(REFERENCE, 1, self.assignment.sources["solution.py"])
+            self._reference = Session(
+                self.launcher, self.assignment, [whole], self.assignment.key.requires
+            )
+        filled = [
+            blob or exercise.rules.optional.get(parameter, Answer().value)
+            for parameter, blob in zip(exercise.signature.parameters, arguments, strict=True)
+        ]
+        (answer,) = self._reference.call(exercise.target(REFERENCE), [filled], budget)
+        if fault := self._reference.faults.get(0):
+            raise GradeError(f"The reference does not load in the sandbox: {fault}")
+        if answer.raised:
+            answer.raised.module, answer.raised.line = "", 0
+        return answer
+
+    def _run(self, child: Child, request: Run, budget: Budget) -> list[Answer]:
+        answered = {each.function: len(each.target.parameters) for each in request.stand_ins}
+        try:
+            child.send(request, budget)
+            while isinstance(reply := child.receive((Answers, Ask), budget), Ask):
+                if answered.get(reply.function) != len(reply.arguments):
+                    raise child.reject()
+                answer = self.ask_reference(reply.function, reply.arguments, budget)
+                child.send(Answers([answer]), budget)
+        except Stopped:
+            child.end()
+            raise
+        assert isinstance(reply, Answers)
+        answers, missing = reply.answers, len(request.calls) - len(reply.answers)
+        # A batch may end early, but only on an exception.
+        if missing < 0 or (missing and not (answers and answers[-1].raised)):
+            raise child.reject()
+        if missing:
+            self._last_arguments.clear()
+        return answers + answers[-1:] * missing
+
+    def _running(self) -> Child:
+        if self._child and self._child.memory != self.memory:
+            self.retire()
+        while not (self._child and self._child.alive):
+            self._child = self.launcher.start(self.memory, self._imports)
+            self._last_arguments.clear()
+            self._load(self._child)
+        return self._child
+
+    def _load(self, child: Child) -> None:
+        """A statement that has to be stopped is left out from then on."""
+        stopped = [index for index, fault in self.faults.items() if isinstance(fault, str)]
+        if len(stopped) > MAX_STOPPED_STATEMENTS:
+            raise Stopped("needs top-level code that keeps having to be stopped.")
+        kept = {index: each for index, each in enumerate(self.statements) if index not in stopped}
+        budgets = {False: Budget(STATEMENT_SECONDS), True: Budget(IMPORT_SECONDS)}
+        index = 0
+        try:
+            sources = [(each.module, each.line, each.source) for each in kept.values()]
+            child.send(Load(sources, self._files), budgets[True])
+            for index, statement in kept.items():
+                budget = budgets[statement.source.startswith(("import ", "from "))]
+                if raised := child.receive(Loaded, budget).raised:
+                    self.faults[index] = raised
+        except Stopped as stop:
+            if not kept:
+                raise
+            self.faults[index if index in kept else next(iter(kept))] = str(stop)

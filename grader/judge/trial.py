@@ -1,0 +1,174 @@
+"""Try one function on a list of cases, in each shape convention, and mark the answers."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct, structs
+
+from grader.assignment.key import Case, Exercise
+from grader.judge.compare import WrongForm, agree, mismatch, view
+from grader.judge.session import Session
+from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.protocol import HALTING, Answer, StandIn, Target
+from grader.submission.program import Function
+
+# The author's own comparison: what is wrong with this answer to this case, if anything.
+Comparison = Callable[[Case, Answer], str | None]
+_PROBE_CASES = 4
+
+
+class Attempt(Struct, dict=True):
+    """How a function did on some cases, called in one way."""
+
+    target: Target
+    cases: Sequence[Case]
+    answers: list[Answer]
+    passed: list[bool]
+    # Why the child had to be ended. There are no answers then.
+    stopped: str | None = None
+
+    @property
+    def right(self) -> bool:
+        return all(self.passed)
+
+    @property
+    def misbehaved(self) -> bool:
+        last = self.answers[-1].raised if self.answers else None
+        return bool(self.stopped or (last and HALTING.intersection(last.kinds)))
+
+    @cached_property
+    def failing(self) -> list[int]:
+        return [index for index, passed in enumerate(self.passed) if not passed]
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return [view(answer.value) for answer in self.answers]
+
+
+class Trial(Struct):
+    session: Session
+    exercise: Exercise
+    cases: Sequence[Case]
+    targets: list[Target]
+    comparison: Comparison | None = None
+    stand_ins: list[StandIn] = []
+    _attempts: dict[int, Attempt] = {}
+
+    def with_stand_ins(self, stand_ins: list[StandIn]) -> "Trial":
+        return structs.replace(self, stand_ins=stand_ins, _attempts={})
+
+    def best(self) -> Attempt:
+        """A right attempt if any way of calling gives one, else the nearest to it."""
+        best = self.attempt(0)
+        for way, target in enumerate(self.targets[1:], 1):
+            if best.right or best.misbehaved:
+                break
+            # A few cases show whether this way is worth a full run: a right one passes them all.
+            examples = [index for index, case in enumerate(self.cases) if case.example]
+            probed = sorted({*examples, *best.failing[-_PROBE_CASES:]})
+            probe = self.run(target, [self.cases[index] for index in probed])
+            if self._merit(probe, range(len(probed))) > self._merit(best, probed):
+                everything = range(len(self.cases))
+                best = max(best, self.attempt(way), key=lambda each: self._merit(each, everything))
+        return best
+
+    def attempt(self, way: int) -> Attempt:
+        if way not in self._attempts:
+            self._attempts[way] = self.run(self.targets[way], self.cases)
+        return self._attempts[way]
+
+    def run(self, target: Target, cases: Sequence[Case], budget: Budget | None = None) -> Attempt:
+        self.session.memory = self.exercise.rules.memory
+        budget = budget or Budget(self.exercise.rules.seconds)
+        try:
+            answers = self.session.call(
+                target, [c.arguments for c in cases], budget, self.stand_ins
+            )
+        except Stopped as stop:
+            return Attempt(target, cases, [], [False] * len(cases), str(stop))
+        return Attempt(target, cases, answers, mark(self.exercise, cases, answers, self.comparison))
+
+    def _merit(self, attempt: Attempt, indexes: Sequence[int]) -> tuple[int, int, int]:
+        if attempt.stopped:
+            return -1, 0, 0
+        answered = [index for index in indexes if not attempt.answers[index].raised]
+        formed = sum(
+            not isinstance(
+                mismatch(
+                    view(attempt.answers[index].value),
+                    view(attempt.cases[index].answer.value),
+                    self.exercise.rules,
+                ),
+                WrongForm,
+            )
+            for index in answered[-_PROBE_CASES:]
+        )
+        return sum(attempt.passed[index] for index in indexes), formed, len(answered)
+
+
+def ways_to_call(exercise: Exercise, function: Function, seeded: bool) -> list[Target]:
+    template = exercise.target(function.module)
+    template.name, template.part = function.name, function.part
+    template.seeded |= seeded
+    if exercise.driver:
+        return [template]
+    return [
+        structs.replace(
+            template, order=exercise.positions(order), columns=exercise.positions(columns)
+        )
+        for order in function.orders
+        for columns in [[], *exercise.rules.columns]
+    ]
+
+
+def mark(
+    exercise: Exercise,
+    cases: Sequence[Case],
+    answers: Sequence[Answer],
+    comparison: Comparison | None = None,
+) -> list[bool]:
+    """For each case, whether this answer is right in all that the exercise asks."""
+    passed, by_value = [], []
+    for index, (case, answer) in enumerate(zip(cases, answers, strict=True)):
+        passed.append(answer == case.answer or not side_fault(exercise, case, answer))
+        if passed[-1] and not answer.raised:
+            by_value.append(index)
+    if comparison:
+        verdicts = [comparison(cases[index], answers[index]) is None for index in by_value]
+    elif exercise.rules.compared:
+        got, want = [answers[i].value for i in by_value], [cases[i].answer.value for i in by_value]
+        verdicts = agree(got, want, exercise.rules)
+    else:
+        return passed
+    for index, verdict in zip(by_value, verdicts, strict=True):
+        passed[index] = verdict
+    return passed
+
+
+def side_fault(exercise: Exercise, case: Case, answer: Answer) -> str | None:
+    """What is wrong apart from the returned value: "raised", "printed", or a parameter's name."""
+    rules, wanted = exercise.rules, case.answer
+    if wanted.raised:
+        kind = next(kind for kind in wanted.raised.kinds if kind in rules.raises)
+        return None if answer.raised and kind in answer.raised.kinds else "raised"
+    if answer.raised:
+        return "raised"
+    if rules.prints and _lines(answer.printed) != _lines(wanted.printed):
+        return "printed"
+    for position, name in enumerate(
+        exercise.signature.parameters if answer.changed or wanted.changed else []
+    ):
+        if name in rules.must_change:
+            got, want = (
+                each.changed.get(position, case.arguments[position]) for each in (answer, wanted)
+            )
+            if not all(agree([got], [want], rules)):
+                return name
+        elif position in answer.changed and name not in rules.may_change:
+            return name
+    return None
+
+
+def _lines(printed: str) -> list[str]:
+    return [line.rstrip() for line in printed.rstrip().splitlines()]
