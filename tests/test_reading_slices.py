@@ -20,11 +20,12 @@ GIVES_3 = {
     "semicolons": "é = 'é'; K = 3; boom()\ndef sigmoid(z): return K",
     "class": "K = 3\nclass A:\n def f(self): return K\na = A()\nsigmoid = lambda z: a.f()",
     "decorator": "K = 1\ndef more(f):\n return lambda z: f(z) + K\n@more\ndef sigmoid(z): return 2",
-    "wrapped": "import functools\ndef sigmoid(z): return K\nsigmoid = functools.cache(sigmoid)\nK=3",
+    "wrapped": "import functools\ndef sigmoid(z): return K\n"
+    "sigmoid = functools.cache(sigmoid)\nK=3",
     "factory": "def make():\n def f(z): return K\n return f\nsigmoid = make()\nK = 3",
     "not unmade": "def sigmoid(z): return 3\nsigmoid = sigmoid(boom())",
     "helper not unmade": "def h(): return 3\ndef sigmoid(z): return h()\nh = h() + boom()",
-    "optimiser": "def sigmoid(z): return 3\nresult = minimize(sigmoid, 0)\nsigmoid = fmin(sigmoid, 0)",
+    "optimiser": "def sigmoid(z): return 3\nr = fmin(sigmoid, 0)\nsigmoid = fmin(sigmoid, 0)",
     "table": "T = {}\nT[0] = 1\nT.update({1: 1})\nT[0] += 1\nT.boom()\n"
     "def sigmoid(z): return sum(T.values())",
     "loop": "for i in boom(): pass\nT = []\nfor i in range(9):\n boom(i)\n if i > 2: break\n"
@@ -53,6 +54,8 @@ GIVES_3 = {
     "def sigmoid(z): return sum([[1], [2]]) * exp(0)",
     "star unneeded": "from absent import *\ndef sigmoid(z): return len('abc')",
     "future": "from __future__ import annotations\ndef sigmoid(z: int[0]) -> Later[\n1]: return 3",
+    "inner annotation": "def sigmoid(z):\n def f(k: Number): return k\n return f(3)",
+    "form feed": "K = 3\n\fdef sigmoid(z): return K",
     "annotation": "K: Final = 3\ndef sigmoid(z: np.ndarray) -> float: return K",
     "dataclass": "from dataclasses import dataclass\n@dataclass\nclass A:\n k: Number = 3\n"
     "def sigmoid(z): return A().k",

@@ -61,7 +61,8 @@ class Emitter:
 
         at, end = span(node)
         # A block under the main guard keeps its indent, and so its strings' contents.
-        indented = at > 0 and line > 1 and (hasattr(node, "body") or isinstance(node, ast.Match))
+        compound = hasattr(node, "body") or isinstance(node, ast.Match)
+        indented = compound and bool(text[:at].rpartition(b"\f")[2])
         pieces = [b"if True:\n" + text[:at]] if indented else []
         for (start, stop), new in sorted((span(part), new) for part, new in self._edits(step)):
             # What follows on the last line must stay joined to what came before the first.

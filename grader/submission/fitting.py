@@ -50,7 +50,7 @@ def fit(arguments: ast.arguments | None, signature: Signature) -> Fit:
             named[name] = meant
     # With too few parameters, the optional ones go first, then the last.
     free = [each for each in wanted if each not in named.values()]
-    spare = sorted(free[::-1], key=lambda each: each not in signature.optional)
+    spare = sorted(free, key=lambda each: (each not in signature.optional, -wanted.index(each)))
     absent = spare[: len(wanted) - len(names)]
     rest = (each for each in free if each not in absent)
     by_name = [named.get(name) or next(rest) for name in names]

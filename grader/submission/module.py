@@ -43,6 +43,10 @@ class Step(Struct, eq=False):
     latent: frozenset[str] = frozenset()
 
     @property
+    def top(self) -> "Step":
+        return self.parent.top if self.parent else self
+
+    @property
     def place(self) -> Place:
         return self.module.source.place(self.node.lineno)
 

@@ -38,9 +38,10 @@ def parse(source: Source) -> Parsed:
         for start, end in pairwise([*source.starts, len(source.lines)]):
             recovery.cell(start, end)
         try:
-            return Parsed(ast.parse("\n".join(recovery.code)).body, recovery.code, recovery.errors)
+            tree = ast.parse("\n".join(recovery.code) + "\n")
         except (SyntaxError, MemoryError) as error:
             raise InputError(f"{source.file} does not parse ({error}); mend that first.") from None
+    return Parsed(tree.body, recovery.code, recovery.errors)
 
 
 def _refusal(text: str) -> SyntaxError | None:

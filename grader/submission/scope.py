@@ -114,7 +114,8 @@ def scan(nodes: Iterable[ast.AST | None], mutators: Mutators) -> Names:
         elif kind is ast.Attribute and type(node.ctx) is ast.Load:
             path = ""
             while type(node) is ast.Attribute:
-                node, path = node.value, f".{node.attr}{path}"
+                path = f".{node.attr}{path}"
+                node = node.value
             if type(node) is ast.Name:
                 _note(names.now, node.id + path, node.lineno)
             else:
@@ -222,7 +223,7 @@ def _function(node: Definition, names: Names, mutators: Mutators) -> list[ast.ex
 
     written = [*(each.annotation for each in arguments), getattr(node, "returns", None)]
     annotations = [each for each in written if each]
-    names.annotations += annotations
+    names.annotations += annotations + inner.annotations
     return [*_decorated(node, names), *node.args.defaults, *node.args.kw_defaults, *annotations]
 
 

@@ -37,6 +37,13 @@ class Reach(Struct):
     calls: dict[str, str] = {}
 
 
+class _Trail(Struct):
+    """Where a search has been, so that a long run of changes to one name is walked once."""
+
+    sure: dict[tuple[Step, str], Step | None] = {}
+    changes: set[tuple[Step, str, Step | None]] = set()
+
+
 class Graded(Struct):
     """How to recognise the graded functions; the values are template names."""
 
@@ -59,7 +66,7 @@ class Slicer:
         """What `name` needs, with or without what the graded functions that it calls need."""
         reach, start = Reach(), Use(module, name)
         uses, seen = [start], {start}
-        followed: set[tuple[Step, str, Step | None]] = set()
+        trail = _Trail()
         while uses:
             use = uses.pop()
             found: list[Use] = []
@@ -71,10 +78,10 @@ class Slicer:
                     continue
                 if not through_graded and origin in self.graded.steps:
                     continue
-            for step in self._providers(use, followed):
+            for step in self._providers(use, trail):
                 found += self._onward(step, use)
                 found += self._keep(step, reach)
-            self._lookups += len(found) + 1
+            self._lookups += len(found) + len(use.module.stars) + 1
             if self._lookups > MAX_LOOKUPS:
                 raise InputError(f"{module.source.file} is too tangled to follow; simplify it.")
             for each in found:
@@ -149,7 +156,7 @@ class Slicer:
         unbound = not origin and not use.module.stars
         return self.graded.names.get(name) or (self.graded.missing.get(name) if unbound else None)
 
-    def _providers(self, use: Use, followed: set[tuple[Step, str, Step | None]]) -> Iterator[Step]:
+    def _providers(self, use: Use, trail: _Trail) -> Iterator[Step]:
         """The last binding that is sure to have run, and all that may bind or change it since."""
         module, name = use.module, root(use.path)
         yield from self.library_stars(module, name, use.horizon)
@@ -161,16 +168,8 @@ class Slicer:
                 star for star in module.stars if star.index < use.horizon and self._own(star)
             )
 
-        bindings, sure = module.bindings.get(name, []), None
-        for at in reversed(range(self._visible(module, name, bindings, use.horizon))):
-            step = bindings[at]
-            self._lookups += 1
-            yield step
-            # `import a.b` adds to `a`, and does not replace it.
-            adds = step.imported and step.imported.is_nested
-            if step.index < use.position <= step.until and not adds:
-                sure = step
-                break
+        bindings, sure = self._bindings(use, trail)
+        yield from bindings
         if sure and isinstance(sure.node, ast.Import) and not self._own(sure):
             return  # patching a library is no part of the work
 
@@ -180,9 +179,28 @@ class Slicer:
             if sure and step.index <= sure.index:
                 break
             yield step
-            if (step, use.path, sure) in followed:
+            if (step, use.path, sure) in trail.changes:
                 break
-            followed.add((step, use.path, sure))
+            trail.changes.add((step, use.path, sure))
+
+    def _bindings(self, use: Use, trail: _Trail) -> tuple[list[Step], Step | None]:
+        """Back to the binding that is sure to have run, if there is one; and that binding."""
+        module, name = use.module, root(use.path)
+        steps, found, sure = module.bindings.get(name, []), [], None
+        # Before the reader's own top-level statement, the way back is the same for all readers.
+        shared = module.steps[use.position].top.index if use.position != END else END
+        for at in reversed(range(self._visible(module, name, steps, use.horizon))):
+            found.append(step := steps[at])
+            # `import a.b` adds to `a`, and does not replace it.
+            adds = step.imported and step.imported.is_nested
+            if step.index < use.position <= step.until and not adds:
+                sure = step
+                break
+            if step.index < shared and (step, use.path) in trail.sure:
+                sure = trail.sure[step, use.path]
+                break
+        trail.sure |= {(step, use.path): sure for step in found if step.index < shared}
+        return found, sure
 
     def _own(self, step: Step) -> bool:
         return bool(step.imported and self.project.resolve(step.module, step.imported))
