@@ -16,6 +16,7 @@ from grader.errors import GradeError, InputError
 # Enough tasks in flight for each of the cluster's threads to hide the network's delay.
 TASKS_PER_THREAD = 4
 WAIT_FOR_WORKERS = 30
+_LOST = "Lost the Dask scheduler. The same command goes on from the results so far."
 
 # On a worker: the desks that no thread is using, with the run that each was set up for.
 _idle: list[tuple[str, Desk]] = []
@@ -47,7 +48,7 @@ def on_cluster(address: str, job: Job, tasks: Iterator[Task]) -> Outcomes:
                 for future in finishing.next_batch():
                     task = pending.pop(future)
                     if future.cancelled():
-                        raise GradeError(f"Lost the scheduler at {address}. Run the command again.")
+                        raise GradeError(_LOST)
                     try:
                         outcome = future.result()
                     except Refusal as refusal:
@@ -84,7 +85,10 @@ def _connect(address: str) -> Any:
 
 
 def _threads(client: Any) -> int:
-    return max(1, sum(client.nthreads().values()))
+    try:
+        return max(1, sum(client.nthreads().values()))
+    except Exception:  # Dask raises many kinds, by how long the scheduler has been gone.
+        raise GradeError(_LOST) from None
 
 
 def _grade(run: str, version: str, job: bytes, task: bytes) -> Done:

@@ -15,6 +15,11 @@ from grader.submission.program import Work
 
 # How often a student is tried when the worker fails or dies.
 ATTEMPTS = 3
+_UNCONFINED = (
+    "Students' code cannot be confined here: it {}.\n"
+    "Grade on Linux: in WSL on Windows, or in a container anywhere. `grade doctor` shows what a "
+    "machine gives. If you trust every submission, pass --unconfined."
+)
 
 
 class Job(Struct):
@@ -67,24 +72,26 @@ class Desk:
     """One sandbox and one judge, for one student at a time."""
 
     def __init__(self, job: Job) -> None:
-        from grader.judge.grader import Grader
         from grader.sandbox.launcher import Launcher
 
-        self._job = job
         self._launcher = Launcher(job.secrets)
-        self._grader = Grader(job.assignment, self._launcher, explain=job.explain, picture=True)
+        # These imports cost nothing here, as the fork server is still starting.
+        import grader.report.page  # noqa: F401
+        from grader.judge.grader import Grader
+
+        try:
+            confinement = self._launcher.confinement()
+            if not confinement.holds and not job.unconfined:
+                raise GradeError(_UNCONFINED.format("; ".join(confinement.gaps)))
+            self._grader = Grader(job.assignment, self._launcher, job.explain, picture=True)
+        except GradeError as error:
+            self.close()
+            raise Refusal(str(error)) from None
 
     def close(self) -> None:
         self._launcher.__exit__()
 
     def grade(self, task: Task) -> Done:
-        confinement = self._launcher.confinement()
-        if not confinement.holds and not self._job.unconfined:
-            raise Refusal(
-                f"Students' code cannot be confined here: it {'; '.join(confinement.gaps)}.\n"
-                "Grade on Linux: in WSL on Windows, or in a container anywhere. `grade doctor` "
-                "shows what a machine gives. If you trust every submission, pass --unconfined."
-            )
         try:
             if task.problem:
                 raise InputError(task.problem)

@@ -35,7 +35,7 @@ class Submission(Struct):
             raise InputError("No file was handed in, only text or a link.")
         for name, item in self.parts:
             if item.problem:
-                raise InputError(f"{name} was not graded. {item.problem}")
+                raise InputError(item.problem.format(name))
             if item.is_folder:
                 return replace(item.work(), student=self.student)
         try:

@@ -11,8 +11,8 @@ from grader.report.text import clean
 from grader.submission.collect import Entry, collect, gather, is_junk, read_member
 from grader.submission.program import Work
 
-_LINK = "It is a link or a device, and was not followed."
-_OUTSIDE = "Its path in the zip leads outside, and was not followed."
+_LINK = "{} is a link or a device, and was not followed."
+_OUTSIDE = "The path {} leads outside the zip, and was not followed."
 
 Members = list[tuple[str, zipfile.ZipInfo]]
 
