@@ -11,6 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from grader import __version__
+from grader.cli import shortcuts
 from grader.errors import GradeError, InputError
 
 # Each is the function of that name in the module of that name.
@@ -149,6 +150,7 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
 
         if forking.available():
             forking.fork_server_early()
+        shortcuts.install()  # after the fork: students get their libraries as they are
         from grader.cli.single import grade_one
 
         return grade_one(paths[0], **for_one, **options)
@@ -156,6 +158,7 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
         raise InputError(
             "--watch and --html are for one student. If this is one's work, add --single."
         )
+    shortcuts.install()
     from grader.cli.classroom import grade_class
 
     gc.freeze()
