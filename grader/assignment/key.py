@@ -98,6 +98,11 @@ class Exercise(Struct, dict=True):
         target.prints, target.seeded = self.rules.prints, self.seeded
         return target
 
+    def left_out(self, target: Target) -> dict[str, bytes]:
+        """The optional parameters that this function lacks, with the values that are meant."""
+        passed = [target.parameters[position] for position in target.order]
+        return {name: value for name, value in self.rules.optional.items() if name not in passed}
+
     def positions(self, names: list[str]) -> list[int]:
         return [self.signature.parameters.index(name) for name in names]
 

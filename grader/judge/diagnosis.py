@@ -5,19 +5,35 @@ Explanations are tried from the simplest on, and the first that fits speaks.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from msgspec import structs
 
-from grader.assignment.key import Exercise, Mistake
+from grader.assignment.key import Exercise, Mistake, Suite
 from grader.judge import patterns
 from grader.judge.compare import view
 from grader.judge.named import Explanation, recognise
 from grader.judge.relations import Relations, Sizes, pair_up
-from grader.judge.trial import Attempt, mark
+from grader.judge.trial import Attempt, Trial, mark
 
 # A relation on top of a named mistake is sought on this many cases of each.
 _STACKED_CASES = 10
+
+Named = tuple[Attempt, Explanation]
+
+
+def name_mistake(trial: Trial, best: Attempt, suite: Suite, sources: Sequence[str]) -> Named | None:
+    """The mistake, and the attempt that shows it. A shape convention that looked no better than
+    the best one may be the one that the student wrote for."""
+    if best.right or best.misbehaved:
+        return None
+    others = (trial.attempt(way) for way, each in enumerate(trial.targets) if each != best.target)
+    for attempt in chain([best], others):
+        found = Diagnosis(trial.exercise, attempt, suite.mistakes, sources).named()
+        if found and (attempt is best or not {"scalar-only", "array-only"} & set(found.ids)):
+            return attempt, found
+    return None
 
 
 class Diagnosis:

@@ -5,11 +5,11 @@ import zlib
 import numpy as np
 from msgspec import Struct
 
-from grader.assignment.key import Case, Suite
+from grader.assignment.key import Case
 from grader.judge import stumbles
 from grader.judge.authored import Authored
 from grader.judge.compare import as_numbers, mismatch, view
-from grader.judge.diagnosis import Diagnosis
+from grader.judge.diagnosis import Diagnosis, Named
 from grader.judge.source_text import answer_text, call_text
 from grader.judge.trial import Attempt, Trial, side_fault
 from grader.result import Verdict
@@ -29,18 +29,29 @@ class Feedback(Struct):
     program: Program
     function: Function
     trial: Trial
-    suite: Suite
     authored: Authored
-    # The values of the optional parameters that the student's function leaves out.
-    fixed: dict[str, bytes]
     flags: list[str]
     explain: bool
 
-    def give(self, attempt: Attempt) -> None:
+    def give(self, attempt: Attempt, named: Named | None, repeats: bool) -> None:
+        """`repeats` says that the first failure shows in a call on its own, too."""
         if attempt.stopped:
             self._stopped(attempt)
-        elif not self._from_source(attempt) and not self._by_name(attempt):
-            self._unnamed(attempt)
+        elif fact := self.function.global_read or self.function.misfit:
+            self._show(attempt, attempt.failing[0])
+            self.verdict.message = fact.message
+            self.verdict.mistakes = ["uses-global"] * (fact is self.function.global_read)
+            point_at(self.verdict, fact.place)
+        elif named:
+            attempt, explanation = named
+            answered = [index for index in attempt.failing if not attempt.answers[index].raised]
+            self._show(attempt, (answered or attempt.failing)[0])
+            self.verdict.mistakes, self.verdict.message = explanation.ids, explanation.message
+        else:
+            self._show(attempt, attempt.failing[0])
+            self.verdict.behaviour = self._behaviour(attempt)
+            if not self._blames_top_level(attempt) and not self._blames_stumble(attempt):
+                self._unnamed(attempt, repeats)
 
     def _stopped(self, attempt: Attempt) -> None:
         self.verdict.message = f"Your code {attempt.stopped}"
@@ -51,84 +62,64 @@ class Feedback(Struct):
             if case := find_stopping_case(self.trial, attempt):
                 self.verdict.call = call_text(self.trial.exercise, attempt.target, case)
 
-    def _from_source(self, attempt: Attempt) -> bool:
-        """What can be read off the source, or went wrong before the function was even called."""
-        verdict, faults = self.verdict, self.trial.session.faults
-        self._show(attempt, attempt.failing[0])
+    def _blames_top_level(self, attempt: Attempt) -> bool:
         raises = any(attempt.answers[index].raised for index in attempt.failing)
-        if fact := self.function.global_read or self.function.misfit:
-            verdict.message = fact.message
-            verdict.mistakes = ["uses-global"] * (fact is self.function.global_read)
-            point_at(verdict, fact.place)
-            return True
         for index in self.function.needs:
-            if (fault := faults.get(index)) and raises:
-                statement = self.program.statements[index]
-                point_at(verdict, self.program.place(statement.module, statement.line))
-                cause = f"It {fault}" if isinstance(fault, str) else self._word(fault).message
-                verdict.message = f"This line, which your function needs, fails. {cause}"
-                verdict.behaviour = self._behaviour(attempt)
+            statement, fault = self.program.statements[index], self.trial.session.faults.get(index)
+            # A failed import can only show as an exception, never as a wrong value.
+            if fault and (raises or not statement.is_import):
+                point_at(self.verdict, self.program.place(statement.module, statement.line))
+                cause = (
+                    f"Your code {fault}" if isinstance(fault, str) else self._word(fault).message
+                )
+                self.verdict.message = f"This line, which your function needs, fails. {cause}"
                 return True
         return False
 
-    def _by_name(self, best: Attempt) -> bool:
-        """A convention that looked no better may be the one that the student wrote for."""
-        ways = range(0 if best.misbehaved else len(self.trial.targets))
-        others = (self.trial.attempt(way) for way in ways if self.trial.targets[way] != best.target)
-        for attempt in (each for group in ([best], others) for each in group):
-            if found := self._diagnosis(attempt).named():
-                if attempt is not best and {"scalar-only", "array-only"} & set(found.ids):
-                    continue
-                answered = [index for index in attempt.failing if not attempt.answers[index].raised]
-                self._show(attempt, (answered or attempt.failing)[0])
-                self.verdict.mistakes, self.verdict.message = found.ids, found.message
-                return True
-        return False
-
-    def _unnamed(self, attempt: Attempt) -> None:
-        verdict, first = self.verdict, attempt.failing[0]
-        verdict.behaviour = self._behaviour(attempt)
+    def _blames_stumble(self, attempt: Attempt) -> bool:
+        first = attempt.failing[0]
         raised = attempt.answers[first].raised
-        if (
-            raised
-            and not attempt.cases[first].answer.raised
-            and (stumble := self._word(raised)).settled
-        ):
-            verdict.message = stumble.message
-            return
-        from grader.judge import search
+        return bool(
+            raised and not attempt.cases[first].answer.raised and self._word(raised).settled
+        )
 
-        if first and not search.fails_alone(self.trial, attempt, first):
-            earlier = call_text(self.trial.exercise, attempt.target, attempt.cases[first - 1])
+    def _unnamed(self, attempt: Attempt, repeats: bool) -> None:
+        verdict, exercise, first = self.verdict, self.trial.exercise, attempt.failing[0]
+        if first and not repeats:
+            earlier = call_text(exercise, attempt.target, attempt.cases[first - 1])
             verdict.call = f"{earlier}\n{verdict.call}"
             verdict.message = (
                 "Your function is right on a first call and wrong on a later one. It keeps "
                 "something between calls: a global, or a list as a default argument?"
             )
-            return
-        if remark := self._diagnosis(attempt).remark():
+        elif remark := Diagnosis(exercise, attempt, []).remark():
             verdict.message = remark
-        if not self.explain:
-            return
-        if not self.authored.assignment.is_kit and not remark:
-            smaller = search.shrink(self.trial, attempt, self.authored, self.fixed)
-            if smaller and len(
-                call_text(self.trial.exercise, smaller.target, smaller.cases[0])
-            ) < len(verdict.call or ""):
+        elif self.explain and not self.authored.assignment.is_kit:
+            self._shrink(attempt)
+        if self.explain and exercise.rules.compared:
+            self._find_line(attempt)
+
+    def _shrink(self, attempt: Attempt) -> None:
+        from grader.judge.search import shrink
+
+        if smaller := shrink(self.trial, attempt, self.authored):
+            call = call_text(self.trial.exercise, smaller.target, smaller.cases[0])
+            if len(call) < len(self.verdict.call or ""):
                 self._show(smaller, 0)
+
+    def _find_line(self, attempt: Attempt) -> None:
+        from grader.judge.search import find_line
+
         definitions = [self.program.statements[index] for index in self.function.definitions]
-        if self.trial.exercise.rules.compared and (
-            found := search.find_line(self.trial, attempt, definitions)
-        ):
+        if found := find_line(self.trial, attempt, definitions):
             statement, edit = found
             place = self.program.place(statement.module, statement.line + edit.line - 1)
-            point_at(verdict, place)
+            point_at(self.verdict, place)
             where = f"line {place.line}" + (f" of cell {place.cell}" if place.cell else "")
-            verdict.message = f"{verdict.message.rstrip('. ')}. Look at `{edit.text}` on {where}."
-
-    def _diagnosis(self, attempt: Attempt) -> Diagnosis:
-        sources = [self.program.statements[index].source for index in self.function.needs]
-        return Diagnosis(self.trial.exercise, attempt, self.suite.mistakes, sources)
+            said = self.verdict.message.rstrip(". ")
+            self.verdict.message = (
+                f"{said}{'' if said.endswith('?') else '.'} Look at `{edit.text}` on {where}."
+            )
 
     def _word(self, raised: Raised) -> stumbles.Stumble:
         stumble = stumbles.explain(raised)

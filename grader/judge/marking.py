@@ -10,6 +10,7 @@ from grader.errors import GradeError
 from grader.judge import stumbles
 from grader.judge.authored import Authored, Interrupted, inputs_of
 from grader.judge.compare import conform, view
+from grader.judge.diagnosis import name_mistake
 from grader.judge.feedback import Feedback, point_at
 from grader.judge.session import Session
 from grader.judge.source_text import call_text
@@ -61,10 +62,12 @@ class Marker:
         else:
             try:
                 self._examine(exercise, function, standing)
+            except Interrupted as needed:
+                verdict.status, verdict.message = "blocked", f"Needs {needed} first."
             except GradeError as error:
                 verdict.status, verdict.message = "error", str(error)
-            if verdict.status != "passed":
-                self.session.retire()  # whatever it did to its interpreter must cost no other
+            if verdict.status != "passed" and not verdict.mistakes:
+                self.session.retire()  # there is no telling what it did to its interpreter
         self.standings[exercise.name] = standing
         return verdict
 
@@ -74,7 +77,7 @@ class Marker:
         verdict, target = standing.verdict, standing.target
         if not exercise.hidden or verdict.status != "passed" or not target:
             return
-        fixed = _fixed(exercise, target)
+        fixed = exercise.left_out(target)
         positions = dict(zip(exercise.positions(list(fixed)), fixed.values(), strict=True))
         cases = [
             c
@@ -110,37 +113,31 @@ class Marker:
 
     def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
         verdict, targets = standing.verdict, ways_to_call(exercise, function, self._seeded)
-        fixed = _fixed(exercise, targets[0])
-        suite = exercise.suites[" ".join(sorted(fixed))]
-        try:
-            trial, attempt = self._try(exercise, suite.cases, targets)
+        suite = exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))]
+        sources = [self.program.statements[index].source for index in function.needs]
+        trial, attempt = self._try(exercise, suite.cases, targets)
+        named = name_mistake(trial, attempt, suite, sources)
+        repeats = attempt.right or bool(named) or trial.repeats_alone(attempt)
+        if not repeats:
+            # Another function may have tampered with the interpreter, which must not cost this one.
+            trial = trial.afresh()
+            attempt = trial.best()
+            named = name_mistake(trial, attempt, suite, sources)
+            repeats = attempt.right or trial.repeats_alone(attempt)
+        standing.target = None if attempt.misbehaved else attempt.target
+        if not attempt.right:
             self._check_packages(attempt)
-            standing.target = None if attempt.misbehaved else attempt.target
-            complaint = self._broken_property(trial, attempt) if attempt.right else None
-        except Interrupted as blocked:
-            verdict.status, verdict.message = "blocked", f"Mend {blocked} first."
-            return
-        if complaint:
-            verdict.message, verdict.call = (
-                complaint[0],
-                call_text(exercise, attempt.target, complaint[1]),
+            verdict.score = tidy(verdict.max_score * _partial_credit(attempt))
+            feedback = Feedback(
+                verdict, self.program, function, trial, self.authored, self.flags, self.explain
             )
-        elif attempt.right:
+            feedback.give(attempt, named, repeats)
+        elif broken := self._broken_property(trial, attempt):
+            verdict.message, case = broken
+            verdict.call = call_text(exercise, attempt.target, case)
+        else:
             verdict.status, verdict.score = "passed", verdict.max_score
             verdict.advice = self._advice(trial, attempt.target)
-        else:
-            verdict.score = tidy(verdict.max_score * _partial_credit(attempt))
-            Feedback(
-                verdict,
-                self.program,
-                function,
-                trial,
-                suite,
-                self.authored,
-                fixed,
-                self.flags,
-                self.explain,
-            ).give(attempt)
 
     def _try(
         self, exercise: Exercise, cases: Sequence[Case], targets: list[Target]
@@ -187,7 +184,7 @@ class Marker:
 
     def _check_packages(self, attempt: Attempt) -> None:
         faults = [*self.session.faults.values(), *(answer.raised for answer in attempt.answers[:1])]
-        for fault in faults if not attempt.right else []:
+        for fault in faults:
             package = stumbles.missing_package(fault) if isinstance(fault, Raised) else None
             if package in self.assignment.key.requires and not self.session.can_import(package):
                 raise GradeError(
@@ -236,11 +233,6 @@ class Marker:
         return (
             " ".join(text for text, right in zip(advice, passed, strict=True) if not right) or None
         )
-
-
-def _fixed(exercise: Exercise, target: Target) -> dict[str, bytes]:
-    passed = [target.parameters[position] for position in target.order]
-    return {name: value for name, value in exercise.rules.optional.items() if name not in passed}
 
 
 def _partial_credit(attempt: Attempt) -> float:

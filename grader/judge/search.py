@@ -64,12 +64,6 @@ def find_line(
     return None
 
 
-def fails_alone(trial: Trial, attempt: Attempt, index: int) -> bool:
-    """If it does not, the function keeps something from one call to the next."""
-    trial.session.retire()
-    return not trial.run(attempt.target, [attempt.cases[index]]).right
-
-
 def find_stopping_case(trial: Trial, attempt: Attempt) -> Case | None:
     """A batch that was stopped does not say where, so go through it one call at a time."""
     budget = Budget(1)
@@ -81,9 +75,7 @@ def find_stopping_case(trial: Trial, attempt: Attempt) -> Case | None:
     return None
 
 
-def shrink(
-    trial: Trial, attempt: Attempt, authored: Authored, fixed: dict[str, bytes]
-) -> Attempt | None:
+def shrink(trial: Trial, attempt: Attempt, authored: Authored) -> Attempt | None:
     """A failure on an input that Hypothesis has made as simple as it can."""
     from grader.assignment import drawing
     from grader.assignment.cases import with_fixed
@@ -113,7 +105,11 @@ def shrink(
 
     try:
         drawing.shrink(
-            with_fixed(givens[0], {k: decode(v) for k, v in fixed.items()}), fails, MAX_SHRINKS
+            with_fixed(
+                givens[0], {k: decode(v) for k, v in exercise.left_out(attempt.target).items()}
+            ),
+            fails,
+            MAX_SHRINKS,
         )
     except Stopped:
         return None

@@ -26,6 +26,10 @@ IMPORT_SECONDS = 20  # a deep-learning library takes this long
 MAX_STOPPED_STATEMENTS = 5
 REFERENCE = "solution"
 
+# Most of a class asks the reference the same few hundred questions.
+_remembered: dict[tuple[str | bytes | None, ...], Answer] = {}
+_REMEMBERED_ANSWERS, _REMEMBERED_BYTES = 4000, 4000
+
 
 class Session:
     def __init__(
@@ -95,12 +99,13 @@ class Session:
     def ask_reference(self, name: str, arguments: Sequence[bytes | None], budget: Budget) -> Answer:
         """The arguments may be a student's choice, so the reference is confined too, in a child
         that serves this student alone."""
-        exercise = self.assignment.key.exercise(name)
+        question = (self.assignment.digest, name, *arguments)
+        if question in _remembered:
+            return _remembered[question]
+        exercise, key = self.assignment.key.exercise(name), self.assignment.key
         if not self._reference:
             whole = Statement(REFERENCE, 1, self.assignment.sources["solution.py"])
-            self._reference = Session(
-                self.launcher, self.assignment, [whole], self.assignment.key.requires
-            )
+            self._reference = Session(self.launcher, self.assignment, [whole], key.requires)
         filled = [
             blob or exercise.rules.optional.get(parameter, Answer().value)
             for parameter, blob in zip(exercise.signature.parameters, arguments, strict=True)
@@ -110,6 +115,10 @@ class Session:
             raise GradeError(f"The reference does not load in the sandbox: {fault}")
         if answer.raised:
             answer.raised.module, answer.raised.line = "", 0
+        elif sum(map(len, [answer.value, *filled])) <= _REMEMBERED_BYTES:
+            if len(_remembered) >= _REMEMBERED_ANSWERS:
+                _remembered.clear()
+            _remembered[question] = answer
         return answer
 
     def _run(self, child: Child, request: Run, budget: Budget) -> list[Answer]:
@@ -154,7 +163,7 @@ class Session:
             sources = [(each.module, each.line, each.source) for each in kept.values()]
             child.send(Load(sources, self._files), budgets[True])
             for index, statement in kept.items():
-                budget = budgets[statement.source.startswith(("import ", "from "))]
+                budget = budgets[statement.is_import]
                 if raised := child.receive(Loaded, budget).raised:
                     self.faults[index] = raised
         except Stopped as stop:

@@ -58,6 +58,18 @@ class Trial(Struct):
     def with_stand_ins(self, stand_ins: list[StandIn]) -> "Trial":
         return structs.replace(self, stand_ins=stand_ins, _attempts={})
 
+    def afresh(self) -> "Trial":
+        self.session.retire()
+        return self.with_stand_ins(self.stand_ins)
+
+    def repeats_alone(self, attempt: Attempt) -> bool:
+        """Whether the first failure is the same as the only call in a new interpreter."""
+        if attempt.misbehaved:
+            return True
+        first = attempt.failing[0]
+        alone = self.afresh().run(attempt.target, [attempt.cases[first]])
+        return alone.answers == [attempt.answers[first]]
+
     def best(self) -> Attempt:
         """A right attempt if any way of calling gives one, else the nearest to it."""
         best = self.attempt(0)

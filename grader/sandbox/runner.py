@@ -128,6 +128,8 @@ class Runner:
         for space in map(vars, self.modules.values()):
             copies = [name for name, value in space.items() if own and value is own]
             for name in {*request.names, *copies}:
+                if isinstance(space.get(name), ModuleType):  # as in sigmoid.sigmoid(z)
+                    continue
                 if name in space:
                     undo.callback(space.__setitem__, name, space[name])
                 else:

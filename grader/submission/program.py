@@ -39,6 +39,10 @@ class Statement(Struct, frozen=True):
     line: int
     source: str
 
+    @property
+    def is_import(self) -> bool:
+        return self.source.startswith(("import ", "from "))
+
 
 class Function(Struct):
     """The student's definition of one graded function."""
