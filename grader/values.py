@@ -14,7 +14,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, msgpack
@@ -22,6 +22,7 @@ from msgspec import Struct, msgpack
 MAX_BYTES = 8_000_000
 MAX_ITEMS = 200_000
 MAX_DEPTH = 60
+_MAX_FRACTION_BITS = 20_000  # reducing a fraction takes time by the square of its length
 
 _ARRAY_KINDS = "biufcSUMm"
 _AS_TEXT: dict[str, tuple[type, Any]] = {
@@ -29,7 +30,11 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
     "date": (datetime.date, datetime.date.fromisoformat),
     "decimal": (Decimal, Decimal),
 }
+_FLOAT = np.dtype(float)
+_FLOAT_NAME = _FLOAT.str
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
+_ArrayTag = Literal["array", "scalar", "matrix"]
+_unpack_array = msgpack.Decoder(tuple[_ArrayTag, str, tuple[int, ...], bytes]).decode
 
 
 class BadValue(Exception):
@@ -66,6 +71,8 @@ class Table(Struct):
 
 
 def encode(value: object) -> bytes:
+    if type(value) is np.ndarray and value.dtype is _FLOAT and value.nbytes <= MAX_BYTES:
+        return _pack(("array", _FLOAT_NAME, value.shape, value.tobytes()))  # the commonest by far
     try:
         return _pack(_flatten(value, [MAX_ITEMS], 0))
     except UnicodeEncodeError:
@@ -78,6 +85,15 @@ def decode(blob: bytes, *, tables: bool = False) -> Any:
         return _build(_unpack(blob), tables, 0)
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         raise BadValue("is not a readable value") from error
+
+
+def raw_floats(blob: bytes) -> tuple[tuple[int, ...], bytes] | None:
+    """The shape and bytes of an encoded array of floats: many times quicker than decoding it."""
+    try:
+        _, dtype, shape, data = _unpack_array(blob)
+    except ValueError:
+        return None
+    return (shape, data) if dtype == _FLOAT_NAME else None
 
 
 def _flatten(value: Any, room: list[int], depth: int) -> Any:
@@ -172,6 +188,8 @@ def _build(node: Any, tables: bool, depth: int) -> Any:
         array = np.frombuffer(data, _dtype(dtype)).reshape(shape).copy()
         if not data and math.prod(filter(None, shape)) > MAX_ITEMS:
             raise ValueError(shape)  # empty, yet a billion rows to whoever loops over it
+        if dtype[1] == "U" and np.frombuffer(data, f"{dtype[0]}u4").max(initial=0) > sys.maxunicode:
+            raise ValueError(dtype)  # numpy would take it, and Python then fail to make the text
         return array if tag == "array" else array[()] if tag == "scalar" else array.view(np.matrix)
     if depth > MAX_DEPTH or len(node) > MAX_ITEMS + 1:
         raise ValueError(tag)
@@ -186,8 +204,10 @@ def _checked(table: Table) -> Table:
     lists = (table.labels, table.index, table.columns, table.dtypes, table.index_names)
     if (
         any(type(part) is not list for part in lists)
+        or type(table.is_series) is not bool
         or len(table.labels) != len(table.columns)
-        or (table.is_series is not False and len(table.columns) != 1)
+        or (table.is_series and len(table.columns) != 1)
+        or any(type(part) is not list and getattr(part, "ndim", 0) != 1 for part in table.columns)
         or any(len(column) != len(table.index) for column in table.columns)
     ):
         raise ValueError("ragged table")
@@ -196,9 +216,17 @@ def _checked(table: Table) -> Table:
 
 def _objects(parts: list[Any]) -> Any:
     shape, items = parts
-    if math.prod(filter(None, shape)) > MAX_ITEMS:
+    array = np.fromiter(items, object).reshape(shape)
+    if math.prod(filter(None, array.shape)) > MAX_ITEMS:
         raise ValueError(shape)
-    return np.fromiter(items, object).reshape(shape)
+    return array
+
+
+def _fraction(parts: list[Any]) -> Fraction:
+    whole = [int(part) for part in parts if isinstance(part, int | np.integer)]
+    if len(whole) != 2 or min(part.bit_length() for part in whole) > _MAX_FRACTION_BITS:
+        raise ValueError("not a fraction")
+    return Fraction(*whole)
 
 
 _BUILDERS: dict[str, Any] = {
@@ -210,7 +238,7 @@ _BUILDERS: dict[str, Any] = {
     "objects": _objects,
     "int": lambda parts: int(parts[0], 16),
     "complex": lambda parts: complex(*parts),
-    "fraction": lambda parts: Fraction(int(parts[0]), int(parts[1])),
+    "fraction": _fraction,
     "missing": lambda parts: None,
     "opaque": lambda parts: Opaque(str(parts[0])),
 }

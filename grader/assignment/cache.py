@@ -34,11 +34,14 @@ def digest(*parts: bytes | str) -> str:
 @cache
 def engine_digest() -> str:
     """Changes with the grader's source, with Python, and with the libraries behind an answer."""
-    own = sorted(path for pattern in ("*.py", "*/*.py") for path in PACKAGE.glob(pattern))
-    libraries = [find_spec(name) for name in ("numpy", "scipy", "pandas", "hypothesis")]
+    stages = [entry.path for entry in os.scandir(PACKAGE) if entry.is_dir()]
+    own = [entry.path for folder in (PACKAGE, *stages) for entry in os.scandir(folder)]
     # Asking for a version would import the library, or the equally slow importlib.metadata.
-    stamps = [os.stat(spec.origin).st_mtime_ns for spec in libraries if spec and spec.origin]
-    return digest(sys.version, str(stamps), *(path.read_bytes() for path in own))
+    libraries = [find_spec(name) for name in ("numpy", "scipy", "pandas", "hypothesis")]
+    files = [path for path in sorted(own) if path.endswith(".py")]
+    files += [spec.origin for spec in libraries if spec and spec.origin]
+    stamps = [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)]
+    return digest(sys.version, str(stamps))
 
 
 def seal(content: bytes, name: str = "") -> bytes:

@@ -18,6 +18,7 @@ from grader.values import decode
 # Two mistakes at once make hundreds of versions, so those answer only a spread of the cases.
 PAIR_CASES = 12
 MIN_CASES = 3
+LARGE_ANSWER = 3000
 
 
 class Variant(Struct):
@@ -58,8 +59,10 @@ def check_mistakes(reference: Reference) -> None:
 
 def record_mistakes(reference: Reference, name: str, cases: list[Case]) -> list[Mistake]:
     singles = single_variants(reference, name)
-    everywhere = list(range(len(cases)))
-    # The larger half shows two mistakes best; an example's data set would only add bulk.
+    # A data set's worth of answers for each mistake would be most of the key, and add nothing.
+    small = [index for index, case in enumerate(cases) if len(case.answer.value) <= LARGE_ANSWER]
+    everywhere = small if 2 * len(small) > len(cases) else list(range(len(cases)))
+    # The larger half shows two mistakes best.
     drawn = [index for index in everywhere if not cases[index].example] or everywhere
     spread = drawn[:: -max(1, len(drawn) // (2 * PAIR_CASES))][:PAIR_CASES]
     recorded = [_record(reference, name, single, cases, everywhere) for single in singles]

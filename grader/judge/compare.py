@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.assignment.key import Rules
-from grader.values import BadValue, Opaque, Table, decode
+from grader.values import BadValue, Opaque, Table, decode, raw_floats
 
 Array = NDArray[Any]
 _NUMBER = (int, float, complex, np.number, np.bool_, Fraction, Decimal)
@@ -45,6 +45,15 @@ class Alignment:
             self._add_table(got, want, where)
         else:
             self._add_exact(got, want, where)
+
+    def add_encoded(self, got: bytes, want: bytes) -> None:
+        wanted = None if self.rules.strict else raw_floats(want)
+        found = wanted and raw_floats(got)
+        if wanted and found and found[0] == wanted[0] and len(found[1]) == len(wanted[1]):
+            self.got.append(np.frombuffer(found[1]))
+            self.want.append(np.frombuffer(wanted[1]))
+        else:
+            self.add(view(got), view(want))
 
     def wrong(self) -> Array:
         """For each float that was set aside, whether it is out of tolerance."""
@@ -133,7 +142,7 @@ def agree(got: Sequence[bytes], want: Sequence[bytes], rules: Rules) -> list[boo
     for index, (found, wanted) in enumerate(zip(got, want, strict=True)):
         if found != wanted:
             try:
-                alignment.add(view(found), view(wanted))
+                alignment.add_encoded(found, wanted)
             except Mismatch:
                 verdicts[index] = False
             owners += [index] * (len(alignment.want) - len(owners))

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from grader.assignment.key import Case, Exercise, Mistake
-from grader.judge.compare import Alignment, Mismatch, close, view
+from grader.judge.compare import Alignment, Mismatch, close
 from grader.judge.trial import Attempt, mark
 
 MIN_CASES = 3
@@ -51,9 +51,9 @@ def _matches_family(
     student, doubled = Alignment(exercise.rules), Alignment(exercise.rules)
     try:
         for at in chosen:
-            plain = view(mistake.answers[at].value)
-            student.add(attempt.values[mistake.cases[at]], plain)
-            doubled.add(view(mistake.doubled[at].value), plain)
+            plain = mistake.answers[at].value
+            student.add_encoded(attempt.answers[mistake.cases[at]].value, plain)
+            doubled.add_encoded(mistake.doubled[at].value, plain)
     except Mismatch:
         return False
     if not student.got:

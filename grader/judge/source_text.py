@@ -65,6 +65,8 @@ class _Writer:
         return f"<{value.type_name}>" if isinstance(value, Opaque) else repr(value)
 
     def _array(self, array: Any) -> str:
+        if array.dtype.char in "gG":  # Python has no long double, so `tolist` would keep it
+            array = array.astype(float if array.dtype.char == "g" else complex)
         if array.ndim == 0 or not self.exact:
             return self.write(array.tolist())
         if array.size == 0:
@@ -74,9 +76,8 @@ class _Writer:
 
     def _table(self, table: Table) -> str:
         columns = [list(column) for column in table.columns]
-        index = (
-            "" if table.index == list(range(len(table.index))) else f", {self.write(table.index)}"
-        )
+        counts = all(type(label) is int and label == at for at, label in enumerate(table.index))
+        index = "" if counts else f", {self.write(table.index)}"
         if table.is_series:
             return f"pd.Series({self.write(columns[0])}{index})"
         named = zip(table.labels, columns, strict=True)
