@@ -7,7 +7,7 @@ from typing import Any
 from grader.assignment import draft
 from grader.assignment.draft import Cases, CheckDraft, Decorated, ExerciseDraft, MistakeDraft
 from grader.assignment.key import Rules
-from grader.values import encode
+from grader.values import MAX_BYTES, encode
 
 Names = str | Iterable[str]
 
@@ -63,7 +63,7 @@ def check(*, points: float, seconds: float = 20) -> Callable[[Decorated], Decora
 
     def declare(function: Decorated) -> Decorated:
         _check_row(function.__name__, points)
-        is_hidden = Path(draft.caller()[0]).name == "hidden.py"
+        is_hidden = _in_hidden_file()
         _current().checks[function.__name__] = CheckDraft(function, points, seconds, is_hidden)
         return function
 
@@ -72,7 +72,7 @@ def check(*, points: float, seconds: float = 20) -> Callable[[Decorated], Decora
 
 def hidden(name: str) -> Cases:
     """In hidden.py: more cases for an exercise, of which a student learns only pass or fail."""
-    if Path(draft.caller()[0]).name != "hidden.py":
+    if not _in_hidden_file():
         raise ValueError("students can read checks.py in their kit; move this to hidden.py")
     return _exercise(name).hidden
 
@@ -119,7 +119,7 @@ def returned_together(*exercises: ExerciseDraft, by: Names) -> None:
 
 def provided(*names: str) -> None:
     """Helpers and constants of solution.py that stay whole in the template."""
-    _current().provided.extend(_names(" ".join(names)))
+    _current().provided.update(dict.fromkeys(_names(" ".join(names)), draft.caller()))
 
 
 def requires(*packages: str) -> None:
@@ -129,7 +129,21 @@ def requires(*packages: str) -> None:
 
 def data_files(*names: str) -> None:
     """Files in the assignment's folder that the student's code opens by name."""
-    _current().files.update(dict.fromkeys(names, draft.caller()))
+    if _in_hidden_file():
+        raise ValueError("a student's code can read these files; declare them in checks.py")
+    for name in names:
+        path = _current().folder / name
+        if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
+            raise ValueError(f"`{name}` is not in the assignment's folder. Put it there.")
+        if Path(name).as_posix() in draft.AUTHOR_FILES:
+            raise ValueError(f"this would hand {name} to every student; remove it")
+        if path.stat().st_size > 2 * MAX_BYTES:
+            raise ValueError(f"`{name}` is over 16 MB. Use a part of it.")
+        _current().files.append(Path(name).as_posix())
+
+
+def _in_hidden_file() -> bool:
+    return Path(draft.caller()[0]).name == "hidden.py"
 
 
 def _current() -> draft.Draft:

@@ -30,7 +30,7 @@ def build_key(
         draft = reference.draft
         check_mistakes(reference)
         key = Key(name=folder.name, exercises=list(reference.exercises.values()), checks=[])
-        key.data, key.files = _load_data(draft, data), _read_files(draft)
+        key.data, key.files = _load_data(draft, data), draft.read_files()
         imported = [m.__name__ for m in vars(reference.module).values() if inspect.ismodule(m)]
         key.requires = sorted({name.partition(".")[0] for name in draft.requires + imported})
         for exercise in key.exercises:
@@ -81,19 +81,6 @@ def _load_data(draft: Draft, chosen: Path | None) -> bytes | None:
         raise InputError(
             f"{chosen.name} does not fit this assignment: {error.__cause__}"
         ) from error
-
-
-def _read_files(draft: Draft) -> dict[str, bytes]:
-    for name, place in draft.files.items():
-        if (
-            Path(name).is_absolute()
-            or ".." in Path(name).parts
-            or not (draft.folder / name).is_file()
-        ):
-            raise AuthorError(place, f"`{name}` is not in the assignment's folder. Put it there.")
-        if (draft.folder / name).stat().st_size > 2 * MAX_BYTES:
-            raise AuthorError(place, f"`{name}` is over 16 MB. Use a part of it.")
-    return {name: (draft.folder / name).read_bytes() for name in draft.files}
 
 
 def _try_authors_judgement(reference: Reference, key: Key, exercise: Exercise) -> None:

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from grader.assignment.key import Rules
 
+AUTHOR_FILES = ["solution.py", "checks.py", "hidden.py", "mistakes.py"]
+
 Function = Callable[..., Any]
 Decorated = TypeVar("Decorated", bound=Function)
 Place = tuple[str, int]
@@ -139,11 +141,16 @@ class Draft(Struct):
     checks: dict[str, CheckDraft] = {}
     mistakes: list[MistakeDraft] = []
     synonyms: dict[str, list[str]] = {}
-    provided: list[str] = []
+    provided: dict[str, Place] = {}
     requires: list[str] = []
-    files: dict[str, Place] = {}
+    files: list[str] = []
     sample: str | None = None
     load_data: Function | None = None
+    # The variables of checks.py.
+    names: dict[str, Any] = {}
+
+    def read_files(self) -> dict[str, bytes]:
+        return {name: (self.folder / name).read_bytes() for name in self.files}
 
 
 # The draft whose files are being run.

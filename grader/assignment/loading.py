@@ -7,10 +7,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 
-from grader.assignment.draft import Draft, Place, being_written
+from grader.assignment.draft import AUTHOR_FILES, Draft, Place, being_written
 from grader.errors import GradeError
-
-AUTHOR_FILES = ["solution.py", "checks.py", "hidden.py", "mistakes.py"]
 
 
 class AuthorError(GradeError):
@@ -78,9 +76,9 @@ def load_draft(folder: Path, sources: dict[str, str], solution: ModuleType | Non
     draft = Draft(folder)
     being_written.append(draft)
     try:
-        for name in ("checks.py", "hidden.py"):
-            if name in sources:
-                run_file(folder, name, sources[name])
+        draft.names = vars(run_file(folder, "checks.py", sources["checks.py"]))
+        if "hidden.py" in sources:
+            run_file(folder, "hidden.py", sources["hidden.py"])
         if solution and "mistakes.py" in sources:
             with _importable(solution):
                 run_file(folder, "mistakes.py", sources["mistakes.py"])

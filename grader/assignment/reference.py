@@ -110,7 +110,7 @@ def definition(source: str, first_line: int) -> str:
     for node in ast.walk(ast.parse(source)):
         if (
             isinstance(node, ast.FunctionDef)
-            and (node.decorator_list or [node])[0].lineno == first_line
+            and min(part.lineno for part in (node, *node.decorator_list)) == first_line
         ):
             return textwrap.dedent(ast.get_source_segment(source, node, padded=True) or "")
     raise ValueError("a driver must be written with `def`")

@@ -1,0 +1,181 @@
+"""The file that a student starts from, generated from solution.py without running it."""
+
+import ast
+import io
+import json
+import tokenize
+from pathlib import Path
+
+from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources
+from grader.assignment.store import is_kit
+from grader.errors import InputError
+
+KIT_TEMPLATE = "template"
+_DEFINITION = (ast.FunctionDef, ast.ClassDef)
+# These say how a thing is called. Any other decorator is part of the solution.
+_INTERFACE = ("property", "setter", "staticmethod", "classmethod", "dataclass")
+
+
+class Outline:
+    """The top-level statements of a solution, whole or as stubs."""
+
+    def __init__(self, source: str, path: str) -> None:
+        with blaming((path, 1)):
+            self.tree = ast.parse(source, path)
+        self.path, self._lines = path, source.split("\n")
+        self._bare = self._lines.copy()
+        for token in tokenize.generate_tokens(io.StringIO(source).readline):
+            if token.type == tokenize.COMMENT:
+                row, column = token.start
+                self._bare[row - 1] = self._bare[row - 1][:column].rstrip()
+        self.homes = {name: node for node in self.tree.body for name in _bound(node)}
+
+    def blocks(self, graded: list[str], provided: list[str]) -> list[str]:
+        """The docstring with the imports, then each thing that a student sees."""
+        shown = {}
+        for node in self.tree.body:
+            names = _bound(node)
+            if set(names) & set(provided):
+                shown[node] = self._text(self._lines, _start(node), _end(node))
+            for name in set(names) & set(graded):
+                if not isinstance(node, _DEFINITION):
+                    raise AuthorError((self.path, node.lineno), f"write `{name}` with `def`.")
+                if node is self.homes[name]:
+                    shown[node] = self.stub(node)
+        for node, text in shown.items():
+            if lacking := [name for name in self.needs(text) if self.homes[name] not in shown]:
+                fix = f'Add provided("{lacking[0]}") to checks.py, or do without it here.'
+                message = f"the template needs `{lacking[0]}`, which it does not show. {fix}"
+                raise AuthorError((self.path, node.lineno), message)
+        used = {name for text in shown.values() for name in _names_in(text)}
+        imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
+        head = "\n\n".join(filter(None, [self._docstring(self.tree), imports]))
+        return [block for block in (head, *shown.values()) if block]
+
+    def needs(self, text: str) -> list[str]:
+        """The solution's own definitions that this text refers to."""
+        return [name for name in _names_in(text) if name in self.homes]
+
+    def stub(self, node: ast.FunctionDef | ast.ClassDef, margin: str = "") -> str:
+        indent = f"{margin}    "
+        decorators = [ast.unparse(each) for each in node.decorator_list]
+        lines = [f"{margin}@{d}" for d in decorators if d.partition("(")[0].endswith(_INTERFACE)]
+        header = self._text(self._bare, (node.lineno, 0), _start(node.body[0]))
+        lines.append(margin + header.strip())
+        if docstring := self._docstring(node):
+            lines.append(indent + docstring)
+        members = []
+        for member in node.body if isinstance(node, ast.ClassDef) else []:
+            if isinstance(member, ast.FunctionDef) and not is_private(member.name):
+                members.append("\n" + self.stub(member, indent))
+            elif isinstance(member, ast.AnnAssign) and not is_private(ast.unparse(member.target)):
+                members.append(indent + ast.unparse(member))
+        return "\n".join(lines + (members or [f"{indent}raise NotImplementedError"]))
+
+    def _docstring(self, node: ast.Module | ast.FunctionDef | ast.ClassDef) -> str:
+        first = node.body[0] if ast.get_docstring(node) else None
+        return self._text(self._bare, _start(first), _end(first)) if first else ""
+
+    @staticmethod
+    def _text(lines: list[str], start: tuple[int, int], end: tuple[int, int]) -> str:
+        rows = [line.encode() for line in lines[start[0] - 1 : end[0]]]  # columns count bytes
+        rows[-1] = rows[-1][: end[1]]
+        rows[0] = rows[0][start[1] :]
+        return b"\n".join(rows).decode()
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
+
+
+def _start(node: ast.stmt) -> tuple[int, int]:
+    return [*getattr(node, "decorator_list", []), node][0].lineno, node.col_offset
+
+
+def _end(node: ast.stmt) -> tuple[int, int]:
+    return node.end_lineno or 0, node.end_col_offset or 0
+
+
+def _bound(node: ast.stmt) -> list[str]:
+    """The names that a definition or an assignment binds."""
+    if isinstance(node, _DEFINITION):
+        return [node.name]
+    targets = getattr(node, "targets", [getattr(node, "target", getattr(node, "name", None))])
+    parts = (part for target in targets if target for part in ast.walk(target))
+    stored = [p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)]
+    return [] if isinstance(node, ast.For) else stored
+
+
+def _names_in(text: str) -> list[str]:
+    """The names that this text reads from outside itself."""
+    nodes = list(ast.walk(ast.parse(text)))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return [name.id for name in names if name.id not in own]
+
+
+def _import(node: ast.stmt, used: set[str]) -> str:
+    """`import numpy as np` is the course's convention; `import heapq` would give the game away."""
+    if isinstance(node, ast.Import):
+        kept = [a for a in node.names if a.asname or a.name.partition(".")[0] in used]
+        return ast.unparse(ast.Import(kept)) if kept else ""
+    if isinstance(node, ast.ImportFrom):
+        wanted = used | {"annotations", "*"}
+        kept = [alias for alias in node.names if (alias.asname or alias.name) in wanted]
+        return ast.unparse(ast.ImportFrom(node.module, kept, node.level)) if kept else ""
+    return ""
+
+
+def _blocks(folder: Path) -> list[str]:
+    sources = read_sources(folder, ["solution.py", "checks.py"])
+    draft = load_draft(folder, sources)
+    outline = Outline(sources["solution.py"], str(folder / "solution.py"))
+    places = {name: each.place for name, each in draft.exercises.items()} | draft.provided
+    for name, place in places.items():
+        if name not in outline.homes:
+            raise AuthorError(place, f"solution.py defines no `{name}`. Check the spelling.")
+        if name in draft.exercises and name in draft.provided:
+            raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
+    return outline.blocks(list(draft.exercises), list(draft.provided))
+
+
+def script(folder: Path) -> str:
+    if is_kit(folder):
+        return _from_kit(folder, ".py")
+    return "\n\n\n".join(_blocks(folder)) + "\n"
+
+
+def notebook(folder: Path, assignment: str | None) -> str:
+    """`assignment` is what the last cell passes to `grade`; None in a kit's own folder."""
+    blocks = _blocks(folder) if not is_kit(folder) else _kit_cells(folder)
+    call = f"from grader import grade\n\ngrade({json.dumps(assignment) if assignment else ''})"
+    blank: dict[str, object]
+    blank = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    document = {
+        "cells": [blank | {"source": text.splitlines(keepends=True)} for text in [*blocks, call]],
+        "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
+def data_files(folder: Path) -> dict[str, bytes]:
+    return load_draft(folder, read_sources(folder, ["checks.py"])).read_files()
+
+
+def _kit_cells(folder: Path) -> list[str]:
+    try:
+        cells = json.loads(_from_kit(folder, ".ipynb"))["cells"]
+        return ["".join(cell["source"]) for cell in cells[:-1]]
+    except (ValueError, LookupError, TypeError):
+        raise InputError("The kit's notebook is damaged. Download the kit again.") from None
+
+
+def _from_kit(folder: Path, suffix: str) -> str:
+    path = (folder / KIT_TEMPLATE).with_suffix(suffix)
+    if not path.is_file():
+        raise InputError(f"{path} is gone. Download the kit again.")
+    return path.read_text(encoding="utf-8")

@@ -1,0 +1,42 @@
+"""`grade template`: write the file to fill in."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from grader.cli.main import complete_assignment
+from grader.errors import InputError
+from grader.files import write_whole
+
+
+@click.command()
+@click.argument("name", required=False, shell_complete=complete_assignment)
+@click.option("--notebook", is_flag=True, help="Write mysubmission.ipynb instead.")
+@click.option("--print", "only_print", is_flag=True, help="Print the template; write no file.")
+def template(name: str | None, notebook: bool, only_print: bool) -> None:
+    """Write mysubmission.py to fill in, for a built-in assignment or a folder.
+
+    Without NAME: for the kit in this folder, else for microchips.
+    """
+    from grader.assignment.locate import built_in, locate
+    from grader.assignment.store import is_kit
+    from grader.authoring import template as templates
+    from grader.report.terminal import echo
+
+    if not name and not is_kit(Path()):
+        name = "microchips"
+    folder = locate(name or ".")
+    text = templates.notebook(folder, name) if notebook else templates.script(folder)
+    if only_print:
+        click.echo(text.encode(), nl=False)
+        return
+    path = Path("mysubmission.ipynb" if notebook else "mysubmission.py")
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path} is already here, and is kept. Rename it to start afresh.")
+    files = {Path(file): content for file, content in templates.data_files(folder).items()}
+    files = {path: text.encode()} | {f: content for f, content in files.items() if not f.exists()}
+    for file, content in files.items():
+        write_whole(file, content)
+    option = f" -a {shlex.quote(name)}" if name and name not in built_in() else ""
+    echo(f"Wrote {', '.join(map(str, files))}. Fill it in, then run: grade {path}{option}")
