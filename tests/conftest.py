@@ -1,0 +1,44 @@
+import os
+from functools import cache
+
+import pytest
+
+from grader.assignment.locate import locate
+from grader.assignment.store import open_assignment
+from grader.judge.grader import Grader
+from grader.sandbox.launcher import Launcher
+from grader.submission.program import Work
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Tests keep their keys out of the user's cache, and parallel workers share them."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADE_CACHE", str(shared / "keys"))
+        patch.delenv("GITHUB_ACTIONS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def graders(own_cache):
+    """Gives the grader of a built-in assignment."""
+    with Launcher() as launcher:
+
+        @cache
+        def grader(name="microchips", data=None, explain=False):
+            return Grader(open_assignment(locate(name), data), launcher, explain, picture=True)
+
+        yield grader
+
+
+@pytest.fixture(scope="session")
+def judge(graders):
+    """Grades source text, and gives the verdicts by name."""
+
+    def verdicts(source, name="microchips", **options):
+        result = graders(name, **options).grade(Work("s001", {"work.py": source.encode()}))
+        return {verdict.name: verdict for verdict in result.exercises}
+
+    return verdicts

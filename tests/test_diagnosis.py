@@ -1,0 +1,144 @@
+"""The report says what the mistake is, and says only what is sure."""
+
+import numpy as np
+import pytest
+from chips import RIGHT, edited, failed
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+BIAS = ("theta[1:] ** 2", "theta ** 2")
+NAMED = [
+    ("sigmoid", "exponent-sign", ("exp(-z)", "exp(z)")),
+    ("sigmoid", "missing-parentheses", ("1 / (1 + np.exp(-z))", "1 / 1 + np.exp(-z)")),
+    ("sigmoid", "scalar-only", ("np.exp(-z)", "__import__('math').exp(-z)")),
+    ("sigmoid", "array-only", ("return 1 /", "return np.ones(z.shape) /")),
+    ("sigmoid", "exponent-sign+array-only", ("return 1 /", "return np.ones(z.shape) /", "-z", "z")),
+    ("mapfeature", "transposed", ("terms).T", "terms)")),
+    ("mapfeature", "column-order", ("x1 ** (total - second) * x2", "x2 ** (total - second) * x1")),
+    ("mapfeature", "duplicate-columns", ("range(1, degree", "range(degree")),
+    ("mapfeature", "bias-missing+transposed", ("terms).T", "terms[1:])")),
+    ("mapfeature", "fixed-size", ("len(x1)", "118")),
+    ("J_reg", "penalises-bias", BIAS),
+    ("J_reg", "penalises-bias+penalty-scale", (*BIAS, "(2 * rows)", "2 * rows")),
+    ("J_reg", "penalises-bias+sum-not-mean", (*BIAS, "rows = len(y)", "rows = 1")),
+    ("J_reg", "epsilon-too-large", ("log(h)", "log(h + 1e-5)", "- h)", "- h + 1e-5)")),
+    ("J_reg", "wrong-count", ("rows = len(y)", "rows = len(theta)")),
+    ("J_reg", "fixed-size", ("(2 * rows)", "(2 * 118)")),
+    ("J_reg", "sign-flipped", ("-np.sum", "np.sum")),
+    ("J_reg", "syntax-error", ("rows = len(y)", "rows = len(y")),
+    ("Gradient", "sign-flipped", ("return grad", "return -grad")),
+    ("Gradient", "no-return", ("return grad", "print(grad)")),
+    ("Gradient", "mutates-input", ("return grad", "theta[0] = 0\n    return grad")),
+    (
+        "Gradient",
+        "uses-global",
+        ("error / len(y)", "error / m", "import numpy", "m = 4\nimport numpy"),
+    ),
+    ("predict", "threshold-on-score", ("sigmoid(x @ theta) >=", "x @ theta >=")),
+]
+
+
+@pytest.mark.parametrize(("name", "ids", "change"), NAMED, ids=[row[1] for row in NAMED])
+def test_named_mistake(judge, name, ids, change):
+    verdicts = judge(edited(*change))
+    assert failed(verdicts) == [name]
+    assert sorted(verdicts[name].mistakes) == sorted(ids.split("+"))
+
+
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
+@given(st.floats(0.02, 40).filter(lambda k: abs(k - 1) > 0.01))
+def test_a_family_matches_any_constant(judge, k):
+    verdicts = judge(edited("+ lambdaa /", f"+ {k} /", "+= lambdaa", f"+= {k} * lambdaa"))
+    assert verdicts["J_reg"].mistakes == ["fixed-lambda"]
+    assert verdicts["Gradient"].mistakes == ["penalty-scale"]
+
+
+RELATIONS = {
+    "always 2 times": ("return grad", "return 2 * grad"),
+    "too large by 0.25": ("return grad", "return grad + 0.25"),
+    "too small by a factor of the number of rows": ("return grad", "return grad / len(y)"),
+    "Only the first element": ("return grad", "grad[0] = 0\n    return grad"),
+    "Only the last element": ("return grad", "grad[-1] = 7\n    return grad"),
+    "lost its fractions": ("return grad", "return grad.astype(int)"),
+    "broadcast": ("return grad", "return grad.reshape(-1, 1) + 0 * grad.ravel()"),
+    "right on a first call": (
+        *("def Gradient(theta, x, y, lambdaa)", "def Gradient(theta, x, y, lambdaa, seen=[])"),
+        *("return grad", "seen.append(1)\n    return grad * len(seen)"),
+    ),
+}
+
+
+@pytest.mark.parametrize("words", RELATIONS)
+def test_a_relation_is_told_and_gets_no_false_name(judge, words):
+    verdict = judge(edited(*RELATIONS[words]))["Gradient"]
+    assert words in verdict.message
+    assert verdict.mistakes == []
+
+
+LINES = [
+    ("mapfeature", ("total - second) * x2", "total - second) + x2"), 10),
+    ("mapfeature", ("total - second", "total + second"), 10),
+    ("J_reg", ("(1 - y) *", "(1 + y) *"), 16),
+    ("Gradient", ("theta) - y", "theta) + y"), 20),
+    ("predict", ("0.5", "0.05"), 26),
+]
+
+
+@pytest.mark.parametrize(("name", "change", "line"), LINES)
+def test_an_unnamed_mistake_gets_its_line_and_the_same_score(judge, name, change, line):
+    plain, explained = (judge(edited(*change), explain=on)[name] for on in (False, True))
+    assert (plain.line, explained.line) == (None, line)
+    assert f"on line {line}" in explained.message
+    assert f"`{change[0]}`" not in explained.message
+    assert plain.score == explained.score
+
+
+@pytest.mark.parametrize("change", [BIAS, ("(1 - y) *", "(1 + y) *")])
+def test_the_failing_call_can_be_pasted(judge, change):
+    verdict = judge(edited(*change), explain=True)["J_reg"]
+    for source, shown in [(edited(*change), verdict.got), (RIGHT, verdict.expected)]:
+        namespace = {}
+        exec(source, namespace)
+        assert np.isclose(eval(verdict.call, namespace), float(shown))
+    assert len(verdict.call) < 100
+
+
+def test_an_exception_shows_the_students_line_and_none_of_ours(judge):
+    verdict = judge(edited("x.T @ error", "x.T @ eror"))["Gradient"]
+    assert (verdict.line, verdict.code) == (21, "grad = x.T @ eror / len(y)")
+    assert verdict.message == "Your code raises NameError: name 'eror' is not defined"
+
+
+@pytest.mark.parametrize(
+    ("change", "cure", "flagged"),
+    [
+        (("import numpy as np", ""), "Add `import numpy as np`", False),
+        (("in range(1", "in xrange(1"), "Python 2", False),
+        (("np.ones(len(x1))", "np.ones(len(x1), np.float)"), "removed np.float. Use float", True),
+        (("    terms =", "    import no_such_package\n    terms ="), "`no_such_package`", True),
+    ],
+)
+def test_a_stumble_is_named_with_its_cure(graders, change, cure, flagged):
+    from grader.submission.program import Work
+
+    result = graders().grade(Work("s001", {"work.py": edited(*change).encode()}))
+    assert cure in result.exercises[1].message
+    assert bool(result.flags) == flagged
+    assert not result.notes
+
+
+def test_advice_costs_nothing_and_its_cure_passes(judge):
+    plain = judge(RIGHT)["J_reg"]
+    assert plain.score == 20
+    cure = "np.logaddexp(0, z) - y * z"
+    assert cure in plain.advice
+    cured = edited("    return fit +", f"    z = x @ theta\n    return np.mean({cure}) +")
+    assert (judge(cured)["J_reg"].score, judge(cured)["J_reg"].advice) == (20, None)
+
+
+def test_unnamed_failures_that_behave_alike_share_a_mark(judge):
+    twice, again, thrice = (
+        judge(edited("return grad", f"return {answer}"))["Gradient"].behaviour
+        for answer in ("2 * grad", "list(grad + grad)", "3 * grad")
+    )
+    assert twice == again != thrice

@@ -1,0 +1,151 @@
+"""Right work passes in any style, and one mistake costs one function."""
+
+import csv
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from chips import RIGHT, ROOT, SHARED, edited, failed, needs_shared
+
+from grader.judge.checking import Checker
+from grader.submission.collect import collect
+from grader.values import decode
+
+
+def labelled_samples():
+    samples = defaultdict(dict)
+    if SHARED.is_dir():
+        with (SHARED / "samples/labels.tsv").open() as table:
+            for row in csv.DictReader(table, delimiter="\t"):
+                samples[row["assignment"], row["path"]][row["function"]] = row["label"]
+    return [pytest.param(*sample, labels, id=sample[1]) for sample, labels in samples.items()]
+
+
+def label_of(verdict):
+    if verdict.status == "failed":
+        return f"wrong:{'+'.join(sorted(verdict.mistakes)) or 'other'}"
+    return {"passed": "right"}.get(verdict.status, verdict.status)
+
+
+@needs_shared
+@pytest.mark.parametrize(("assignment", "path", "labels"), labelled_samples())
+def test_sample_gets_its_labels_and_trains_alike_replayed_or_live(
+    graders, monkeypatch, assignment, path, labels
+):
+    work = collect(SHARED / "samples" / path)
+    *functions, training = graders(assignment).grade(work).exercises
+    assert {verdict.name: label_of(verdict) for verdict in functions} == labels
+    if set(labels.values()) == {"right"}:
+        assert training.status == "passed"
+        monkeypatch.setattr(Checker, "_replays", lambda _: False)
+        assert graders(assignment).grade(work).exercises[-1] == training
+
+
+@needs_shared
+def test_the_courses_data_gives_the_published_values(graders, judge):
+    data = SHARED / "data/ex2data2.txt"
+    assert judge(RIGHT, data=data)["training"].summary == "98 of 118 (83.1%)"
+    cases = graders(data=data).assignment.key.exercise("J_reg").suites[""].cases
+    costs = [decode(case.answer.value) for case in cases if len(case.inputs[1]) == 118]
+    assert sorted(costs) == pytest.approx([0.693147, 3.164509], abs=1e-6)
+    assert not failed(judge(edited("log(h)", "log(h + 1e-8)", "- h)", "- h + 1e-8)"), data=data))
+
+    loans = (ROOT / "reference/loans/solution.py").read_text()
+    training = judge(loans, "loans", data=SHARED / "data/loan.csv")["training"]
+    assert training.summary == "91 of 114 (79.8%), cost 0.466116"
+
+
+def test_right_work_gets_full_marks_on_at_least_a_hundred_random_cases_each(graders, judge):
+    verdicts = judge(RIGHT)
+    assert [verdict.score for verdict in verdicts.values()] == [10, 20, 20, 20, 15, 15]
+    assert verdicts["training"].summary == "98 of 118 (83.1%)"
+    for name in ("microchips", "loans"):
+        for exercise in graders(name).assignment.key.exercises:
+            for suite in exercise.suites.values():
+                assert len({tuple(c.arguments) for c in suite.cases if not c.example}) >= 100
+
+
+STYLES = {
+    "a column for an answer": ("return grad", "return grad.reshape(-1, 1)"),
+    "a list for an answer": ("return grad", "return list(grad)"),
+    "a cost of shape (1, 1)": ("return fit +", "return np.zeros((1, 1)) + fit +"),
+    "strictly above a half": (">= 0.5", "> 0.5"),
+    "a small epsilon": ("log(h)", "log(h + 1e-8)", "- h)", "- h + 1e-8)"),
+    "columns only": ("grad[1:] += lambdaa * theta[1:]", "grad[1:, 0] += lambdaa * theta[1:, 0]"),
+    "a column of labels only": ("theta) - y", "theta) - y[:, 0]"),
+    "the bias column taken for granted": (
+        "    grad[1:]",
+        "    grad[0] = error.mean()\n    grad[1:]",
+    ),
+    "no degree": ("mapfeature(x1, x2, degree):", "mapFeature(x1, x2):\n    degree = 6"),
+    "another order": ("predict(theta, x)", "predict(x, theta)"),
+    "prints and warnings": ("    rows =", "    print(x, np.log(0))\n    rows ="),
+    "a data frame": (
+        "return np.array(terms).T",
+        "import pandas\n    return pandas.DataFrame(terms).T",
+    ),
+}
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_any_right_style_gets_full_marks(judge, style):
+    assert sum(verdict.score for verdict in judge(edited(*STYLES[style])).values()) == 100
+
+
+@pytest.mark.parametrize(
+    "body", ["return z", "return 1 / 0", "pass", "return (z", "np.log = np.exp = None"]
+)
+def test_a_faulty_sigmoid_costs_none_of_its_callers(judge, body):
+    assert failed(judge(edited("return 1 / (1 + np.exp(-z))", body))) == ["sigmoid"]
+
+
+def test_a_caller_may_rely_on_its_faulty_helper_working_in_place(judge):
+    source = (ROOT / "reference/loans/solution.py").read_text()
+    source = source.replace(
+        "return theta - learning_rate * gradient", "theta -= gradient\n    return theta"
+    )
+    source = source.replace("theta = gradient_descent(", "gradient_descent(")
+    assert failed(judge(source, "loans")) == ["gradient_descent"]
+
+
+def test_returning_the_fixed_values_earns_little(graders, judge):
+    cases = graders().assignment.key.exercise("J_reg").suites[""].cases
+    table = {float(c.inputs[0].sum()): float(decode(c.answer.value)) for c in cases if c.example}
+    verdict = judge(edited("    rows =", f"    return {table}.get(theta.sum(), 1)\n    rows ="))
+    assert (verdict["J_reg"].status, verdict["J_reg"].score) == ("failed", 5)
+
+
+@pytest.mark.parametrize(
+    "answer", ["np.tile(grad, (2, 1))", "grad.sum()", "grad * np.nan", "repr(grad)", "[grad, 'x']"]
+)
+def test_nothing_is_broadcast_or_compared_as_text(judge, answer):
+    verdict = judge(edited("return grad", f"return {answer}"))["Gradient"]
+    assert (verdict.status, verdict.score) == ("failed", 0)
+
+
+def test_training_shows_what_a_wrong_model_really_scores(judge):
+    training = judge(edited(">= 0.5", "< 0.5"))["training"]
+    assert (training.status, training.summary) == ("failed", "20 of 118 (16.9%)")
+
+
+def test_training_is_blocked_by_what_does_not_run(judge):
+    for change in [("return grad", "grad"), ("return grad", "return grade")]:
+        training = judge(edited(*change))["training"]
+        assert (training.status, training.message) == ("blocked", "Needs Gradient first.")
+
+
+def test_a_needed_statement_that_fails_costs_only_its_function(judge):
+    source = edited(">= 0.5", ">= CUT") + "\nCUT = np.loadtxt('cut.txt')\n"
+    verdicts = judge(source)
+    assert failed(verdicts) == ["predict"]
+    assert verdicts["predict"].code == "CUT = np.loadtxt('cut.txt')"
+
+
+def test_the_students_picture_lies_over_the_references(graders, tmp_path):
+    (tmp_path / "work.py").write_text(
+        edited("lambdaa * theta", "0 * theta", "lambdaa / (", "0 / (")
+    )
+    picture = graders().grade(collect(tmp_path / "work.py")).picture
+    assert picture.reference_curves == graders().assignment.key.checks[0].picture.curves
+    assert picture.curves and picture.curves != picture.reference_curves
+    assert np.concatenate(list(picture.dots.values())).shape == (118, 2)
