@@ -121,11 +121,6 @@ def test_a_driven_class_is_not_matched_by_parameters():
     assert "Model" in program_of("class Model:\n def fit(self): pass", wanted).blank
 
 
-def test_a_forgotten_import_is_named_once():
-    program = program_of("def sigmoid(z): return np.e\ndef predict(t, x): return np.e")
-    assert program.notes == ["`np` is never imported; add `import numpy as np` at the top."]
-
-
 def test_place_takes_any_report():
     program = program_of("def sigmoid(z):\n return z")
     assert [program.place("?", line).line for line in (-(10**30), 0, 2, 10**30)] == [1, 1, 2, 2]

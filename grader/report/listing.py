@@ -1,23 +1,15 @@
 """The student's graded code as HTML, with the lines to look at marked."""
 
-from importlib.util import decode_source
+from itertools import pairwise
 
-import msgspec
 from markupsafe import Markup, escape
 
+from grader.errors import InputError
 from grader.report.text import clean
 from grader.result import Result
+from grader.submission.source import from_file
 
 _MOST_CHARACTERS = 500_000
-
-
-class _Cell(msgspec.Struct):
-    cell_type: str = ""
-    source: str | list[str] = ""
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
 
 
 def listings(result: Result, files: dict[str, bytes]) -> list[tuple[str, Markup]]:
@@ -47,13 +39,12 @@ def listings(result: Result, files: dict[str, bytes]) -> list[tuple[str, Markup]
 
 def _sources(file: str, content: bytes) -> list[tuple[int | None, str]]:
     try:
-        if not file.lower().endswith(".ipynb"):
-            return [(None, decode_source(content))]
-        cells = msgspec.json.decode(content.decode("utf-8-sig"), type=_Notebook).cells
-    except (SyntaxError, ValueError, LookupError, RecursionError, msgspec.DecodeError):
+        sources = from_file(file, content)
+    except InputError:
         return []  # The report already says why this file could not be read.
     return [
-        (number, source)
-        for number, cell in enumerate(cells, 1)
-        if cell.cell_type == "code" and (source := "".join(cell.source)).strip()
+        (cell, text)
+        for source in sources
+        for cell, (start, end) in zip(source.cells, pairwise([*source.starts, None]), strict=True)
+        if (text := "\n".join(source.lines[start:end])).strip()
     ]

@@ -10,7 +10,6 @@ from grader.submission.module import Step
 from grader.submission.program import Fact, Place
 from grader.submission.scope import last_name, parameters, root
 from grader.submission.slicing import Slicer
-from grader.submission.stumbles import undefined_cure
 
 
 def uses(slicer: Slicer, steps: list[Step]) -> dict[str, Place]:
@@ -49,14 +48,6 @@ def _outside_names(slicer: Slicer, step: Step) -> Iterator[tuple[str, int]]:
         origin = slicer.origin(module, owner)
         if not (origin and origin.imported):
             yield f".{method}", line
-
-
-def undefined_notes(slicer: Slicer, steps: list[Step]) -> Iterator[str]:
-    for step in steps:
-        for name in sorted({root(path) for path in step.names.now | step.names.later}):
-            cure = undefined_cure(name)
-            if cure and not slicer.binding(step.module, name) and not step.module.stars:
-                yield cure
 
 
 def global_read(slicer: Slicer, function: Candidate, steps: list[Step]) -> Fact | None:

@@ -97,7 +97,6 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     notes = [
         *choice.notes,
         *submission.unreadable[:MAX_NOTES_OF_A_KIND],
-        *facts.undefined_notes(slicer, list(kept)),
         *_syntax_notes(modules, functions),
         *_skipped_note(modules, kept),
     ]

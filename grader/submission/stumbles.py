@@ -1,4 +1,4 @@
-"""Stumbles that are not about the exercise, each with its cure."""
+"""Syntax errors that are not about the exercise, each with its cure."""
 
 import re
 
@@ -14,24 +14,8 @@ _SYNTAX = [
     ("", "<>", _PYTHON_2 + "!= for <>."),
     ("", r"\b\d+L\b", _PYTHON_2 + "whole numbers without the L."),
 ]
-_IMPORTS = {
-    "np": "numpy as np",
-    "pd": "pandas as pd",
-    "numpy": "numpy",
-    "scipy": "scipy",
-    "math": "math",
-}
-_RENAMED = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
 
 
 def syntax_cure(message: str, line: str) -> str:
     cures = (c for said, code, c in _SYNTAX if re.search(said, message) and re.search(code, line))
     return next(cures, "")
-
-
-def undefined_cure(name: str) -> str:
-    if name in _IMPORTS:
-        return f"`{name}` is never imported; add `import {_IMPORTS[name]}` at the top."
-    if name in _RENAMED:
-        return f"`{name}` is not defined. {_PYTHON_2}`{_RENAMED[name]}`."
-    return ""
