@@ -22,7 +22,7 @@ from grader.sandbox.protocol import Raised, Target
 _ROUNDING = Rules(points=0, rtol=1e-13, atol=1e-13)
 # A wrong gradient can keep an optimiser busy for hours. The limit is a count, so that it repeats.
 CALLS_FACTOR = 10
-MIN_CALLS = 500
+MIN_CALLS = 5000
 
 
 class Checker:
