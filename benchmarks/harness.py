@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -117,3 +118,32 @@ def table(header, rows):
     for row in rows:
         cells = (f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else cell for cell in row)
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+@contextmanager
+def background(*command, **more):
+    with start(*command, **more) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def sampling(measure, pause=None):
+    """A list of measure()'s values. By default the pause grows from 5 ms to half a second."""
+    samples, done = [], threading.Event()
+
+    def sample():
+        while True:
+            samples.append(measure())
+            if done.wait(pause or min(0.5, 0.005 + len(samples) / 2000)):
+                return
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        thread.join()
