@@ -87,7 +87,7 @@ class Marker:
         self.session.retire()
         try:
             trial, attempt = self._try(exercise, cases, [target])
-            right = attempt.right and not self._broken_property(trial, attempt)
+            right = attempt.right and not self.broken_property(trial, attempt)
         except (GradeError, Interrupted):
             verdict.status, verdict.score = "error", 0
             verdict.message = (
@@ -132,7 +132,7 @@ class Marker:
                 verdict, self.program, function, trial, self.authored, self.flags, self.explain
             )
             feedback.give(attempt, named, repeats)
-        elif broken := self._broken_property(trial, attempt):
+        elif broken := self.broken_property(trial, attempt):
             verdict.message, case = broken
             verdict.call = call_text(exercise, attempt.target, case)
         else:
@@ -192,7 +192,7 @@ class Marker:
                     "Install it with pip, beside the grader."
                 )
 
-    def _broken_property(self, trial: Trial, attempt: Attempt) -> tuple[str, Case] | None:
+    def broken_property(self, trial: Trial, attempt: Attempt) -> tuple[str, Case] | None:
         exercise = trial.exercise
         if not exercise.has_properties:
             return None

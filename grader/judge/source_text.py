@@ -21,11 +21,15 @@ def call_text(exercise: Exercise, target: Target, case: Case) -> str:
         value = view(case.arguments[position])
         if position in target.columns and getattr(value, "ndim", 0) == 1:
             value = value.reshape(-1, 1)
-        arguments.append(_Writer(exact=True).write(value))
+        arguments.append(literal(value))
     if not exercise.driver:
         return f"{target.name}({', '.join(arguments)})"
     driver = exercise.driver.removeprefix("def ").partition("(")[0]
     return f"{exercise.driver}\n\n{driver}({', '.join([target.name, *arguments])})"
+
+
+def literal(value: Any) -> str:
+    return _Writer(exact=True).write(value)
 
 
 def answer_text(value: Any) -> str:
