@@ -1,6 +1,7 @@
 """A class run: its outputs, its reruns, and what it survives."""
 
 import json
+import os
 import signal
 import sqlite3
 import sys
@@ -228,3 +229,13 @@ def test_killed_processes_lose_nothing(course, victim):
         run.communicate()
     assert workers and run.returncode == 0
     assert [row["score"] for row in course.grades().values()].count("10") == 7
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_stops_nobody(tmp_path):
+    course = Course(tmp_path)
+    (course.folder / "s1").mkdir()
+    for name in (b"s1/r\xe9ponse.py", b"caf\xe9.py"):
+        (course.folder / os.fsdecode(name)).write_text(RIGHT)
+    assert course.grade() == 0
+    assert [result["score"] for result in course.results().values()] == [10, 10]

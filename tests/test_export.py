@@ -89,7 +89,7 @@ def test_what_was_not_graded_is_no_zero(run):
     ]
     rows, told = run("canvas", CANVAS, results, "--item", "HW 1")
     assert marks(rows) == {"1003": "5"}
-    assert "student-a: A fault of the grader" in told and "student-b: Not graded" in told
+    assert "student-a: The grader failed on" in told and "student-b: Not graded" in told
 
 
 def resaved(separator=",", encoding="utf-8", before="", end="\r\n"):

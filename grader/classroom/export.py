@@ -8,12 +8,12 @@ from pathlib import Path
 
 from grader.classroom.gradebooks import READERS, Gradebook
 from grader.classroom.matching import match, participant
-from grader.classroom.outputs import FEEDBACK, MANUAL, RESULTS, concerns, page_names
+from grader.classroom.outputs import FEEDBACK, MANUAL, RESULTS, page_names
 from grader.classroom.sheet import as_csv, number
 from grader.classroom.store import read_results
 from grader.errors import InputError
 from grader.files import write_whole
-from grader.report.findings import is_mark
+from grader.report.findings import concerns, is_mark
 from grader.result import Result, tidy
 
 

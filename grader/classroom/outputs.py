@@ -16,6 +16,7 @@ from grader.classroom.sheet import as_csv
 from grader.classroom.store import STORE, Store, read_results
 from grader.errors import InputError
 from grader.files import write_whole
+from grader.report.findings import concerns
 from grader.report.text import spreadsheet_cell
 from grader.result import Result, tidy
 
@@ -137,13 +138,6 @@ def _grade_rows(results: Iterable[Result], exercises: list[str]) -> Iterator[lis
             *(scores.get(name, "") for name in exercises),
             *(spreadsheet_cell(text or "") for text in texts),
         ]
-
-
-def concerns(result: Result) -> list[str]:
-    """Why the instructor should look at this student."""
-    fault = "A fault of the grader left the score incomplete." * result.has_error
-    problem = result.problem and f"Not graded: {result.problem}"
-    return [text for text in (fault, problem, *result.flags) if text]
 
 
 def _is_ours(folder: Path) -> bool:

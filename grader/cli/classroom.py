@@ -16,7 +16,7 @@ from grader.classroom.desk import Job, Workers
 from grader.classroom.discovery import discover
 from grader.classroom.run import Run, recognise_class
 from grader.files import write_whole
-from grader.report.findings import is_mark
+from grader.report.findings import concerns, is_mark
 from grader.report.terminal import echo
 from grader.report.text import clean, cut
 from grader.result import Result, tidy
@@ -59,12 +59,11 @@ def grade_class(
         if junit:
             from grader.report.junit import as_junit
 
-            junit.parent.mkdir(parents=True, exist_ok=True)
             write_whole(junit, as_junit(run.results()))
         if as_json:
             click.echo((out / outputs.RESULTS).read_bytes(), nl=False)
         (_tell if as_json else echo)(_summary(run.results(), run.reused, out))
-        return max(_status(result, min_score) for result in run.results())
+        return max(result.exit_status(min_score or 0) for result in run.results())
 
 
 def _workers(jobs: int | None, scheduler: str | None) -> Workers:
@@ -77,20 +76,12 @@ def _workers(jobs: int | None, scheduler: str | None) -> Workers:
     return partial(on_this_machine, jobs or usable_cores())
 
 
-def _status(result: Result, min_score: float | None) -> int:
-    if result.has_error:
-        return 3
-    return int(
-        min_score is not None and round(100 * result.score, 6) < min_score * result.max_score
-    )
-
-
 def _summary(results: Iterable[Result], reused: int, out: Path) -> str:
     students, late, scores, looks = 0, 0, [], []
     for result in results:
         students, late = students + 1, late + result.late
         scores += [result.score] * is_mark(result)
-        if reasons := outputs.concerns(result):
+        if reasons := concerns(result):
             looks.append(cut(f"  {result.student}: {' '.join(reasons)}", 160, lines=1))
     counts = f"{students - reused} graded, {reused} unchanged" + f", {late} late" * bool(late)
     lines = [f"{result.assignment}: {students} student{'s' * (students != 1)} ({counts})"]

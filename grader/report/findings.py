@@ -85,6 +85,16 @@ def is_mark(result: Result) -> bool:
     return result.automatic_score is not None or not (result.has_error or result.problem)
 
 
+def concerns(result: Result) -> list[str]:
+    """Why the instructor should look at this student."""
+    errors = [verdict for verdict in result.exercises if verdict.status == "error"]
+    return [
+        *([f"Not graded: {result.problem}"] if result.problem else []),
+        *(f"The grader failed on {verdict.name}: {verdict.message}" for verdict in errors),
+        *result.flags,
+    ]
+
+
 def small_print(result: Result) -> list[str]:
     return result.notes + ([f"Data: {result.data}."] if result.data and not result.problem else [])
 

@@ -8,7 +8,7 @@ import msgspec
 from markupsafe import Markup
 from msgspec import Struct
 
-from grader.report.findings import caveats, is_mark
+from grader.report.findings import caveats, concerns, is_mark
 from grader.report.html import render
 from grader.report.text import cut
 from grader.result import Result, Verdict, tidy
@@ -70,7 +70,7 @@ class _Class:
             score=tidy(result.score) if marked else None,
             points={verdict.name: (verdict.status, tidy(verdict.score)) for verdict in verdicts},
             mistakes=[],
-            look=cut(" ".join(_reasons_to_look(result)), 400),
+            look=cut(" ".join(concerns(result)), 400),
             tags=[tag for tag, applies in tags.items() if applies],
         )
         self.max_score = max(self.max_score, result.max_score)
@@ -118,12 +118,3 @@ def class_page(assignment: str, results: Iterable[tuple[Result, str]]) -> str:
         mistakes=ranked[:_MOST_MISTAKES],
         rows=Markup(b",\n".join(tally.rows).decode()),
     )
-
-
-def _reasons_to_look(result: Result) -> list[str]:
-    errors = [v for v in result.exercises if v.status == "error"]
-    return [
-        *([f"Not graded: {result.problem}"] if result.problem else []),
-        *(f"The grader failed on {verdict.name}: {verdict.message}" for verdict in errors),
-        *result.flags,
-    ]

@@ -16,7 +16,7 @@ def probe(request: Probe) -> dict[str, bool]:
     return {
         "cannot read other files": _refused((outside / DECOY).read_bytes),
         "cannot read the reference or others' work": all(
-            _refused(Path(secret).read_bytes) for secret in request.secrets
+            _refused(Path(os.fsdecode(secret)).read_bytes) for secret in request.secrets
         ),
         "cannot write outside its scratch folder": _refused((outside / "escaped").touch),
         "cannot use TCP": _refused(_connect_to_self),

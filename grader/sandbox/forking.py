@@ -48,7 +48,7 @@ class Forker:
                 code = f"from grader.sandbox.server import serve; serve({theirs.fileno()})"
                 self._wait = start_python(code, pass_fds=[theirs.fileno()]).wait
         self._imported: set[str] = set()
-        self._order("hide", secrets)
+        self._order("hide", list(map(os.fsencode, secrets)))
 
     def start(self, memory: int, imports: list[str]) -> Process:
         for name in sorted(_SHARED_IMPORTS.intersection(imports) - self._imported):

@@ -90,7 +90,7 @@ class Launcher:
         files = [file for path in (*self._secrets, str(REFERENCE)) if (file := _a_file_in(path))]
         canary, budget = self.start(), Budget(10)
         try:
-            canary.send(Probe(files, os.getpid()), budget)
+            canary.send(Probe(list(map(os.fsencode, files)), os.getpid()), budget)
             return Confinement(canary.ready.means, canary.receive(Probed, budget).held)
         except Stopped as stop:
             raise GradeError(f"The test of confinement {stop} Run the command again.") from None

@@ -3,9 +3,9 @@
 import builtins
 import struct
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
-from msgspec import Struct, msgpack
+from msgspec import Meta, Struct, msgpack
 
 from grader.values import MAX_BYTES
 
@@ -111,7 +111,7 @@ class Run(Message):
 
 
 class Probe(Message):
-    secrets: list[str]
+    secrets: list[bytes]  # paths, which need not be valid text
     judge: int
 
 
@@ -126,7 +126,8 @@ class Loaded(Message):
 
 
 class Answers(Message):
-    answers: list[Answer]
+    # A forged answer of one byte takes a hundred in the judge's memory.
+    answers: Annotated[list[Answer], Meta(max_length=500_000)]
 
 
 class Ask(Message):

@@ -32,7 +32,7 @@ def serve(descriptor: int) -> NoReturn:
             order, descriptors, _, _ = socket.recv_fds(control, MAX_ORDER, 2)
             match msgpack.decode(order):
                 case ["hide", secrets]:
-                    confiner = Confiner(secrets, folders.root)
+                    confiner = Confiner(list(map(os.fsdecode, secrets)), folders.root)
                     gc.freeze()  # a collection in a child would copy every page
                 case ["import", name]:
                     with suppress(Exception):  # the child will meet the error, and report it
@@ -95,7 +95,8 @@ def _become_child(confiner: Confiner, folder: str, memory: int, *ends: int) -> N
     try:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         gc.enable()
-        with open(ends[0], "rb") as incoming, open(ends[1], "wb") as outgoing:
-            runner.Runner(incoming, outgoing).serve(confiner.confine(folder, memory))
+        # Only the exit closes these, so the judge never kills, and calls a crash, one that exits.
+        incoming, outgoing = os.fdopen(ends[0], "rb"), os.fdopen(ends[1], "wb")
+        runner.Runner(incoming, outgoing).serve(confiner.confine(folder, memory))
     finally:
         os._exit(1)

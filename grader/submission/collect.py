@@ -43,6 +43,11 @@ def suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def _as_text(name: str) -> str:
+    """A name on disk can hold bytes that are no UTF-8, which no report could carry."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def collect(path: Path, siblings: bool = True) -> Work:
     """One student's work. With `siblings`, a lone file brings the files that it imports."""
     try:
@@ -51,7 +56,11 @@ def collect(path: Path, siblings: bool = True) -> Work:
         entry = _file_entry(path, path.name)
         if not path.is_file():
             raise InputError(f"{path} is not an ordinary file; save the code as a .py file.")
-        work = Work(path.stem, {}, main=None if suffix(path.name) == ".zip" else path.name)
+        work = Work(
+            _as_text(path.stem),
+            {},
+            main=None if suffix(path.name) == ".zip" else _as_text(path.name),
+        )
         gatherer = _Gatherer(work)
         gatherer.take([entry])
         if siblings and work.main:
@@ -63,7 +72,7 @@ def collect(path: Path, siblings: bool = True) -> Work:
 
 def gather(student: str, entries: Iterable[Entry]) -> Work:
     """Reads the entries that are no junk and within the limits, and unpacks zips among them."""
-    work = Work(student, {})
+    work = Work(_as_text(student), {})
     _Gatherer(work).take(entry for entry in entries if not is_junk(entry[0]))
     return work
 
@@ -79,7 +88,8 @@ class _Gatherer:
         listed = list(islice(entries, MAX_ENTRIES + 1))
         self.entries += len(listed)
         self._refuse_past(MAX_ENTRIES, self.entries, "files")
-        for name, size, read in sorted(listed, key=lambda entry: entry[0]):
+        for on_disk, size, read in sorted(listed, key=lambda entry: entry[0]):
+            name = _as_text(on_disk)
             if not self._admits(name, size):
                 continue
             try:
