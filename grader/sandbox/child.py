@@ -20,6 +20,7 @@ TICK = 0.05
 WALL_FACTOR = 20
 MAX_SCRATCH_MEGABYTES = 64
 MAX_SCRATCH_FILES = 1000
+MAX_THREADS = 200  # each takes one of the machine's process ids
 
 Reply = TypeVar("Reply")
 
@@ -146,6 +147,8 @@ class Child:
                     self._overrun = budget.overrun()
                 if process.memory_info().rss > self.memory * MEGABYTE:
                     self._overrun = f"used more than {self.memory} MB of memory."
+                if process.num_threads() > MAX_THREADS:
+                    self._overrun = f"started more than {MAX_THREADS} threads."
                 if _overflows(self.ready.scratch):
                     self._overrun = "wrote too many files, or too much to them."
                 last_budget, last_cpu = budget, cpu

@@ -77,7 +77,7 @@ class Confiner:
                 os.setgroups([])
                 os.setresgid(user, user, user)
                 os.setresuid(user, user, user)
-                means.append("a second user id")
+                means.append("a second user id (what is open to all users stays open)")
         linux.drop_capabilities()
         # A change of user id clears this, so it comes after.
         linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from contextlib import suppress
 from itertools import count
 
 DECOY = "decoy"  # a private file beside the scratch folders, for the canary to try
@@ -29,6 +31,16 @@ class Scratch:
         folder = os.path.join(self.root, str(next(self._numbers)))
         os.mkdir(folder, 0o700)
         return folder
+
+
+def sweep(root: str) -> None:
+    """In a process of its own: remove the folders once the grader has ended, or was killed."""
+    sys.stdin.read()
+    for _ in range(50):
+        with suppress(OSError):  # a child may live, and write, a moment longer
+            remove(root)
+            return
+        time.sleep(0.1)
 
 
 def remove(folder: str) -> None:

@@ -33,6 +33,13 @@ class Spawner:
     def __init__(self, secrets: list[str]) -> None:
         self._secrets = secrets
         self._folders = scratch.Scratch()
+        self._sweeper = start_python(
+            f"from grader.sandbox.scratch import sweep; sweep({self._folders.root!a})",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def start(self, memory: int, imports: list[str]) -> Process:
         folder = self._folders.new()
@@ -56,7 +63,7 @@ class Spawner:
         return Process(child.stdin, child.stdout, reap)
 
     def close(self) -> None:
-        scratch.remove(self._folders.root)
+        self._sweeper.communicate()
 
 
 def seatbelt_profile(secrets: list[str], folder: str) -> str:
@@ -77,7 +84,8 @@ def seatbelt_profile(secrets: list[str], folder: str) -> str:
         (deny default)
         (allow process-exec sysctl-read file-read-metadata)
         (allow file-read* (literal "/") (literal {json.dumps(str(PACKAGE.parent))}))
-        (allow file-read* {trees(*allowed)})
+        (deny sysctl-read (sysctl-name-prefix "kern.procargs")) ; other processes' environments
+        (allow file-read* file-map-executable {trees(*allowed)})
         (deny file-read-data {trees(*hidden)})
         (allow file-read* file-write* {trees(folder, os.devnull)})"""
 
@@ -93,7 +101,10 @@ def serve(secrets: list[str], folder: str, memory: int, judge: int) -> None:
         if sys.platform != "linux":  # Linux ends an orphan by itself
             threading.Thread(target=_end_with, args=[judge], daemon=True).start()
         gc.enable()
-        runner.Runner(incoming, outgoing).serve(means)
+        try:
+            runner.Runner(incoming, outgoing).serve(means)
+        finally:
+            os._exit(1)  # as a forked child does, without waiting for the student's threads
 
 
 def _end_with(judge: int) -> None:
