@@ -33,7 +33,11 @@ class Checker:
         self.verdict = Verdict(check.name, "failed", 0, check.points)
         self.picture: Picture | None = None
         self._wants_picture = wants_picture and not check.hidden
-        self._standings = {name: marker.standings[name] for name in check.uses}
+        written = marker.program.functions
+        called = [each for name in check.uses if name in written for each in written[name].calls]
+        self._standings = {name: marker.standings[name] for name in [*check.uses, *called]}
+        # A called function that hangs has had its time. One that is blank may yet go uncalled.
+        self._needed = [name for name in self._standings if name in check.uses or name in written]
         self._wrong = [n for n, each in self._standings.items() if each.verdict.status != "passed"]
         self._targets: dict[str, Target] = {
             n: s.target for n, s in self._standings.items() if s.target
@@ -47,7 +51,7 @@ class Checker:
         verdict, check = self.verdict, self.check
         key = self.session.assignment.key
         self.session.memory = max(key.exercise(name).rules.memory for name in check.uses)
-        if absent := [name for name in check.uses if name not in self._targets]:
+        if absent := [name for name in self._needed if name not in self._targets]:
             self._block(absent)
             return verdict
         if check.hidden:
