@@ -129,8 +129,8 @@ def test_training_shows_what_a_wrong_model_really_scores(judge):
 
 
 def test_training_is_blocked_by_what_does_not_run(judge):
-    for change in [("return grad", "grad"), ("return grad", "return grade")]:
-        training = judge(edited(*change))["training"]
+    for ending in ("grad", "return grade", "open('absent.txt')", "import absent"):
+        training = judge(edited("return grad", ending))["training"]
         assert (training.status, training.message) == ("blocked", "Needs Gradient first.")
 
 

@@ -15,6 +15,7 @@ from grader.assignment.draft import Draft, Function
 from grader.assignment.key import Assignment, Case, Exercise
 from grader.assignment.loading import load_draft
 from grader.errors import GradeError
+from grader.judge import stumbles
 from grader.judge.compare import conform, view
 from grader.judge.trial import Comparison
 from grader.sandbox.protocol import Answer
@@ -70,13 +71,15 @@ class Authored:
             ):
                 warnings.simplefilter("ignore")
                 conduct(test, self.assignment.key, call, extras, *leading())
-        except AssertionError as error:
-            return str(error) or f"This does not hold: {title}."
-        except (ImportError, MemoryError, OSError) as error:
-            raise GradeError(f"The check {test.__name__} cannot run here: {error!r}") from error
         except GradeError:
             raise
         except Exception as error:
+            if raised := getattr(error, "raised", None):  # in the student's code, not the check's
+                return stumbles.explain(raised).message
+            if isinstance(error, AssertionError):
+                return str(error) or f"This does not hold: {title}."
+            if isinstance(error, ImportError | MemoryError | OSError):
+                raise GradeError(f"The check {test.__name__} cannot run here: {error!r}") from error
             # This code ran on the reference to build the key, so the answers are at fault.
             return f"The check cannot use what your code returned ({type(error).__name__})."
         return None

@@ -8,7 +8,6 @@ from msgspec import structs
 from grader.assignment.conduct import Run
 from grader.assignment.key import Check, Rules
 from grader.errors import GradeError
-from grader.judge import stumbles
 from grader.judge.authored import Interrupted
 from grader.judge.compare import agree, conform, view
 from grader.judge.feedback import point_at
@@ -109,10 +108,8 @@ class Checker:
             verdict.status = "passed"
         elif self._wrong and not run.summary and self._calls_left >= 0:
             self._block([self._suspect or self._wrong[0]])
-        elif self._raised:
-            verdict.message = stumbles.explain(self._raised).message
-            if self._raised.line:
-                point_at(verdict, self.marker.program.place(self._raised.module, self._raised.line))
+        elif self._raised and self._raised.line:
+            point_at(verdict, self.marker.program.place(self._raised.module, self._raised.line))
         if self._wants_picture and run.drawing and self.check.picture:
             self._calls_left = MIN_CALLS
             with suppress(Exception, Interrupted, Stopped):  # a picture never changes a mark

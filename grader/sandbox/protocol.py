@@ -26,13 +26,15 @@ class Raised(Struct, array_like=True):
     line: int = 0
 
     def rebuild(self) -> Exception:
-        """An exception of the nearest built-in class, for a caller that catches by class."""
-        kinds = [getattr(builtins, kind, None) for kind in self.kinds]
-        for kind in kinds:
+        """An exception of the nearest built-in class, for a caller that catches by class. Its
+        attribute `raised` tells that it came from the other process."""
+        error: Exception = RuntimeError(self.text)
+        for kind in (getattr(builtins, kind, None) for kind in reversed(self.kinds)):
             if isinstance(kind, type) and issubclass(kind, Exception):
                 with suppress(TypeError):  # a few need more than a message
-                    return kind(self.text)
-        return RuntimeError(self.text)
+                    error = kind(self.text)
+        vars(error)["raised"] = self
+        return error
 
 
 class Answer(Struct, array_like=True, omit_defaults=True):
