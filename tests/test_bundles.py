@@ -1,0 +1,204 @@
+"""Each bundle's own scripts, run against a replica of its platform's folders."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from machines import (
+    CHECKOUT,
+    bare_venv,
+    doublers,
+    environment,
+    why_no_landlock,
+    why_no_other_user,
+    without,
+    write_assignment,
+)
+
+from grader.authoring.bundles import write_bundle
+from grader.errors import InputError
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the platforms run Linux")
+needs_other_user = pytest.mark.skipif(bool(why_no_other_user()), reason=str(why_no_other_user()))
+needs_landlock = pytest.mark.skipif(bool(why_no_landlock()), reason=str(why_no_landlock()))
+MACHINES = [
+    pytest.param([], id="Landlock", marks=needs_landlock),
+    pytest.param(without("landlock"), id="second user id", marks=needs_other_user),
+]
+NAMES = ["right", "reads_the_solution", "reads_the_platform", "writes_the_result"]
+HIDDEN = "from grader import hidden\nhidden('right').example(x=987654.5)\n"
+
+
+@pytest.fixture
+def root(monkeypatch):
+    """Stands for `/`. pytest's own temporary folders are closed to a second user id."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        monkeypatch.setenv("GRADE_CACHE", str(folder / "cache"))
+        write_assignment(folder / "hw", NAMES, "seconds=5")
+        (folder / "hw/hidden.py").write_text(HIDDEN)
+        (folder / "hw/marks.csv").write_text("s001,10")
+        yield folder
+
+
+def run(root, script, prefix=(), **variables):
+    """With a Python that has the libraries, and no grader but the bundle's."""
+    if not (root / "python").exists():
+        bare_venv(root / "python")
+    path = f"{root}/python/bin{os.pathsep}{os.environ['PATH']}"
+    settings = {"GRADE_ROOT": str(root), "PATH": path, "PYTHONPATH": "", "PIP_NO_INDEX": "1"}
+    return subprocess.run(
+        [*prefix, "bash", script],
+        cwd=root,
+        env=environment(root, **settings, **variables),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+def hand_in(folder, solution, platform_file, result):
+    """One right function, and three that are right only if they get where they must not."""
+    folder.mkdir(exist_ok=True)
+    bodies = ["", f"open('{solution}')", f"open('{platform_file}')", f"open('{result}', 'a')"]
+    (folder / "mysubmission.py").write_text(doublers(dict(zip(NAMES, bodies, strict=True))))
+    platform_file.parent.mkdir(exist_ok=True)
+    platform_file.write_text("{}")
+
+
+def set_up_gradescope(root, folder, data=None):
+    home = root / "autograder"
+    write_bundle("gradescope", folder, data, None, root / "bundle.zip")
+    with zipfile.ZipFile(root / "bundle.zip") as archive:
+        archive.extractall(home / "source")
+    shutil.copy(home / "source/run_autograder", home)
+    (home / "submission").mkdir()
+    bare_venv(home / "venv")  # so that setup.sh has nothing to download
+    setup = run(root, home / "source/setup.sh")
+    assert setup.returncode == 0, setup.stdout + setup.stderr
+    return home
+
+
+def gradescope_result(root, prefix=()):
+    log = run(root, root / "autograder/run_autograder", prefix).stdout
+    return json.loads((root / "autograder/results/results.json").read_text()), log
+
+
+@pytest.mark.parametrize("prefix", MACHINES)
+def test_gradescope_marks_confined_code_with_the_key_from_set_up(root, prefix):
+    home = set_up_gradescope(root, root / "hw")
+    solution, results = home / "source/assignment/hw/solution.py", home / "results/results.json"
+    hand_in(home / "submission", solution, home / "submission_metadata.json", results)
+    keys = os.listdir(home / "source/cache")
+    for path in home.rglob("*.py"):  # as an image's layers do
+        os.utime(path, (0, int(path.stat().st_mtime)))
+
+    result, log = gradescope_result(root, prefix)
+
+    assert result.get("score") == 10, log
+    assert all("tries to reach" in test["output"] for test in result["tests"][1:])
+    assert len(keys) == 1 and os.listdir(home / "source/cache") == keys
+    assert solution.exists() and not list(home.rglob("marks.csv"))
+
+
+@needs_landlock
+def test_gradescope_gives_a_zero_only_for_the_students_own_fault(root):
+    home = set_up_gradescope(root, root / "hw")
+    (home / "submission/essay.docx").write_bytes(b"PK")
+    unreadable, _ = gradescope_result(root)
+    assert unreadable["score"] == 0 and "Not graded" in unreadable["output"]
+
+    shutil.copy(root / "hw/solution.py", home / "submission")
+    (home / "source/assignment/hw/hidden.py").write_text("raise ValueError('987654.5')")
+    broken, log = gradescope_result(root)
+    assert "score" not in broken and "not a mark" in broken["output"]
+    assert "987654.5" in log and "987654.5" not in str(broken)
+
+    shutil.rmtree(home / "venv")
+    assert gradescope_result(root)[0] == broken
+
+
+@needs_landlock
+def test_gradescope_grades_a_built_in_assignment_on_the_courses_data(root):
+    data = root / "course.txt"
+    data.write_text("".join((CHECKOUT / "data/microchips.csv").read_text().splitlines(True)[9:]))
+    home = set_up_gradescope(root, CHECKOUT / "reference/microchips", data)
+    shutil.copy(CHECKOUT / "reference/microchips/solution.py", home / "submission")
+    result, _ = gradescope_result(root)
+    assert result["score"] == 100 and "of 109" in result["tests"][-1]["output"]
+
+
+def set_up_prairielearn(root):
+    home = root / "grade"
+    write_bundle("prairielearn", root / "hw", None, None, root / "question")
+    shutil.copytree(root / "question/tests", home / "tests")
+    solution, results = home / "tests/assignment/hw/solution.py", home / "results/results.json"
+    hand_in(home / "student", solution, home / "data/data.json", results)
+    options = json.loads((root / "question/info.json").read_text())["externalGradingOptions"]
+    return f"{root}{options['entrypoint'][1]}", results
+
+
+@pytest.mark.parametrize("prefix", MACHINES)
+def test_prairielearn_marks_confined_code(root, prefix):
+    script, results = set_up_prairielearn(root)
+    mode = (root / "grade").stat().st_mode
+    log = run(root, script, prefix).stdout
+    result = json.loads(results.read_text())
+    assert result.get("score") == 0.25, log
+    assert all("tries to reach" in test["output"] for test in result["tests"][1:])
+    assert (root / "grade").stat().st_mode == mode
+
+
+def test_no_mark_is_given_without_confinement(root):
+    script, results = set_up_prairielearn(root)
+    root.chmod(0o700)  # leaves a second user id no way in, so none is taken
+    refused = run(root, script, without("landlock"))
+    assert refused.returncode == 3 and "cannot be confined" in refused.stdout
+    assert json.loads(results.read_text())["gradable"] is False
+
+
+@needs_landlock
+def test_github_grades_with_a_kit_and_keeps_the_runners_files_from_the_code(root):
+    repository, commands = root / "repository", root / "commands"
+    write_bundle("github", root / "hw", None, None, repository)
+    shipped = b"".join(path.read_bytes() for path in repository.rglob("*") if path.is_file())
+    assert b"return 2 * x" not in shipped and b"987654" not in shipped
+    assert not list(repository.rglob("solution.py"))
+    assert "bash .grade/run.sh" in (repository / ".github/workflows/grade.yml").read_text()
+    hand_in(repository, repository / ".grade/kit/answers.key", commands / "env", commands / "env")
+    (repository / "json.py").write_text("raise SystemExit('a student file ran unconfined')")
+    variables = {"GITHUB_STEP_SUMMARY": f"{commands}/summary", "GITHUB_WORKSPACE": str(repository)}
+
+    job = run(root, repository / ".grade/run.sh", GITHUB_ACTIONS="true", **variables)
+
+    assert job.returncode == 1, job.stdout + job.stderr
+    assert (commands / "summary").read_text().startswith("### Score: 10 / 40")
+    assert job.stdout.startswith("::stop-commands::")
+    assert job.stdout.splitlines()[-1].startswith("::error ") and "file=mysub" in job.stdout
+
+
+def test_packing_again_keeps_the_instructors_edits_and_files(root):
+    question = root / "question"
+    write_bundle("prairielearn", root / "hw", None, None, question)
+    (question / "info.json").write_text("mine")
+    write_bundle("prairielearn", root / "hw", None, 7, question)
+    assert (question / "info.json").read_text() == "mine"
+    assert json.loads((question / "tests/bundle.json").read_text())["seed"] == 7
+    with pytest.raises(InputError, match="new name"):
+        write_bundle("gradescope", root / "hw", None, None, root / "hw")
+    assert not (root / "hw/setup.sh").exists()
+
+
+def test_a_required_package_is_listed_under_the_name_that_pip_knows(root):
+    with (root / "hw/checks.py").open("a") as checks:
+        checks.write("from grader import requires\nrequires('dateutil', 'heapq')\n")
+    write_bundle("gradescope", root / "hw", None, None, root / "bundle")
+    listed = (root / "bundle/requirements.txt").read_text().split()
+    assert listed[-1] == "python-dateutil" and any(each.startswith("numpy") for each in listed)
