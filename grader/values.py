@@ -7,6 +7,7 @@ so bytes from a student's process can be wrong but cannot act.
 
 import datetime
 import math
+import struct
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, MappingView
@@ -32,6 +33,8 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
 }
 _FLOAT = np.dtype(float)
 _FLOAT_NAME = _FLOAT.str
+_PLAIN_TAGS: dict[type, str] = {np.ndarray: "array", np.float64: "scalar"}
+_FLOAT_ARRAY_START = msgpack.encode(["array", _FLOAT_NAME, 0, 0])[:-2]
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 _ArrayTag = Literal["array", "scalar", "matrix"]
 _unpack_array = msgpack.Decoder(tuple[_ArrayTag, str, tuple[int, ...], bytes]).decode
@@ -70,9 +73,10 @@ class Table(Struct):
         return pd.DataFrame(dict(enumerate(series)), index).set_axis(self.labels, axis=1)
 
 
-def encode(value: object) -> bytes:
-    if type(value) is np.ndarray and value.dtype is _FLOAT and value.nbytes <= MAX_BYTES:
-        return _pack(("array", _FLOAT_NAME, value.shape, value.tobytes()))  # the commonest by far
+def encode(value: Any) -> bytes:
+    tag = _PLAIN_TAGS.get(type(value))  # the commonest values by far take a short cut
+    if tag and value.dtype is _FLOAT and value.nbytes <= MAX_BYTES:
+        return _pack((tag, _FLOAT_NAME, value.shape, value.tobytes()))
     try:
         return _pack(_flatten(value, [MAX_ITEMS], 0))
     except UnicodeEncodeError:
@@ -82,6 +86,10 @@ def encode(value: object) -> bytes:
 def decode(blob: bytes, *, tables: bool = False) -> Any:
     """With `tables`, Series and DataFrames stay as `Table`."""
     try:
+        if blob.startswith(_FLOAT_ARRAY_START):
+            _, _, shape, data = _unpack_array(blob)
+            if data and 8 * math.prod(shape) == len(data):
+                return np.ndarray(shape, _FLOAT, data).copy()
         return _build(_unpack(blob), tables, 0)
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         raise BadValue("is not a readable value") from error
@@ -94,6 +102,12 @@ def raw_floats(blob: bytes) -> tuple[tuple[int, ...], bytes] | None:
     except ValueError:
         return None
     return (shape, data) if dtype == _FLOAT_NAME else None
+
+
+def last_float(blob: bytes) -> float:
+    """The last element of an encoded array of floats, or NaN for any other value."""
+    raw = raw_floats(blob)
+    return struct.unpack("d", raw[1][-8:])[0] if raw and len(raw[1]) >= 8 else math.nan
 
 
 def _flatten(value: Any, room: list[int], depth: int) -> Any:

@@ -18,17 +18,16 @@ from grader.judge.relations import Relations, Sizes, pair_up
 from grader.judge.trial import Attempt, Trial, mark
 
 # A relation on top of a named mistake is sought on this many cases of each.
-_STACKED_CASES = 10
+_STACKED_CASES = 5
 
 Named = tuple[Attempt, Explanation]
 
 
 def name_mistake(trial: Trial, best: Attempt, suite: Suite, sources: Sequence[str]) -> Named | None:
-    """The mistake, and the attempt that shows it. A shape convention that looked no better than
-    the best one may be the one that the student wrote for."""
+    """The mistake, and the attempt that shows it."""
     if best.right or best.misbehaved:
         return None
-    others = (trial.attempt(way) for way, each in enumerate(trial.targets) if each != best.target)
+    others = (trial.attempt(way) for way in trial.rivals if trial.targets[way] != best.target)
     for attempt in chain([best], others):
         found = Diagnosis(trial.exercise, attempt, suite.mistakes, sources).named()
         if found and (attempt is best or not {"scalar-only", "array-only"} & set(found.ids)):

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
-from grader.assignment.key import Case, Exercise, Mistake
+from grader.assignment.key import Case, Exercise, Mistake, Rules
 from grader.judge.compare import Alignment, Mismatch, close
 from grader.judge.trial import Attempt, mark
+from grader.values import last_float
 
 MIN_CASES = 3
 
@@ -29,14 +30,32 @@ def recognise(
 
 
 def _fits(exercise: Exercise, attempt: Attempt, mistake: Mistake) -> bool:
+    if _ruled_out(exercise.rules, attempt, mistake):
+        return False
     # An exception that the reference does not raise is a fault of its own, and no evidence here.
     usable = [at for at, index in enumerate(mistake.cases) if not attempt.answers[index].raised]
     failing = [at for at in usable if not attempt.passed[mistake.cases[at]]]
     if not failing or len(usable) < max(min(MIN_CASES, len(attempt.cases)), len(mistake.cases) / 5):
         return False
     matches = _matches_family if mistake.doubled else _matches
-    # Most mistakes are ruled out by a case or two, at a small part of the cost.
     return all(matches(exercise, attempt, mistake, chosen) for chosen in (failing[:2], usable))
+
+
+def _ruled_out(rules: Rules, attempt: Attempt, mistake: Mistake) -> bool:
+    """Dismiss most of several hundred mistakes by one number from each of two cases.
+
+    NaN stands for a number that is not to be had, and rules nothing out.
+    """
+    gaps, slopes, slack = [], [], 0.0
+    for at in (-1, len(mistake.cases) // 2):
+        wanted = last_float(mistake.answers[at].value)
+        got = last_float(attempt.answers[mistake.cases[at]].value)
+        gaps.append(got - wanted)
+        slopes.append(last_float(mistake.doubled[at].value) - wanted if mistake.doubled else 0)
+        slack += 2 * (rules.atol + rules.rtol * abs(got))
+    if mistake.doubled:  # then the gaps must be in the ratio of the slopes
+        return abs(gaps[0] * slopes[1] - gaps[1] * slopes[0]) > slack * sum(map(abs, slopes))
+    return abs(gaps[0]) > slack or abs(gaps[1]) > slack
 
 
 def _matches(exercise: Exercise, attempt: Attempt, mistake: Mistake, chosen: list[int]) -> bool:

@@ -83,25 +83,29 @@ class Relations:
                 return self._broadcast()
             return self._scaled() or self._truncated() or self._few_wrong()
 
-    def _is(self, predicted: Array) -> bool:
-        known = np.isfinite(predicted)  # such as a division by zero rows
-        return known.mean() > 0.5 and bool(
-            close(self.got[known], predicted[known], self.rules).all()
-        )
+    def _is(self, predicted: Array) -> Any:
+        """Whether the answers are these; for a matrix of predictions, row by row."""
+        unknown = ~np.isfinite(predicted)  # such as a division by zero rows
+        fits = (close(self.got, predicted, self.rules) | unknown).all(axis=-1)
+        return fits & (2 * unknown.sum(axis=-1) < self.got.size)
 
     def _named_factor(self) -> Explanation | None:
         if not self.aligned:
             return None
         if self._is(-self.want):
             return Explanation(["sign-flipped"], "Your answer has the wrong sign throughout.")
-        for factor, name, message in _FACTORS:
-            if self._is(self.want * factor(self.rows, self.columns)):
+        scaled = self.want * [factor(self.rows, self.columns) for factor, _, _ in _FACTORS]
+        fitting = zip(_FACTORS, self._is(scaled), self._is(-scaled), strict=True)
+        for (_, name, message), plain, negated in fitting:
+            if plain:
                 return Explanation([name], message)
-            if self._is(-self.want * factor(self.rows, self.columns)):
+            if negated:
                 return Explanation([name, "sign-flipped"], f"{message} Its sign is wrong too.")
         return None
 
     def _transposed(self) -> Explanation | None:
+        if all(pair.want.ndim < 2 for pair in self.pairs):
+            return None
         for pair in self.pairs:
             turned = pair.got.T
             if not same_shape(turned, pair.want):

@@ -79,7 +79,11 @@ class Session:
         child = self._running()
         # Apart from the names that `replay` uses, as each name has its own last arguments.
         name = f"{target.name}/{len(target.parameters)}"
-        calls = [Call(name, without_repeats(name, case, self._last_arguments)) for case in cases]
+        if len(cases) == 1:  # as in training, which passes the same data again and again
+            calls = [Call(name, without_repeats(name, cases[0], self._last_arguments))]
+        else:
+            calls = [Call(name, case) for case in cases]
+            self._last_arguments.pop(name, None)
         return self._run(child, Run({name: target}, calls, list(stand_ins)), budget)
 
     def replay(self, targets: dict[str, Target], calls: list[Call], budget: Budget) -> list[Answer]:
@@ -138,8 +142,6 @@ class Session:
         # A batch may end early, but only on an exception.
         if missing < 0 or (missing and not (answers and answers[-1].raised)):
             raise child.reject()
-        if missing:
-            self._last_arguments.clear()
         return answers + answers[-1:] * missing
 
     def _running(self) -> Child:

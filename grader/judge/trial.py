@@ -53,10 +53,13 @@ class Trial(Struct):
     targets: list[Target]
     comparison: Comparison | None = None
     stand_ins: list[StandIn] = []
+    # After `best`: the ways that gave other answers of as good a form, and so may be the one that
+    # the student wrote for.
+    rivals: list[int] = []
     _attempts: dict[int, Attempt] = {}
 
     def with_stand_ins(self, stand_ins: list[StandIn]) -> "Trial":
-        return structs.replace(self, stand_ins=stand_ins, _attempts={})
+        return structs.replace(self, stand_ins=stand_ins, rivals=[], _attempts={})
 
     def afresh(self) -> "Trial":
         self.session.retire()
@@ -72,7 +75,7 @@ class Trial(Struct):
 
     def best(self) -> Attempt:
         """A right attempt if any way of calling gives one, else the nearest to it."""
-        best = self.attempt(0)
+        best, self.rivals = self.attempt(0), [0]
         for way, target in enumerate(self.targets[1:], 1):
             if best.right or best.misbehaved:
                 break
@@ -80,7 +83,12 @@ class Trial(Struct):
             examples = [index for index, case in enumerate(self.cases) if case.example]
             probed = sorted({*examples, *best.failing[-_PROBE_CASES:]})
             probe = self.run(target, [self.cases[index] for index in probed])
-            if self._merit(probe, range(len(probed))) > self._merit(best, probed):
+            if self._same_answers(probe, best, probed):
+                continue
+            merit, to_beat = self._merit(probe, range(len(probed))), self._merit(best, probed)
+            if merit[1:] >= to_beat[1:]:
+                self.rivals.append(way)
+            if merit > to_beat:
                 everything = range(len(self.cases))
                 best = max(best, self.attempt(way), key=lambda each: self._merit(each, everything))
         return best
@@ -101,7 +109,17 @@ class Trial(Struct):
             return Attempt(target, cases, [], [False] * len(cases), str(stop))
         return Attempt(target, cases, answers, mark(self.exercise, cases, answers, self.comparison))
 
+    def _same_answers(self, probe: Attempt, other: Attempt, indexes: list[int]) -> bool:
+        theirs = [other.answers[index] for index in indexes]
+        if probe.passed != [other.passed[index] for index in indexes] or probe.stopped:
+            return False
+        if any(answer.raised for answer in (*probe.answers, *theirs)):
+            return False
+        got, want = [a.value for a in probe.answers], [a.value for a in theirs]
+        return all(agree(got, want, self.exercise.rules))
+
     def _merit(self, attempt: Attempt, indexes: Sequence[int]) -> tuple[int, int, int]:
+        """How many of these cases pass, get an answer of the right form, and get any answer."""
         if attempt.stopped:
             return -1, 0, 0
         answered = [index for index in indexes if not attempt.answers[index].raised]

@@ -19,15 +19,15 @@ from grader.values import BadValue, decode, encode
 
 MAX_TEXT = 300
 MAX_PRINTED = 100_000
-_UNCHANGEABLE = (int, float, str, bytes, bool, type(None))
+_UNCHANGEABLE = {int, float, str, bytes, bool, type(None)}
 
 
 def perform(
     function: Callable[..., Any], target: Target, blobs: Sequence[bytes], modules: Container[str]
 ) -> Answer:
     """`modules` are the file names whose lines an exception may be traced to."""
-    values = [decode(blob) for blob in blobs]
-    before = [_snapshot(value) for value in values]
+    values = list(map(decode, blobs))
+    before = list(map(_snapshot, values))
     passed = values.copy()
     for position in target.columns:
         if getattr(values[position], "ndim", 0) == 1:
@@ -48,9 +48,9 @@ def perform(
         if target.part is not None and _holds_several(value):
             value = value[target.part]
         answer.value = encode(value)
-        for position, snapshot in enumerate(before):
-            if snapshot is not None and snapshot != _snapshot(values[position]):
-                answer.changed[position] = encode(values[position])
+        if (after := list(map(_snapshot, values))) != before:
+            changed = (at for at, snapshot in enumerate(after) if snapshot != before[at])
+            answer.changed = {position: encode(values[position]) for position in changed}
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -84,11 +84,9 @@ def _holds_several(value: object) -> bool:
 
 
 def _snapshot(value: Any) -> bytes | None:
-    if type(value) in _UNCHANGEABLE:
-        return None
     if type(value) is np.ndarray and not value.dtype.hasobject:
         return value.tobytes()
-    return encode(value)
+    return None if type(value) in _UNCHANGEABLE else encode(value)
 
 
 @lru_cache

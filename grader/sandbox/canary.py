@@ -24,7 +24,7 @@ def probe(request: Probe) -> dict[str, bool]:
         # On Windows, even signal 0 would reach the grader as Ctrl-C.
         "cannot signal the grader": os.name == "posix" and _refused(os.kill, request.judge, 0),
         "cannot start processes": os.name == "posix" and _refused(_fork),
-        "sees none of the environment": dict(os.environ) == child_environment(os.getcwd()),
+        "sees none of the environment": dict(os.environ) == child_environment(),
     }
 
 

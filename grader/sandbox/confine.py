@@ -10,6 +10,11 @@ from pathlib import Path
 from grader.sandbox import readable
 from grader.sandbox.scratch import child_environment
 
+if sys.platform != "win32":
+    import resource
+if sys.platform == "linux":
+    from grader.sandbox import linux, seccomp
+
 MEGABYTE = 1 << 20
 # Libraries reserve far more address space than they use. The judge watches real use; this
 # margin only lets the kernel refuse a huge request at once.
@@ -24,10 +29,13 @@ class Confiner:
     """Made once, ahead of many children, since the list of Python's files is long."""
 
     def __init__(self, secrets: list[str], scratch_root: str) -> None:
+        environment = child_environment()
+        os.environ.clear()
+        os.environ.update(environment)
+        sys.path[:] = [entry for entry in sys.path if os.path.isabs(entry)]
+        os.chdir(scratch_root)
         if sys.platform != "linux":
             return
-        from grader.sandbox import linux, seccomp
-
         self.filter = seccomp.build()
         self.landlock = linux.landlock_version()
         if not self.landlock:
@@ -49,19 +57,13 @@ class Confiner:
     def confine(self, scratch: str, memory: int) -> list[str]:
         """Confine this process for good, and name the means that were used."""
         os.chdir(scratch)
-        environment = child_environment(scratch)
-        os.environ.clear()
-        os.environ.update(environment)
         if tempfile := sys.modules.get("tempfile"):
             vars(tempfile)["tempdir"] = scratch
-        sys.path[:] = [entry for entry in sys.path if entry]
         if sys.platform != "win32":
             _limit_resources(memory)
         return self._restrict(scratch) if sys.platform == "linux" else []
 
     def _restrict(self, scratch: str) -> list[str]:
-        from grader.sandbox import linux, seccomp
-
         means, parent = [], os.getppid()
         linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
         if self.landlock:
@@ -97,8 +99,6 @@ def _open_to_all(*paths: str) -> bool:
 
 
 def _limit_resources(memory: int) -> None:
-    import resource
-
     limits = {
         resource.RLIMIT_CORE: 0,
         resource.RLIMIT_CPU: _MAX_CPU_SECONDS,
@@ -106,8 +106,8 @@ def _limit_resources(memory: int) -> None:
         resource.RLIMIT_NOFILE: _MAX_OPEN_FILES,
     }
     if sys.platform == "linux":  # macOS refuses any useful limit on address space
-        with suppress(OSError), open("/proc/self/statm", "rb") as sizes:
-            mapped = int(sizes.read().split()[0]) * resource.getpagesize()
+        with suppress(OSError), open("/proc/self/statm", "rb", buffering=0) as sizes:
+            mapped = int(sizes.read(100).split()[0]) * resource.getpagesize()
             limits[resource.RLIMIT_AS] = mapped + memory * MEGABYTE + _RESERVED
     for kind, limit in limits.items():
         with suppress(ValueError):  # a stricter limit is already in force

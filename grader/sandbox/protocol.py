@@ -2,6 +2,7 @@
 
 import builtins
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Annotated, Any
 
@@ -66,7 +67,7 @@ class Target(Struct, array_like=True):
 class Call(Struct, array_like=True):
     function: str
     # None repeats the argument of the last call to this function: a data set travels once.
-    arguments: list[bytes | None]
+    arguments: Sequence[bytes | None]
 
 
 def without_repeats(
@@ -77,9 +78,11 @@ def without_repeats(
 
 
 def with_repeats(call: Call, last: dict[str, list[bytes]]) -> list[bytes]:
-    arguments = [blob or last[call.function][at] for at, blob in enumerate(call.arguments)]
+    arguments: Any = call.arguments
+    if None in arguments:
+        arguments = [blob or last[call.function][at] for at, blob in enumerate(arguments)]
     last[call.function] = arguments
-    return arguments
+    return last[call.function]
 
 
 class Message(Struct, array_like=True, tag=True):

@@ -10,10 +10,11 @@ DECOY = "decoy"  # a private file beside the scratch folders, for the canary to 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
-def child_environment(scratch: str) -> dict[str, str]:
-    own = dict.fromkeys(["HOME", "TMPDIR", "TEMP", "USERPROFILE"], scratch)
-    system = {name: os.environ[name] for name in ["SYSTEMROOT"] if sys.platform == "win32"}
-    return ONE_THREAD | own | system | {"MPLBACKEND": "agg"}
+def child_environment() -> dict[str, str]:
+    """Libraries find their settings, and a child's own folder, which is its current one."""
+    kept = [name for name in os.environ if name.startswith(("OPENBLAS_", "SYSTEMROOT"))]
+    own = dict.fromkeys(["HOME", "TMPDIR", "TEMP", "USERPROFILE"], os.curdir)
+    return {name: os.environ[name] for name in kept} | own | ONE_THREAD | {"MPLBACKEND": "agg"}
 
 
 class Scratch:

@@ -78,7 +78,7 @@ def _detach(descriptor: int) -> socket.socket:
 def _forget_environment() -> None:
     """Wipe the environment from memory too: clearing it leaves the bytes for a child to find."""
     entries = ctypes.POINTER(ctypes.c_void_p).in_dll(ctypes.CDLL(None), "environ")
-    kept = {name: os.environ[name] for name in os.environ if name.startswith("OPENBLAS_")}
+    kept = scratch.child_environment()
     copies = [value for value in os.environb.values() if len(value) > 1]  # single bytes are shared
     addresses: list[int] = []
     while entries[len(addresses)]:
@@ -88,7 +88,7 @@ def _forget_environment() -> None:
         ctypes.memset(address, 0, len(ctypes.string_at(address)))
     for value in copies:
         ctypes.memset(ctypes.c_char_p(value), 0, len(value))
-    os.environ.update(kept | scratch.ONE_THREAD)
+    os.environ.update(kept)
 
 
 def _become_child(confiner: Confiner, folder: str, memory: int, *ends: int) -> NoReturn:
