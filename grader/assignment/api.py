@@ -14,25 +14,25 @@ Names = str | Iterable[str]
 
 def exercise(
     name: str,
-    points: float,
+    points: float | None = None,
     *,
     aliases: Names = (),
     columns: Iterable[str] = (),
     optional: dict[str, Any] | None = None,
     compared: bool = True,
-    raises: type[Exception] | tuple[type[Exception], ...] = (),
+    raises: type[Exception] | Iterable[type[Exception]] | Names = (),
     may_change: Names = (),
     must_change: Names = (),
     forbid: Names = (),
     **settings: Any,
 ) -> ExerciseDraft:
-    """Grade the function or class `name` of solution.py.
+    """Grade the function or class `name` of solution.py. With `name` alone, find it again.
 
     aliases: other names that a student may give it.
     columns: other shape conventions; each names the vectors that are passed as columns.
     optional: parameters that a student may leave out, with the value that is then meant.
     compared: False to judge by properties alone, and not by the reference's answers.
-    raises: exceptions that count as the reference's answer.
+    raises: exceptions that count as the reference's answer; the solution's own by name.
     may_change, must_change: arguments that may, or must, be changed in place.
     forbid: imports and calls that it may not use, such as "sklearn sorted .sort".
     settings: rtol and atol for floats; strict, to demand the reference's very types and shapes;
@@ -41,13 +41,21 @@ def exercise(
     known = ["rtol", "atol", "strict", "prints", "seconds", "memory"]
     if unknown := sorted(set(settings) - set(known)):
         raise TypeError(f"exercise() has no option `{unknown[0]}`; see help(grader.exercise)")
+    if points is None:
+        if name in _current().exercises and not _in_hidden_file():
+            return _exercise(name)
+        raise TypeError(f'give it points: exercise("{name}", points=10)')
+    if _in_hidden_file():
+        raise ValueError("the template is made from checks.py; declare the exercise there")
     _check_row(name, points)
+    kinds: Any = raises.split() if isinstance(raises, str) else raises
+    kinds = [kinds] if isinstance(kinds, type) else kinds
     rules = Rules(
         points,
         columns=[_names(convention) for convention in columns],
         optional={parameter: encode(value) for parameter, value in (optional or {}).items()},
         compared=compared,
-        raises=[kind.__name__ for kind in (raises if isinstance(raises, tuple) else [raises])],
+        raises=[getattr(kind, "__name__", kind) for kind in kinds],
         may_change=_names(may_change),
         must_change=_names(must_change),
         forbid=_names(forbid),

@@ -8,7 +8,6 @@ import numpy as np
 
 from grader.assignment import drawing
 from grader.assignment.draft import Cases, Example, Given, Place, call_by_name
-from grader.assignment.inputs import Recipe
 from grader.assignment.key import Case
 from grader.assignment.loading import AuthorError, blaming
 from grader.assignment.reference import Reference
@@ -25,12 +24,12 @@ def make_cases(
     fixed: dict[str, Any],
 ) -> list[Case]:
     """Simplest first, so that the first failure is small. `fixed` inputs override all others."""
-    examples = [example_case(reference, name, each, data, fixed) for each in declared.examples]
     drawn = [
         case
         for number, given in enumerate(declared.givens)
         for case in drawn_cases(reference, name, with_fixed(given, fixed), seed + number)
     ]
+    examples = [example_case(reference, name, each, data, fixed) for each in declared.examples]
     return sorted(examples + drawn, key=lambda case: complexity(case.arguments))
 
 
@@ -49,14 +48,9 @@ def example_case(
             available = {each: reference.function(each) for each in reference.exercises}
             inputs = call_by_name(inputs, available | ({"data": decode(data)} if data else {}))
         inputs = dict(inputs) | fixed
-        for given in reference.draft.exercises[name].givens:
-            for parameter, source in given.sources.items():
-                if (
-                    isinstance(source, Recipe)
-                    and source.dtype
-                    and isinstance(inputs.get(parameter), list)
-                ):
-                    inputs[parameter] = np.array(inputs[parameter], source.dtype)
+        for parameter, dtype in reference.draft.exercises[name].arrays.items():
+            if isinstance(inputs.get(parameter), list):
+                inputs[parameter] = np.array(inputs[parameter], dtype)
         arguments = reference.arguments(name, inputs)
     answer = reference.answer(name, arguments)
     if reason := _refusal(reference, name, answer, example.place):
@@ -67,10 +61,14 @@ def example_case(
 def drawn_cases(reference: Reference, name: str, given: Given, seed: int) -> list[Case]:
     """Distinct cases, leaving out the inputs that the reference refuses."""
     cases: dict[tuple[bytes, ...], Case] = {}
+    arrays = reference.draft.exercises[name].arrays
     reason: str | None = "`where` lets no input through. Loosen it."
 
     def keep(inputs: dict[str, Any]) -> bool:
         nonlocal reason
+        for parameter, value in inputs.items():
+            if isinstance(value, np.ndarray):
+                arrays[parameter] = float if value.dtype.kind == "f" else None
         arguments = reference.arguments(name, inputs)
         if tuple(arguments) in cases:
             return False

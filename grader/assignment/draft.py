@@ -48,6 +48,11 @@ class Given:
         self.conditions: list[Function] = []
         self.ranges: dict[str, tuple[int, int]] = {}
         self.count = 100
+        self.stretch = 1  # `grade verify` also tries larger sizes
+
+    def size_range(self, dimension: str) -> tuple[int, int]:
+        low, high = self.ranges.get(dimension, (1, 6))
+        return low, high if low == high else high * self.stretch
 
     def where(self, condition: Function) -> "Given":
         """Keep only the cases for which this function, of inputs by name, is true."""
@@ -94,6 +99,8 @@ class ExerciseDraft(Cases):
         self.place = caller()
         self.part_of: dict[str, int] = {}
         self.hidden = Cases()
+        # The parameters that were drawn as arrays, for which an example may give a plain list.
+        self.arrays: dict[str, type[float] | None] = {}
         self.advice: dict[str, Example] = {}
         self.driver: Function | None = None
         self.comparison: Function | None = None

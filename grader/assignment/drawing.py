@@ -58,7 +58,7 @@ def _search(
     def cases(draw: strategies.DrawFn) -> Inputs:
         if next(tried) > tries:
             raise _Enough
-        drawing = Drawing(draw, given.ranges)
+        drawing = Drawing(draw, given.size_range)
         inputs = {name: drawing.value(source) for name, source in given.sources.items()}
         hypothesis.assume(all(call_by_name(test, inputs) for test in given.conditions))
         return inputs

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-DEFAULT_SIZES = (1, 6)
-
 
 class Drawing:
     """The state of one case while it is drawn."""
 
-    def __init__(self, draw: Callable[[Any], Any], ranges: dict[str, tuple[int, int]]) -> None:
+    def __init__(
+        self, draw: Callable[[Any], Any], size_range: Callable[[str], tuple[int, int]]
+    ) -> None:
         self.draw = draw
-        self._ranges = ranges
+        self._size_range = size_range
         self._sizes: dict[str, int] = {}
 
     def value(self, source: Any) -> Any:
@@ -34,19 +34,17 @@ class Drawing:
     def shape(self, names: str) -> tuple[int, ...]:
         for name in names.split():
             if name not in self._sizes:
-                sizes = self._ranges.get(name, DEFAULT_SIZES)
+                sizes = self._size_range(name)
                 self._sizes[name] = int(name) if name.isdigit() else self.draw(_integers(*sizes))
         return tuple(self._sizes[name] for name in names.split())
 
 
 class Recipe:
-    def __init__(self, make: Callable[[Drawing], Any], dtype: type | None = None) -> None:
+    def __init__(self, make: Callable[[Drawing], Any]) -> None:
         self.make = make
-        # An example may give a plain list where this recipe would give an array of this type.
-        self.dtype = dtype
 
     def map(self, change: Callable[[Any], Any]) -> "Recipe":
-        return Recipe(lambda drawing: change(self.make(drawing)), self.dtype)
+        return Recipe(lambda drawing: change(self.make(drawing)))
 
 
 def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
@@ -72,7 +70,7 @@ def choice(*options: Any) -> Recipe:
     def make(drawing: Drawing) -> Any:
         return drawing.value(options[drawing.draw(_integers(0, len(options) - 1))])
 
-    return Recipe(make, next(filter(None, (getattr(o, "dtype", None) for o in options)), None))
+    return Recipe(make)
 
 
 def _filled(shape: str, dtype: type, elements: Callable[[int], Any]) -> Recipe:
@@ -81,7 +79,7 @@ def _filled(shape: str, dtype: type, elements: Callable[[int], Any]) -> Recipe:
         numbers = drawing.draw(elements(math.prod(sizes)))
         return np.array(numbers, dtype).reshape(sizes) if sizes else numbers[0]
 
-    return Recipe(make, dtype if shape else None)
+    return Recipe(make)
 
 
 @cache

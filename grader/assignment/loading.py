@@ -32,15 +32,17 @@ def blaming(place: Place) -> Iterator[None]:
             if Path(file := step.tb_frame.f_code.co_filename).name in AUTHOR_FILES:
                 place = (file, step.tb_lineno)
             step = step.tb_next
-        raise AuthorError(place, _explain(error)) from error
+        raise AuthorError(place, _explain(error, Path(place[0]).parent)) from error
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException, folder: Path) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name == "solution":
         return (
             "only mistakes.py may import solution.py, which a student kit lacks. "
             "In an example or a check, ask for the function as a parameter."
         )
+    if isinstance(error, ModuleNotFoundError) and (folder / f"{error.name}.py").is_file():
+        return f"an assignment's files cannot import {error.name}.py. Copy in what is needed."
     if isinstance(error, ModuleNotFoundError):
         return f"this machine lacks the package `{error.name}`. Install it beside the grader."
     if isinstance(error, AssertionError):

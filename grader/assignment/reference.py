@@ -4,6 +4,7 @@ import ast
 import inspect
 import io
 import os
+import re
 import signal
 import textwrap
 import threading
@@ -22,6 +23,8 @@ from grader.sandbox.calls import perform, seeded_rng
 from grader.sandbox.protocol import Answer
 from grader.signature import Signature
 from grader.values import encode
+
+_RANDOM = r"random|\.sample\(|\.rvs\(|sklearn"
 
 
 class Reference:
@@ -80,7 +83,7 @@ class Reference:
             rules,
             suites={},
             driver=driver,
-            seeded="random" in self.sources["solution.py"] + (driver or ""),
+            seeded=bool(re.search(_RANDOM, self.sources["solution.py"] + (driver or ""))),
             has_comparison=bool(draft.comparison),
             has_properties=bool(draft.properties),
         )
@@ -90,7 +93,12 @@ class Reference:
         if draft.driver:
             code = draft.driver.__code__
             source = self.sources[Path(code.co_filename).name]
-            return parameters_of(draft.driver)[1:], definition(source, code.co_firstlineno)
+            text = definition(source, code.co_firstlineno)
+            if outside := sorted((set(free_names(text)) - {"np"}) & set(self.draft.names)):
+                message = f"a driver runs beside the student's code, without `{outside[0]}`. "
+                message += "Import or define that inside the driver."
+                raise AuthorError((code.co_filename, code.co_firstlineno), message)
+            return parameters_of(draft.driver)[1:], text
         declared = list(inspect.signature(function).parameters.values())
         if inspect.isclass(function) or any(
             p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in declared
@@ -105,12 +113,22 @@ class Reference:
         return names, f"{head}\n    return {draft.name}({', '.join(passed)})"
 
 
+def free_names(text: str) -> list[str]:
+    """The names that this code reads and does not bind itself."""
+    nodes = list(ast.walk(ast.parse(text)))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    own |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+    return [name.id for name in names if name.id not in own]
+
+
 def definition(source: str, first_line: int) -> str:
     """The text of the function that starts on this line, without its decorators."""
     for node in ast.walk(ast.parse(source)):
         if (
             isinstance(node, ast.FunctionDef)
-            and min(part.lineno for part in (node, *node.decorator_list)) == first_line
+            and min([node.lineno, *(each.lineno for each in node.decorator_list)]) == first_line
         ):
             return textwrap.dedent(ast.get_source_segment(source, node, padded=True) or "")
     raise ValueError("a driver must be written with `def`")

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from msgspec import Struct
 from grader.assignment.draft import Function, parameters_of
 from grader.assignment.key import Case, Mistake
 from grader.assignment.loading import AuthorError, blaming
-from grader.assignment.reference import Reference
+from grader.assignment.reference import Reference, free_names
 from grader.values import decode
 
 # Two mistakes at once make hundreds of versions, so those answer only a spread of the cases.
@@ -34,9 +35,8 @@ def single_variants(reference: Reference, name: str) -> list[Variant]:
     for mistake in reference.draft.mistakes:
         for way in mistake.variants if name in mistake.functions else []:
             if callable(way):
-                free = (
-                    "k" in parameters_of(way)[len(reference.exercises[name].signature.parameters) :]
-                )
+                inputs = reference.exercises[name].signature.parameters
+                free = isinstance(way, FunctionType) and "k" in parameters_of(way)[len(inputs) :]
                 variants.append(Variant([mistake.id], partial(_with_constant, way, free), free))
             elif wrong := _edited(text, way):
                 with blaming(mistake.place):
@@ -149,8 +149,7 @@ def _from_text(
         function: Function = namespace[name]
         return function
 
-    # A `k` of the function's own is local, and so is not among these names.
-    free = any("k" in getattr(constant, "co_names", ()) for constant in code.co_consts)
+    free = "k" in free_names(text)
     return Variant(ids, make, free and not hasattr(reference.module, "k"), edit)
 
 

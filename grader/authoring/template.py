@@ -7,6 +7,7 @@ import tokenize
 from pathlib import Path
 
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources
+from grader.assignment.reference import free_names
 from grader.assignment.store import is_kit
 from grader.errors import InputError
 
@@ -47,14 +48,14 @@ class Outline:
                 fix = f'Add provided("{lacking[0]}") to checks.py, or do without it here.'
                 message = f"the template needs `{lacking[0]}`, which it does not show. {fix}"
                 raise AuthorError((self.path, node.lineno), message)
-        used = {name for text in shown.values() for name in _names_in(text)}
+        used = {name for text in shown.values() for name in free_names(text)}
         imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
         head = "\n\n".join(filter(None, [self._docstring(self.tree), imports]))
         return [block for block in (head, *shown.values()) if block]
 
     def needs(self, text: str) -> list[str]:
         """The solution's own definitions that this text refers to."""
-        return [name for name in _names_in(text) if name in self.homes]
+        return [name for name in free_names(text) if name in self.homes]
 
     def stub(self, node: ast.FunctionDef | ast.ClassDef, margin: str = "") -> str:
         indent = f"{margin}    "
@@ -66,9 +67,9 @@ class Outline:
             lines.append(indent + docstring)
         members = []
         for member in node.body if isinstance(node, ast.ClassDef) else []:
-            if isinstance(member, ast.FunctionDef) and not is_private(member.name):
+            if isinstance(member, ast.FunctionDef) and not _is_private(member.name):
                 members.append("\n" + self.stub(member, indent))
-            elif isinstance(member, ast.AnnAssign) and not is_private(ast.unparse(member.target)):
+            elif isinstance(member, ast.AnnAssign) and not _is_private(ast.unparse(member.target)):
                 members.append(indent + ast.unparse(member))
         return "\n".join(lines + (members or [f"{indent}raise NotImplementedError"]))
 
@@ -84,7 +85,7 @@ class Outline:
         return b"\n".join(rows).decode()
 
 
-def is_private(name: str) -> bool:
+def _is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
@@ -104,15 +105,6 @@ def _bound(node: ast.stmt) -> list[str]:
     parts = (part for target in targets if target for part in ast.walk(target))
     stored = [p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)]
     return [] if isinstance(node, ast.For) else stored
-
-
-def _names_in(text: str) -> list[str]:
-    """The names that this text reads from outside itself."""
-    nodes = list(ast.walk(ast.parse(text)))
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    return [name.id for name in names if name.id not in own]
 
 
 def _import(node: ast.stmt, used: set[str]) -> str:

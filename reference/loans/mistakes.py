@@ -86,7 +86,7 @@ mistake(
     "epsilon-too-large",
     "The small number that you add inside the log is large enough to change the cost. "
     "The clip already keeps the log safe.",
-    *({"y_pred)": f"y_pred + 1e-{digits})"} for digits in (3, 4, 5, 6, 7)),
+    *({"y_pred)": f"y_pred + 1e-{digits})"} for digits in (3, 4, 5, 6)),
 )
 
 mistake(

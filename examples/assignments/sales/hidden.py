@@ -1,0 +1,3 @@
+from grader import hidden
+
+hidden("shelf_of").example(item="salt")

@@ -1,0 +1,123 @@
+"""A student kit: all that grading the public checks needs, and nothing of the solution."""
+
+import io
+import json
+import sys
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.assignment.building import build_key
+from grader.assignment.cache import digest
+from grader.assignment.key import Key
+from grader.assignment.loading import read_sources
+from grader.assignment.store import KIT_KEY, is_kit, open_assignment, own_seed, pack_key
+from grader.authoring import template
+from grader.errors import InputError
+from grader.files import write_whole
+from grader.sandbox.protocol import Raised
+
+MANIFEST = ".packed.json"
+_README = """# {name}
+
+With the grader installed, in this folder:
+
+    grade template            # writes mysubmission.py; add --notebook for Jupyter
+    grade mysubmission.py     # as often as you like, offline
+
+From another folder, add `-a` and the path of this one. Leave checks.py and answers.key as they
+are. Your mark comes from your instructor's run, which uses other inputs and may check more.
+"""
+
+
+def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
+    if is_kit(folder):
+        raise InputError(f"{folder} is already a kit. Pack the assignment that it came from.")
+    sources = read_sources(folder, ["solution.py", "checks.py", "mistakes.py"])
+    if seed == own_seed(sources):
+        raise InputError("That seed gives the cases that you grade with. Leave out --seed.")
+    if seed is None:  # a hash of its own, so that this seed says nothing about the instructor's
+        seed = int(digest("kit", sources["solution.py"])[:8], 16)
+    key, _ = build_key(folder.resolve(), sources, data, seed)
+    key.requires = [name for name in key.requires if name not in sys.stdlib_module_names]
+    answers = [answer for check in key.checks for answer in check.answers]
+    for exercise in key.exercises:
+        cases = [case for suite in exercise.suites.values() for case in suite.cases]
+        answers += [case.answer for case in (*cases, *exercise.advice.values())]
+    for answer in answers:
+        if answer.raised:  # its message, path and line are the solution's
+            answer.raised = Raised(answer.raised.kinds, "")
+    return key
+
+
+def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
+    texts = {
+        "README.md": _README.format(name=key.name),
+        f"{template.KIT_TEMPLATE}.py": template.script(folder),
+        f"{template.KIT_TEMPLATE}.ipynb": template.notebook(folder, None),
+    }
+    own = {"checks.py": (folder / "checks.py").read_bytes(), KIT_KEY: pack_key(key)}
+    return {name: text.encode() for name, text in texts.items()} | key.files | own
+
+
+def write_kit(folder: Path, data: Path | None, seed: int | None, out: Path) -> str:
+    """Returns what to tell the instructor."""
+    graded_by = open_assignment(folder, data).key
+    key = kit_key(folder, data, seed)
+    deliver(kit_files(folder, key), out)
+    lines = [f"Wrote the kit {out}. Students read all of its checks.py."]
+    if exposed := list(_answered_in_full(graded_by, key)):
+        lines.append(
+            f"It holds the answer to every case that you grade {', '.join(exposed)} on, so a "
+            "look-up table would pass. Widen the inputs, or add cases in hidden.py."
+        )
+    return "\n".join(lines)
+
+
+def _answered_in_full(own: Key, kit: Key) -> Iterator[str]:
+    for exercise, public in zip(own.exercises, kit.exercises, strict=True):
+        known = {tuple(case.arguments) for case in public.suites[""].cases}
+        if all(tuple(c.arguments) in known for c in exercise.suites[""].cases + exercise.hidden):
+            yield exercise.name
+
+
+def deliver(files: dict[str, bytes], out: Path) -> None:
+    """Write a folder or a zip. Only what an earlier pack wrote, and nobody changed, is replaced."""
+    files = files | {MANIFEST: json.dumps({n: digest(c) for n, c in files.items()}).encode()}
+    as_zip = out.suffix.lower() == ".zip"
+    earlier = _earlier(out, as_zip, files)
+    if as_zip:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, content in files.items():
+                entry = zipfile.ZipInfo(name)
+                entry.external_attr = 0o100644 << 16
+                archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+        write_whole(out, packed.getvalue())
+        return
+    for name in earlier - files.keys():
+        (out / name).unlink()
+    for name, content in files.items():
+        write_whole(out / name, content)
+
+
+def _earlier(out: Path, as_zip: bool, files: dict[str, bytes]) -> set[str]:
+    """The files of an earlier pack that are still there."""
+    if not out.exists() or (not as_zip and out.is_dir() and not any(out.iterdir())):
+        return set()
+    try:
+        if as_zip:
+            with zipfile.ZipFile(out) as archive:
+                found = {name: archive.read(name) for name in archive.namelist()}
+            made = json.loads(found[MANIFEST])
+        else:
+            made = json.loads((out / MANIFEST).read_bytes())
+            inside = (name for name in [*made, *files] if ".." not in Path(name).parts)
+            paths = {name: out / name for name in inside if not Path(name).is_absolute()}
+            found = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+    except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile):
+        raise InputError(f"{out} exists, and is no earlier kit. Give --out a new name.") from None
+    for name, content in found.items():
+        if name != MANIFEST and digest(content) != made.get(name) and content != files.get(name):
+            raise InputError(f"{name} in {out} is someone's own work. Give --out a new name.")
+    return set(found)

@@ -1,0 +1,164 @@
+"""Try a solution's function, to learn which inputs suit it and what it does besides returning."""
+
+import ast
+import inspect
+import math
+import re
+import time
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, structs
+
+from grader.assignment import drawing
+from grader.assignment.draft import Given
+from grader.assignment.reference import Reference
+from grader.assignment.variants import is_nonsense
+from grader.authoring.inference import CannotInfer, Scale, annotation, evaluate, scale_for, strategy
+from grader.authoring.template import Outline
+from grader.sandbox.protocol import Answer
+from grader.values import Opaque, decode
+
+# Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
+BOUNDS = (3, 6, 12, 20, 100)
+QUICK_SECONDS, SMALL_BYTES = 0.1, 2000
+_VECTOR = ["n", "m", "m n", "n k", "n n"]
+_MATRIX = ["m n", "n k", "n n", "n", "m"]
+_SIZES = {"m": 3, "n": 4, "k": 5}
+
+
+class Findings(Struct):
+    """How the reference did on the cases from these sources."""
+
+    sources: dict[str, str]
+    answers: list[Answer] = []
+    # Exceptions that a `raise` of the solution's own gave.
+    raises: set[str] = set()
+    refused: int = 0
+    hangs: bool = False
+    seconds: float = 0
+
+    @property
+    def share(self) -> float:
+        """Of the inputs that were tried, those that gave a sensible answer."""
+        return 0 if self.hangs else len(self.answers) / max(1, len(self.answers) + self.refused)
+
+    @property
+    def light(self) -> bool:
+        sizes = [len(answer.value) for answer in self.answers]
+        return self.seconds < QUICK_SECONDS and max(sizes, default=0) < SMALL_BYTES
+
+
+class Probe:
+    """Use it within `authors_setting`."""
+
+    def __init__(self, reference: Reference, outline: Outline, name: str) -> None:
+        self.reference, self.name = reference, name
+        self.scale = scale_for(outline, name)
+        raising = (node for node in ast.walk(outline.tree) if isinstance(node, ast.Raise))
+        self._raising = {n for r in raising for n in range(r.lineno, (r.end_lineno or 0) + 1)}
+        self.hints: dict[str, Any] = {}
+        self.unknown: list[str] = []
+        function = reference.function(name)
+        for parameter in inspect.signature(function).parameters.values():
+            hint, default = annotation(function, parameter.name), parameter.default
+            if hint is Any and default is not parameter.empty and default is not None:
+                hint = type(default)
+            try:
+                strategy(hint, self.scale, "n")
+                self.hints[parameter.name] = hint
+            except CannotInfer:
+                self.unknown += [parameter.name] * (default is parameter.empty)
+
+    def first_guess(self) -> dict[str, str]:
+        return self._sources(structs.replace(self.scale, bound=9, numbers=[]), {})
+
+    def explore(self) -> Findings:
+        """The widest inputs that the reference takes in its stride."""
+        shapes, plain = self._shapes(), structs.replace(self.scale, numbers=[])
+        starts = []
+        for domain in ("any", "positive", "unit"):
+            scale = structs.replace(plain, domain=domain)
+            starts.append((self._try(scale, shapes), scale))
+            if starts[-1][0].share > 0.6:
+                break
+        best, scale = max(starts, key=lambda start: start[0].share)
+        steps = [structs.replace(scale, bound=bound) for bound in BOUNDS[1:]]
+        for step in [*steps, structs.replace(steps[-1], numbers=self.scale.numbers)]:
+            if self._sources(step, shapes) != best.sources:
+                found = self._try(step, shapes)
+                if not (found.light and found.share > best.share / 2):
+                    break
+                best = found
+        return best
+
+    def _sources(self, scale: Scale, shapes: dict[str, str]) -> dict[str, str]:
+        return {p: strategy(hint, scale, shapes.get(p, "n")) for p, hint in self.hints.items()}
+
+    def _try(self, scale: Scale, shapes: dict[str, str]) -> Findings:
+        found = Findings(self._sources(scale, shapes))
+
+        def note(inputs: dict[str, Any]) -> bool:
+            if found.hangs:
+                return True
+            arguments, started = self.reference.arguments(self.name, inputs), time.process_time()
+            answer = self.reference.answer(self.name, arguments)
+            found.seconds += time.process_time() - started
+            if not (raised := answer.raised):
+                if is_nonsense(answer.value):
+                    found.refused += 1
+                else:
+                    found.answers.append(answer)
+            elif raised.line in self._raising and raised.kinds[0] != "NotImplementedError":
+                found.raises.add(raised.kinds[0])
+            else:
+                found.refused += 1
+                found.hangs = raised.kinds[0] in ("TooSlow", "BadValue", "MemoryError")
+            return True
+
+        drawing.draw(Given({p: evaluate(text) for p, text in found.sources.items()}), 0, note)
+        return found
+
+    def _shapes(self) -> dict[str, str]:
+        """The plainest shapes under which the reference runs, when no two dimensions are equal."""
+        sources = self._sources(structs.replace(self.scale, domain="unit"), {})
+        arrays = [name for name, text in sources.items() if "('n'" in text]
+        samples: list[dict[str, Any]] = []
+
+        def keep(inputs: dict[str, Any]) -> bool:
+            samples.append(inputs)
+            return True
+
+        drawing.draw(Given({p: evaluate(text) for p, text in sources.items()}).cases(3), 0, keep)
+        options = [self._likely_shapes(name, sources[name], len(arrays)) for name in arrays]
+        ranked = sorted(islice(product(*(range(len(each)) for each in options)), 5000), key=sum)
+        for picks in ranked:
+            shapes = {name: each[at] for name, each, at in zip(arrays, options, picks, strict=True)}
+            if any(self._runs(sample, shapes) for sample in samples):
+                return shapes
+        return {}
+
+    def _likely_shapes(self, name: str, source: str, arrays: int) -> list[str]:
+        """Much code for a matrix also runs on a vector, so only names and words can tell."""
+        about = f"{self.name} {self.reference.function(self.name).__doc__}".lower()
+        is_matrix = (
+            re.search(r"^[A-Z]|mat|grid|features|table|image|points", name)
+            or (name == "x" and {"theta", "w", "weights", "beta"} & set(self.hints))
+            or re.search(r"matri|\brow|column|2-?d" if arrays == 1 else "matrices|matmul", about)
+        )
+        return _VECTOR[:2] if "Series" in source else _MATRIX if is_matrix else _VECTOR
+
+    def _runs(self, sample: dict[str, Any], shapes: dict[str, str]) -> bool:
+        inputs = sample.copy()
+        for name, shape in shapes.items():
+            sizes, drawn = [_SIZES[each] for each in shape.split()], sample[name]
+            numbers = np.random.default_rng(0).uniform(0.1, 0.9, math.prod(sizes)).reshape(sizes)
+            numbers = numbers.astype(getattr(drawn, "dtype", float))
+            inputs[name] = type(drawn)(numbers) if hasattr(drawn, "iloc") else numbers
+        arguments = self.reference.arguments(self.name, inputs)
+        return not self.reference.answer(self.name, arguments).raised
+
+
+def returns_object(found: Findings) -> bool:
+    return any(isinstance(decode(answer.value, tables=True), Opaque) for answer in found.answers)

@@ -1,0 +1,184 @@
+"""The proofs that an assignment is sound."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from grader.assignment.building import build_key
+from grader.assignment.key import Exercise, Key
+from grader.assignment.reference import Reference, authors_setting
+from grader.assignment.store import is_kit, open_assignment, own_seed
+from grader.assignment.variants import Variant, single_variants
+from grader.authoring.mutants import Mutants, Survivor
+from grader.authoring.template import KIT_TEMPLATE, script
+from grader.errors import GradeError, InputError
+from grader.judge.authored import Authored
+from grader.judge.diagnosis import Diagnosis
+from grader.judge.grader import Grader
+from grader.judge.trial import Attempt, mark
+from grader.report.findings import details
+from grader.result import Result
+from grader.sandbox.launcher import Launcher
+from grader.submission.program import Work
+from grader.submission.reader import prepare, read
+
+OTHER_SEEDS = (7919, 15838)  # steps from the assignment's own
+# For a mistake's free constant: neither of the two recorded values, nor likely to be right.
+CONSTANT = 2.7
+DIFFS_FOR_AN_EXAMPLE = 2
+
+
+class Proof(Struct):
+    name: str
+    summary: str
+    # Each says what is wrong and what to do. With none, the proof holds.
+    problems: list[str] = []
+    # Mutants that no input tells from the reference. Most are the same function, written otherwise.
+    harmless: list[Survivor] = []
+
+
+class Verifier:
+    """Each of `reference`, `template`, `mistakes` and `mutants` gives a Proof."""
+
+    def __init__(
+        self, folder: Path, launcher: Launcher, data: Path | None = None, seed: int | None = None
+    ) -> None:
+        if is_kit(folder):
+            raise InputError(f"{folder} is a student kit. Verify the assignment that it came from.")
+        self.folder, self.launcher, self._data = folder.resolve(), launcher, data
+        self.assignment = open_assignment(folder, data, seed)
+        self._sources = self.assignment.sources
+        self._seed = own_seed(self._sources) if seed is None else seed
+        with authors_setting(self.folder):
+            self._reference = Reference(self.folder, self._sources)
+
+    def proofs(self) -> Iterator[Proof]:
+        return (prove() for prove in (self.reference, self.template, self.mistakes, self.mutants))
+
+    def reference(self) -> Proof:
+        summary = f"full marks in the sandbox, on {1 + len(OTHER_SEEDS)} seeds"
+        return Proof("reference", summary, self._reference_faults)
+
+    def template(self) -> Proof:
+        text = script(self.folder)
+        earning = [v for v in self._grade(self.assignment.key, text).exercises if v.score]
+        problems = [f"The template earns {v.score} for {v.name}. Check more." for v in earning]
+        for path in self._kept_templates():
+            if not path.is_file() or path.read_text("utf-8", "replace") != text:
+                folder, file = (shlex.quote(_short(each)) for each in (self.folder, path))
+                command = f"grade template {folder} --print > {file}"
+                problems.append(f"{path.name} is not up to date. Renew it:\n    {command}")
+        return Proof("template", "scores zero, and is up to date", problems)
+
+    def mistakes(self) -> Proof:
+        problems = []
+        with authors_setting(self.folder):
+            for exercise in self.assignment.key.exercises:
+                for variant in single_variants(self._reference, exercise.name):
+                    if fault := self._naming_fault(exercise, variant):
+                        edit = f" {variant.edit}" * bool(variant.edit)
+                        problems.append(f"{exercise.name}: `{variant.ids[0]}`{edit} {fault}")
+        count = len({mistake.id for mistake in self._reference.draft.mistakes})
+        return Proof("mistakes", f"{count} caught and told apart" if count else "none", problems)
+
+    def mutants(self) -> Proof:
+        if self._reference_faults:
+            return Proof("mutants", "", ["None can be tried until the reference gets full marks."])
+        signatures = [exercise.signature for exercise in self.assignment.key.exercises]
+        program = prepare(read(_work(self._sources["solution.py"])), signatures)
+        mutants = Mutants(self.assignment, self._others, self._reference, program, self.launcher)
+        by_example: dict[str | None, list[Survivor]] = {}
+        for survivor in mutants.survivors():
+            by_example.setdefault(survivor.example, []).append(survivor)
+        harmless = by_example.pop(None, [])
+        problems = [
+            f"{len(alike)} wrong version{'s' * (len(alike) > 1)} of the reference would get full "
+            f"marks:\n{diffs(alike[:DIFFS_FOR_AN_EXAMPLE])}\n"
+            f"Add this to checks.py, or rule such an input out with .where(...):\n{example}"
+            for example, alike in by_example.items()
+        ]
+        summary = f"{mutants.count - len(harmless)} of {mutants.count} caught"
+        summary += "; no input tells the rest from the reference" * bool(harmless)
+        return Proof("mutants", summary, problems, harmless)
+
+    @cached_property
+    def _others(self) -> list[Key]:
+        sources = {name: text for name, text in self._sources.items() if name != "mistakes.py"}
+        return [build_key(self.folder, sources, self._data, self._seed + n)[0] for n in OTHER_SEEDS]
+
+    @cached_property
+    def _reference_faults(self) -> list[str]:
+        faults: dict[str, str] = {}
+        for step, key in zip((0, *OTHER_SEEDS), (self.assignment.key, *self._others), strict=True):
+            for verdict in self._grade(key, self._sources["solution.py"]).exercises:
+                if verdict.status == "error":
+                    raise GradeError(verdict.message)
+                if verdict.status != "passed":
+                    where = f"With --seed {self._seed + step}, solution.py fails {verdict.name}"
+                    faults.setdefault(verdict.name, f"{where}:\n{details(verdict)}")
+        return list(faults.values())
+
+    def _grade(self, key: Key, source: str) -> Result:
+        return Grader(structs.replace(self.assignment, key=key), self.launcher).grade(_work(source))
+
+    def _kept_templates(self) -> Iterator[Path]:
+        """A template is generated on demand, so only a copy that someone keeps can be stale."""
+        if (own := self.folder / f"{KIT_TEMPLATE}.py").exists():
+            yield own
+        shelf = self.folder.parent.parent / "submissions_template"
+        if self.folder.parent.name == "reference" and shelf.is_dir():
+            yield shelf / f"{self.folder.name}.py"
+
+    def _naming_fault(self, exercise: Exercise, variant: Variant) -> str | None:
+        """What goes wrong when a student hands in exactly this mistake."""
+        suite, wrong, answers = exercise.suites[""], variant.make(CONSTANT), []
+        for case in suite.cases:
+            answers.append(self._reference.answer(exercise.name, case.arguments, wrong))
+            if answers[-1].raised and "TooSlow" in answers[-1].raised.kinds:
+                return "hangs, so it has no answers to be known by. Remove it."
+        if not exercise.rules.compared:
+            return "cannot be known by its answers, as compared=False. Say it in a property."
+        passed = mark(exercise, suite.cases, answers, self._authored.comparison(exercise))
+        if all(passed):
+            return "passes every public case. Add an example on which it is wrong."
+        attempt = Attempt(exercise.target(""), suite.cases, answers, passed)
+        named = Diagnosis(exercise, attempt, suite.mistakes).named()
+        if named and named.ids == variant.ids:
+            return None
+        if named:
+            return f"is taken for `{'` and `'.join(named.ids)}`. Merge them, or tell them apart."
+        if raised := next(filter(None, (answers[at].raised for at in attempt.failing)), None):
+            what = f"{raised.kinds[0]} ({raised.text})"
+            return f"could not be recorded: it raises {what}. Only wrong answers can be named."
+        return "is not recognised: another answers alike, or it gives NaN. Add a telling example."
+
+    @cached_property
+    def _authored(self) -> Authored:
+        return Authored(self.assignment)
+
+
+def diffs(survivors: list[Survivor]) -> str:
+    """Survivors on one line share its number and its old text."""
+    lines, before = [], None
+    for survivor in survivors:
+        replaces_one = [line[0] for line in survivor.diff] == ["-", "+"]
+        if replaces_one and before == (survivor.line, survivor.diff[0]):
+            lines.append(survivor.diff[1])
+        else:
+            lines += [f"@@ solution.py, line {survivor.line}", *survivor.diff]
+        before = (survivor.line, survivor.diff[0])
+    return "\n".join(f"    {line}" for line in lines)
+
+
+def _work(source: str) -> Work:
+    return Work("verify", {"solution.py": source.encode()}, main="solution.py")
+
+
+def _short(path: Path) -> str:
+    with suppress(ValueError):
+        return f"./{path.relative_to(Path.cwd().resolve()).as_posix()}"
+    return str(path)

@@ -1,0 +1,88 @@
+"""`grade verify`: prove that assignments are sound."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.main import FILE, complain, complete_assignment
+from grader.errors import GradeError, InputError
+
+if TYPE_CHECKING:
+    from grader.authoring.verification import Proof
+    from grader.result import Verdict
+
+SHOWN_SURVIVORS = 4
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME|PATH]...", shell_complete=complete_assignment)
+@click.option("--data", type=FILE, help="The course's data, in place of the sample.")
+@click.option("--seed", type=int, metavar="N", help="Draw other random cases.")
+@click.option("--junit", type=FILE, help="Also write JUnit XML.")
+@click.option("--survivors", is_flag=True, help="Show every mutant that was not caught.")
+@click.pass_context
+def verify(
+    context: click.Context,
+    names: tuple[str, ...],
+    data: Path | None,
+    seed: int | None,
+    junit: Path | None,
+    survivors: bool,
+) -> None:
+    """Prove that the reference gets full marks and the template none, that named mistakes are
+    told apart, and that small edits of the reference fail. Without a name: the built-ins."""
+    from grader.assignment.locate import built_in, locate
+    from grader.authoring.verification import Verifier
+    from grader.files import write_whole
+    from grader.report.junit import as_junit
+    from grader.report.terminal import echo
+    from grader.result import Result, Verdict
+    from grader.sandbox.launcher import Launcher
+
+    if junit and junit.suffix in (".py", ".ipynb"):
+        raise InputError(f"The report would replace {junit}. Give it a name of its own.")
+    results = []
+    for folder in [locate(name) for name in names or built_in()]:
+        name, rows = folder.resolve().name, []
+        echo(click.style(name, bold=True))
+        try:
+            with Launcher([folder]) as launcher:
+                for proof in Verifier(folder, launcher, data, seed).proofs():
+                    rows.append(_report(proof, None if survivors else SHOWN_SURVIVORS))
+        except InputError:
+            raise
+        except GradeError as error:  # one broken assignment must not hide the others
+            complain(str(error))
+            rows.append(Verdict("assignment", "error", 0, 1, message=str(error)))
+        held = sum(row.score for row in rows)
+        results.append(
+            Result(
+                assignment=name, student="verify", score=held, max_score=len(rows), exercises=rows
+            )
+        )
+        echo(f"{name} is {'sound' if held == len(rows) else 'NOT sound'}.\n")
+    if junit:
+        write_whole(junit, as_junit(results))
+    context.exit(max(result.exit_status(100) for result in results))
+
+
+def _report(proof: "Proof", shown: int | None) -> "Verdict":
+    """Print one proof, and give it as a row of the result."""
+    from grader.authoring.verification import diffs
+    from grader.report.terminal import echo
+    from grader.report.text import clean
+    from grader.result import Verdict
+
+    problems = "\n\n".join(proof.problems)
+    status = click.style("FAILED", "red") if problems else f"{click.style('ok', 'green')}  "
+    echo(f"  {proof.name:<10} {status}{proof.summary * (not problems)}")
+    if problems:
+        echo(textwrap.indent(clean(problems), "    "))
+        return Verdict(proof.name, "failed", 0, 1, message=problems)
+    if proof.harmless:
+        echo(clean(diffs(proof.harmless[:shown])))
+    if shown and len(proof.harmless) > shown:
+        echo(f"    ... and {len(proof.harmless) - shown} more, which --survivors shows")
+    return Verdict(proof.name, "passed", 1, 1, message=diffs(proof.harmless), summary=proof.summary)

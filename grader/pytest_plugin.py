@@ -1,0 +1,61 @@
+"""The proofs of `grade verify` as pytest items, for each assignment folder that is collected.
+
+Every pytest run on the machine loads this module, so it imports nothing until an item runs.
+"""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from grader.errors import GradeError
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
+    outcome = yield
+    if (
+        file_path.name == "checks.py"
+        and file_path.with_name("solution.py").is_file()
+        and re.search(
+            rb"(?m)^\W*(from grader import|import grader)\b", text := file_path.read_bytes()
+        )
+        and re.search(rb"\bexercise\(", text)
+    ):
+        # In place of pytest's own collector, which would import a checks.py that is named outright.
+        outcome.force_result([Assignment.from_parent(parent, path=file_path)])
+
+
+class Assignment(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        for name in ("reference", "template", "mistakes", "mutants"):
+            yield Proof.from_parent(self, name=name)
+
+    def setup(self) -> None:
+        from grader.authoring.verification import Verifier
+        from grader.sandbox.launcher import Launcher
+
+        stack = ExitStack()
+        self.addfinalizer(stack.close)
+        try:
+            launcher = stack.enter_context(Launcher([self.path.parent]))
+            self.verifier = Verifier(self.path.parent, launcher)
+        except GradeError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+
+class Proof(pytest.Item):
+    def runtest(self) -> None:
+        assert isinstance(self.parent, Assignment)
+        try:
+            problems = getattr(self.parent.verifier, self.name)().problems
+        except GradeError as error:
+            problems = [str(error)]
+        if problems:
+            pytest.fail("\n\n".join(problems), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.path.parent.name}: {self.name}"
