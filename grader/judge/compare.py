@@ -63,11 +63,14 @@ class Alignment:
 
     def _add_numbers(self, got: Any, want: Any, where: str) -> None:
         found, wanted = as_numbers(got), np.asarray(want)
+        if found is None and isinstance(got, list | tuple | np.ndarray | Table):
+            raise WrongForm(f"should hold only numbers, in rows of one length{_at(where)}")
         if found is None:
             _wrong_kind(got, want, where)
         if found.shape != wanted.shape and (self.rules.strict or not same_shape(found, wanted)):
             needed = f"have shape {wanted.shape}" if wanted.ndim else "be one number"
-            raise WrongForm(f"has shape {found.shape}{_at(where)}; it should {needed}")
+            form = f"has shape {found.shape}" if found.ndim else "is one number"
+            raise WrongForm(f"{form}{_at(where)}; it should {needed}")
         if wanted.dtype.kind in "fc":
             self.got.append(found.ravel())
             self.want.append(wanted.ravel())
@@ -243,7 +246,6 @@ def _kind(value: Any) -> str:
 
 def _wrong_kind(got: Any, want: Any, where: str) -> NoReturn:
     needed = "one number" if _is_numeric(want) and np.ndim(want) == 0 else _kind(want)
-    needed += " of numbers" * (_kind(got) == needed)
     raise WrongForm(f"is {_kind(got)}{_at(where)}; it should be {needed}")
 
 

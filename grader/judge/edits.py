@@ -5,7 +5,9 @@ They find a student's faulty line, and make the mutants that `grade verify` must
 
 import ast
 import copy
+import math
 from collections.abc import Iterator
+from itertools import combinations, product
 from typing import Any
 
 from msgspec import Struct
@@ -80,6 +82,12 @@ def edits(source: str) -> list[Edit]:
     for function in _outermost_functions(tree):
         body = function.body if isinstance(function.body, list) else [function.body]
         names = _own_names(function)
+        for edit in (
+            editor.moves(body[ast.get_docstring(function) is not None :])
+            if isinstance(function, ast.FunctionDef)
+            else []
+        ):
+            found.setdefault(edit.source, (1, edit))
         for node in (node for part in body for node in _walk(part)):
             for rank, edit in editor.edits_of(node, names):
                 found.setdefault(edit.source, (rank, edit))
@@ -119,6 +127,26 @@ def _with(node: Any, **fields: Any) -> Any:
     return changed
 
 
+def _neighbours_swapped(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
+    for at in range(len(items) - 1):
+        yield [*items[:at], items[at + 1], items[at], *items[at + 2 :]]
+
+
+def _whole_value_changed(value: ast.expr, names: list[str]) -> Iterator[tuple[int, ast.expr]]:
+    """Slips that take in all that a statement assigns or returns."""
+    for method in ("sum", "mean"):
+        yield 2, ast.Call(ast.Attribute(value, method), [], [])
+    for name, op in product(names, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
+        yield 4, ast.BinOp(value, op(), ast.Name(name))
+    used = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+    for first, second in combinations([name for name in names if name in used], 2):
+        swapped = copy.deepcopy(value)
+        for node in ast.walk(swapped):
+            if isinstance(node, ast.Name):
+                node.id = {first: second, second: first}.get(node.id, node.id)
+        yield 2, swapped
+
+
 def _off_by_one(node: ast.expr) -> list[ast.expr]:
     return [ast.BinOp(node, step(), ast.Constant(1)) for step in (ast.Add, ast.Sub)]
 
@@ -135,6 +163,10 @@ def _replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AS
                 yield 0, ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
             if isinstance(left, ast.UnaryOp):
                 yield 0, ast.UnaryOp(left.op, ast.BinOp(left.operand, op, right))
+            if isinstance(op, ast.Pow) and isinstance(left, ast.Constant):
+                yield 1, _with(node, left=ast.Constant(math.e))
+            if isinstance(right, ast.Call) and right.args:
+                yield 1, _with(right, args=[ast.BinOp(left, op, right.args[0]), *right.args[1:]])
             if isinstance(left, ast.Call) and left.args:
                 yield 1, _with(left, args=[ast.BinOp(left.args[0], op, right), *left.args[1:]])
         case ast.BoolOp(op) | ast.AugAssign(_, op):
@@ -143,7 +175,15 @@ def _replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AS
                 yield 0, ast.Assign([node.target], node.value, lineno=0)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
             yield from ((2, ast.AugAssign(target, op(), value)) for op in (ast.Add, ast.Sub))
-        case ast.Compare(_, [op]):
+        case ast.Expr(ast.Call(func, arguments) as call):  # its result, thrown away
+            for kept in [getattr(func, "value", None), *arguments[:1]]:
+                if isinstance(kept, ast.Name) and kept.id in names:
+                    yield 1, ast.Assign([kept], call, lineno=0)
+        case ast.Tuple(items, ast.Load()) | ast.List(items, ast.Load()):
+            yield from ((1, _with(node, elts=other)) for other in _neighbours_swapped(items))
+        case ast.Compare(left, [op], [right]):
+            if not isinstance(right, ast.Constant):
+                yield from ((2, ast.Compare(left, [op], [ast.Constant(c)])) for c in (0, 0.5))
             yield from ((0, _with(node, ops=[other()])) for other in _OPERATORS[type(op)])
         case ast.UnaryOp(_, operand):
             yield 0, operand
@@ -177,6 +217,11 @@ def _replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AS
                 yield 3, ast.UnaryOp(ast.USub(), node)
                 yield 3, ast.BinOp(ast.Constant(1), ast.Sub(), node)
                 yield 3, ast.Attribute(node, "T")
+                yield from (
+                    (3, ast.BinOp(node, op(), ast.Constant(2)))
+                    for op in (ast.Mult, ast.Div, ast.Pow)
+                )
+                yield from ((4, ast.BinOp(node, ast.Sub(), ast.Name(other))) for other in names)
         case ast.IfExp(_, body, orelse):
             yield 1, _with(node, body=orelse, orelse=body)
         case ast.Call():
@@ -200,16 +245,18 @@ def _other_calls(call: ast.Call) -> Iterator[tuple[int, ast.AST]]:
                 1,
                 ast.BinOp(_with(call, args=[first.left, *arguments[1:]]), first.op, first.right),
             )
-    for at in range(len(arguments) - 1):
-        yield (
-            1,
-            _with(
-                call, args=[*arguments[:at], arguments[at + 1], arguments[at], *arguments[at + 2 :]]
-            ),
-        )
+    yield from ((1, _with(call, args=other)) for other in _neighbours_swapped(arguments))
+    if ast.unparse(call.func).endswith(("sum", "mean", "max", "min", "stack", "append")):
+        for axis in (0, 1) if not call.keywords else ():
+            yield 1, _with(call, keywords=[ast.keyword("axis", ast.Constant(axis))])
     for keyword in call.keywords:
         yield 1, _with(call, keywords=[other for other in call.keywords if other is not keyword])
     yield 3, ast.UnaryOp(ast.USub(), call)
+
+
+def _text(node: ast.AST) -> str:
+    text = ast.unparse(node)
+    return text if isinstance(node, _NO_PARENTHESES) and text[0] != "-" else f"({text})"
 
 
 def _siblings(name: str) -> list[str]:
@@ -224,14 +271,10 @@ class _Editor:
 
     def edits_of(self, node: Any, names: list[str]) -> Iterator[tuple[int, Edit]]:
         for rank, other in _replacements(node, names):
-            text = ast.unparse(other)
-            yield (
-                rank,
-                self._replace(
-                    node,
-                    text if isinstance(other, _NO_PARENTHESES) and text[0] != "-" else f"({text})",
-                ),
-            )
+            yield rank, self._replace(node, _text(other))
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.Return) and node.value:
+            for rank, other in _whole_value_changed(node.value, names):
+                yield rank, self._replace(node.value, _text(other))
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr):
             yield 2, self._replace(node, "pass")
         for field in ("body", "orelse"):

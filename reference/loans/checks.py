@@ -75,12 +75,14 @@ sigmoid = exercise("calc_sigmoid", points=10)
 sigmoid.example(z=0)
 sigmoid.example(z=[-20, -2, 2, 20])
 sigmoid.example(z=[[1, -1, 9], [3, -9, 0.5]])
+sigmoid.example(z=np.linspace(-4, 4, TRAINING_ROWS))
 # The clip shows only past 9.21.
 sigmoid.given(z=choice(*(floats(shape, -20, 20) for shape in ("", "m", "m n"))))
 
 probabilities = exercise("calc_pred_func", points=10, columns=["theta"])
 probabilities.example(theta=[1, -0.5], x=ROWS)
 probabilities.example(theta=[12, 1], x=ROWS)
+probabilities.example(lambda data: {key: first_rows(data)[key] for key in ("theta", "x")})
 probabilities.given(theta=theta, x=x).sizes(n=(2, 5))
 
 error = exercise("calc_error", points=15, columns=["y_pred y_label"])
@@ -115,11 +117,15 @@ drawn.sizes(m=(1, 5), n=(2, 4))
 
 classify = exercise("classify", points=5, columns=["y_test"])
 classify.example(y_test=[0.9, 0.2, 0.501, 0.499])
+classify.example(lambda data: {"y_test": np.linspace(0.01, 0.9, len(data[1]) - TRAINING_ROWS)})
 # At exactly 0.5 either label is right.
 classify.given(y_test=y_pred).where(lambda y_test: 0.5 not in y_test)
 
 predict = exercise("predict", points=5, columns=["theta"])
 predict.example(x_test=ROWS, theta=[1, -0.5])
+predict.example(
+    lambda data: {"x_test": data[0][TRAINING_ROWS:], "theta": first_rows(data)["theta"]}
+)
 predict.given(x_test=x, theta=theta).sizes(n=(2, 5))
 
 

@@ -46,6 +46,8 @@ mistake(
     "sigmoid-missing",
     "You return the raw score x @ theta. It has to become a probability first.",
     {"calc_sigmoid(x @ theta)": "x @ theta"},
+    {"calc_sigmoid(x @ theta)": "np.clip(x @ theta, 0.0001, 0.9999)"},
+    {"calc_pred_func(theta, x_test)": "np.clip(x_test @ theta, 0.0001, 0.9999)"},
     {"calc_pred_func(theta, x_test)": "x_test @ theta"},
 )
 
@@ -175,7 +177,7 @@ mistake(
 mistake(
     "classify",
     "truncates",
-    "Every label is 0. Turning a probability into an int cuts it down to 0; it does not round.",
+    "Every label is 0. Do you turn a probability into an int? That always rounds down.",
     {"(y_test > 0.5)": "y_test"},
 )
 mistake(

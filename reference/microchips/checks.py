@@ -58,6 +58,7 @@ sigmoid = exercise("sigmoid", points=10, aliases="Sigmoid sigmoid_function logis
 sigmoid.example(z=0)
 sigmoid.example(z=[-2, 0, 2])
 sigmoid.example(z=[[1, -1, 12], [3, -12, 0.5]])
+sigmoid.example(lambda data: {"z": data[0]})
 sigmoid.given(z=choice(*(floats(shape, -10, 10) for shape in ("", "m", "m n"))))
 
 mapfeature = exercise(

@@ -122,7 +122,6 @@ mistake(
     {" ** 2)": ")"},
     {" ** 2)": ".__abs__())"},
     {" ** 2)": " ** 2) ** 0.5"},
-    {" ** 2)": ") ** 2"},
     {" ** 2)": " * 2)"},
 )
 mistake(
@@ -252,6 +251,6 @@ mistake(
 mistake(
     "predict",
     "truncates",
-    "Every label is 0. Turning a probability into an int cuts it down to 0; it does not round.",
+    "Every label is 0. Do you turn a probability into an int? That always rounds down.",
     {"(h > 0.5)": "h"},
 )
