@@ -1,5 +1,6 @@
 """The functions that an author calls in checks.py, mistakes.py and hidden.py."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,10 @@ def exercise(
     known = ["rtol", "atol", "strict", "prints", "seconds", "memory"]
     if unknown := sorted(set(settings) - set(known)):
         raise TypeError(f"exercise() has no option `{unknown[0]}`; see help(grader.exercise)")
+    for option, value in settings.items():
+        wanted = {"memory": int, "strict": bool, "prints": bool}.get(option)
+        if not isinstance(value, wanted or (int, float)) or value < 0:
+            raise TypeError(f"{option} must be like {getattr(Rules(1), option)!r}, its default")
     if points is None:
         if name in _current().exercises and not _in_hidden_file():
             return _exercise(name)
@@ -85,14 +90,29 @@ def hidden(name: str) -> Cases:
     return _exercise(name).hidden
 
 
-def mistake(functions: Names, id: str = "", hint: str = "", *edits: dict[str, str]) -> Any:
+def mistake(
+    functions: Names,
+    id: str = "",
+    hint: str = "",
+    *edits: dict[str, str],
+    when: str = "",
+    unless: str = "",
+) -> Any:
     """Name a mistake. Each edit, {text of the reference: its wrong form}, is one way to make it.
 
     Without edits, this decorates a wrong function, whose name and docstring are the id and hint.
     Either may use `k`, which stands for any positive constant.
+
+    Some answers, such as all zeros, have many causes. Such a mistake is named only if the regular
+    expression `when` is found in the student's code, and `unless` is not.
     """
     names = [_exercise(name).name for name in _names(functions)]
-    declared = MistakeDraft(draft.caller(), names, id, hint, list(edits))
+    clue = (
+        f"(?s)(?=.*(?:{when}))" + f"(?!.*(?:{unless}))" * bool(unless) if when or unless else None
+    )
+    declared = MistakeDraft(
+        draft.caller(), names, id, hint, list(edits), clue and re.compile(clue).pattern
+    )
     _current().mistakes.append(declared)
 
     def declare(function: Decorated) -> Decorated:

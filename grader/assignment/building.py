@@ -65,6 +65,8 @@ def _fill(
     for mistake in reference.draft.mistakes:
         if name in mistake.functions:
             exercise.hints.setdefault(mistake.id, mistake.hint)
+            if mistake.clue:
+                exercise.clues[mistake.id] = mistake.clue
 
 
 def _load_data(draft: Draft, chosen: Path | None) -> bytes | None:

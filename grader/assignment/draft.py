@@ -84,6 +84,8 @@ class Cases:
 
     def example(self, make: Function | None = None, /, **inputs: Any) -> None:
         """One fixed case."""
+        if make is not None and not callable(make):
+            raise TypeError("give the inputs by name, as in .example(x=1)")
         self.examples.append(Example(caller(), make or inputs))
 
     def given(self, /, **sources: Any) -> Given:
@@ -112,6 +114,8 @@ class ExerciseDraft(Cases):
 
     def drive(self, driver: Decorated) -> Decorated:
         """Run `driver(TheClass, *inputs)` beside the student's code, and judge what it returns."""
+        if driver.__name__ == "<lambda>":
+            raise TypeError("a driver must be written with `def`")
         self.driver = driver
         return driver
 
@@ -140,6 +144,7 @@ class MistakeDraft(Struct):
     hint: str
     # Each variant is a wrong function, or replacements to make in the reference's text.
     variants: list[Function | dict[str, str]]
+    clue: str | None
 
 
 class Draft(Struct):

@@ -71,7 +71,9 @@ class Exercise(Struct, dict=True):
     rules: Rules
     # By the optional parameters that a student's function leaves out, joined by spaces.
     suites: dict[str, Suite]
+    # By a mistake's id: what to say, and for a few a pattern that the student's code must match.
     hints: dict[str, str] = {}
+    clues: dict[str, str] = {}
     hidden: list[Case] = []
     advice: dict[str, Case] = {}
     driver: str | None = None

@@ -28,6 +28,7 @@ class Variant(Struct):
     make: Callable[[float], Function]
     has_constant: bool
     edit: dict[str, str] = {}
+    source: str | None = None
 
 
 def single_variants(reference: Reference, name: str) -> list[Variant]:
@@ -150,7 +151,7 @@ def _from_text(
         return function
 
     free = "k" in free_names(text)
-    return Variant(ids, make, free and not hasattr(reference.module, "k"), edit)
+    return Variant(ids, make, free and not hasattr(reference.module, "k"), edit, text)
 
 
 def _with_constant(function: Function, free: bool, k: float) -> Function:

@@ -146,7 +146,8 @@ class Verifier:
         if all(passed):
             return "passes every public case. Add an example on which it is wrong."
         attempt = Attempt(exercise.target(""), suite.cases, answers, passed)
-        named = Diagnosis(exercise, attempt, suite.mistakes).named()
+        sources = [variant.source] if variant.source else []
+        named = Diagnosis(exercise, attempt, suite.mistakes, sources).named()
         if named and named.ids == variant.ids:
             return None
         if named:

@@ -45,7 +45,10 @@ class Diagnosis:
     ) -> None:
         """`sources` are the student's definitions of the function and its helpers."""
         self.exercise, self.attempt, self.sources = exercise, attempt, sources
-        self.mistakes = mistakes if exercise.rules.compared else []
+        unlikely = patterns.without_clue(exercise, sources)
+        self.mistakes = [
+            m for m in mistakes if exercise.rules.compared and unlikely.isdisjoint(m.ids)
+        ]
         self.changed_input = patterns.changed_input(exercise, attempt)
         if self.changed_input:  # that is named by itself, so look at the rest without it
             answers = [structs.replace(answer, changed={}) for answer in attempt.answers]
@@ -59,18 +62,17 @@ class Diagnosis:
         if self.attempt.right:
             return self.changed_input
         parts = [next(filter(None, self._candidates()), None), self.changed_input]
-        if (
-            any(self.attempt.answers[index].raised for index in self.attempt.failing)
-            or not parts[0]
-        ):
-            parts.append(patterns.one_kind_of_input(self.attempt, self._inputs))
+        parts.append(patterns.one_kind_of_input(self.attempt, self._inputs))
         found = [part for part in parts if part and part.ids]
         ids = [each for part in found for each in part.ids]
         return Explanation(ids, " ".join(part.message for part in found)) if found else None
 
     def remark(self) -> str | None:
         """A relation that is no named mistake, such as "always 2 times the right answer"."""
-        return None if self.attempt.misbehaved else self._against_reference.without_id()
+        if self.attempt.misbehaved:
+            return None
+        one_kind = patterns.one_kind_of_input(self.attempt, self._inputs)
+        return one_kind.message if one_kind else self._against_reference.without_id()
 
     def _candidates(self) -> Iterator[Explanation | None]:
         yield patterns.nothing_returned(self.exercise, self.attempt)

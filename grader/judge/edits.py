@@ -161,6 +161,14 @@ def _replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AS
                 yield 0, ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right))
             if isinstance(right, ast.BinOp):
                 yield 0, ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
+                yield 2, ast.BinOp(right.left, right.op, ast.BinOp(left, op, right.right))
+            if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp):
+                joined = ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right.left))
+                yield 0, ast.BinOp(joined, right.op, right.right)
+                inner = ast.BinOp(ast.BinOp(left.right, op, right.left), right.op, right.right)
+                yield 0, ast.BinOp(left.left, left.op, inner)
+                for other in _OPERATORS.get(type(left.op), []):  # the same slip, twice
+                    yield 2, ast.BinOp(_with(left, op=other()), op, _with(right, op=other()))
             if isinstance(left, ast.UnaryOp):
                 yield 0, ast.UnaryOp(left.op, ast.BinOp(left.operand, op, right))
             if isinstance(op, ast.Pow) and isinstance(left, ast.Constant):

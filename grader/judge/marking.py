@@ -114,7 +114,9 @@ class Marker:
     def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
         verdict, targets = standing.verdict, ways_to_call(exercise, function, self._seeded)
         suite = exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))]
-        sources = [self.program.statements[index].source for index in function.needs]
+        others = {at for each in self.program.functions.values() for at in each.definitions}
+        own = [at for at in function.needs if at in function.definitions or at not in others]
+        sources = [self.program.statements[at].source for at in own]
         trial, attempt = self._try(exercise, suite.cases, targets)
         named = name_mistake(trial, attempt, suite, sources)
         repeats = attempt.right or bool(named) or trial.repeats_alone(attempt)

@@ -1,6 +1,7 @@
 """What the pattern of passes and failures shows, whatever the values."""
 
 import ast
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,15 +60,27 @@ def one_kind_of_input(attempt: Attempt, inputs: Sequence[list[Any]]) -> Explanat
             (numbers, vectors, "array-only", "works on an array, but not on a plain number"),
         ):
             raises = all(attempt.answers[i].raised for i in broken)
-            runs = not any(attempt.answers[i].raised for i in working)
-            if (raises and runs) or (
-                all(attempt.passed[i] for i in working)
-                and not any(attempt.passed[i] for i in broken)
+            if raises and not any(attempt.answers[i].raised for i in working):
+                return Explanation([name], f"Your function {message}. numpy's functions take both.")
+            if all(attempt.passed[i] for i in working) and not any(
+                attempt.passed[i] for i in broken
             ):
-                return Explanation(
-                    [name], f"Your function {message}. numpy's own functions take both."
-                )
+                return Explanation([], f"Your function {message}.")  # wrong values have many causes
     return None
+
+
+def without_clue(exercise: Exercise, sources: Sequence[str]) -> set[str]:
+    """The mistakes that need a sign in the code, and have none in this."""
+    if not exercise.clues or not sources:
+        return set()
+    tree = ast.parse("\n".join(sources))
+    for node in ast.walk(tree):  # leave only code, written in one way
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = ""
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+    code = ast.unparse(tree)
+    return {name for name, clue in exercise.clues.items() if not re.match(clue, code)}
 
 
 def one_size(

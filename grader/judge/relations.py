@@ -81,7 +81,7 @@ class Relations:
         with np.errstate(all="ignore"):
             if not self.aligned:
                 return self._broadcast()
-            return self._scaled() or self._truncated() or self._few_wrong()
+            return self._truncated() or self._scaled() or self._few_wrong()
 
     def _is(self, predicted: Array) -> Any:
         """Whether the answers are these; for a matrix of predictions, row by row."""
@@ -152,8 +152,10 @@ class Relations:
         return None
 
     def _scaled(self) -> str | None:
-        if np.ptp(self.want) == 0 or np.ptp(self.got) == 0:
+        if np.ptp(self.want) == 0:
             return None
+        if np.ptp(self.got) == 0:
+            return f"Whatever the input, you give {self.got[0]:.4g}."
         factor = (self.got @ self.want) / (self.want @ self.want)
         if self._is(factor * self.want):
             return f"Your answer is always {factor:.4g} times the right one."
@@ -168,6 +170,8 @@ class Relations:
         return None
 
     def _truncated(self) -> str | None:
+        if (self.want % 1 == 0).all():
+            return None
         if self._is(np.trunc(self.want)) or self._is(np.floor(self.want)):
             return (
                 "Your answer has lost its fractions. Is there a //, an int() or an array of ints?"

@@ -4,6 +4,7 @@ from grader import mistake
 
 STEP = "theta = gradient_descent(y_pred, y_label, x, learning_rate, theta)"
 PREDICTION = "y_pred = calc_pred_func(theta, x)"
+UNGROUPED = r"/ 1(\.0)? \+"
 LOOP = "    for _ in range("
 
 mistake(
@@ -24,6 +25,7 @@ mistake(
     "Every answer is 1 or more before the clip. Python divides before it adds, so check the "
     "parentheses around your denominator.",
     {"(1 + ": "1 + ("},
+    when=UNGROUPED,
 )
 mistake(
     "calc_sigmoid calc_pred_func",
@@ -40,6 +42,8 @@ mistake(
     "Every answer is one of the two limits. Check whether the lower and upper limit, or min and "
     "max, have changed places.",
     {"0.0001, 0.9999": "0.9999, 0.0001"},
+    {"0.0001,": "0.9999,"},
+    unless=UNGROUPED,
 )
 mistake(
     "calc_pred_func predict",
@@ -106,11 +110,15 @@ mistake(
     {"= gradient_descent(y_pred, y_label, x,": "= gradient_descent(y_pred, y_label, x * len(x),"},
 )
 mistake(
-    "gradient_descent",
+    "gradient_descent train",
     "wrong-count",
     "You divide by the wrong count. m is the number of applications: the rows of x.",
     {"len(y_label)": "len(theta)"},
     {"len(y_label)": "(len(y_label) - 1)"},
+    *(
+        {STEP: STEP.replace("x,", f"x * len(x) / {count},")}
+        for count in ("len(theta)", "(len(x) - 1)")
+    ),
 )
 mistake(
     "gradient_descent train",
@@ -128,6 +136,7 @@ mistake(
     "theta comes back unchanged. You may compute the new theta, but it is not what you keep.",
     {"theta - learning_rate * gradient": "theta"},
     {STEP: "pass"},
+    {LOOP: f"    start = theta\n{LOOP}", "return theta,": "return start,"},
 )
 mistake(
     "train",
@@ -173,12 +182,14 @@ mistake(
     "threshold-at-zero",
     "Every label is 1. A probability is always above 0, so check your threshold.",
     {"0.5": "0"},
+    when=r"[<>=,] 0(\.0)?\b(?!\.)|\b0(\.0)? [<>]",
 )
 mistake(
     "classify",
     "truncates",
-    "Every label is 0. Do you turn a probability into an int? That always rounds down.",
+    "Every label is 0. Turning a probability into an int always rounds it down.",
     {"(y_test > 0.5)": "y_test"},
+    unless=r"[<>]|==|greater|less",
 )
 mistake(
     "predict",

@@ -31,6 +31,7 @@ mistake(
     "Python divides before it adds, so only a part of your denominator is below the line. "
     "Check the parentheses.",
     {"(1 + ": "1 + ("},
+    when=r"/ 1(\.0)? \+",
 )
 
 mistake(
@@ -131,6 +132,7 @@ mistake(
     "Python counts from 0.",
     *({"[1:]": wrong} for wrong in ("[2:]", "[:-1]", "[1:-1]", "[:1]", "[1:2]")),
     {"m * theta[1:]": "m * theta[:-1]"},
+    {"[1:]": "[np.arange(len(theta)) != 1]"},
 )
 mistake(
     BOTH,
@@ -176,7 +178,7 @@ mistake(
     "cost. Leave it out, or keep it at 1e-8 or less.",
     *(
         {LOGS: f"np.log(sigmoid(z) + 1e-{digits}), np.log(sigmoid(-z) + 1e-{digits})"}
-        for digits in (3, 4, 5, 6, 7)
+        for digits in (2, 3, 4, 5, 6, 7)
     ),
 )
 mistake(
@@ -247,10 +249,12 @@ mistake(
     "threshold-at-zero",
     "Every label is 1. A probability is always above 0, so check your threshold.",
     {"0.5": "0"},
+    when=r"[<>=,] 0(\.0)?\b(?!\.)|\b0(\.0)? [<>]",
 )
 mistake(
     "predict",
     "truncates",
-    "Every label is 0. Do you turn a probability into an int? That always rounds down.",
+    "Every label is 0. Turning a probability into an int always rounds it down.",
     {"(h > 0.5)": "h"},
+    unless=r"[<>]|==|greater|less",
 )
