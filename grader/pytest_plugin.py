@@ -17,16 +17,11 @@ from grader.errors import GradeError
 @pytest.hookimpl(hookwrapper=True)
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
     outcome = yield
-    if (
-        file_path.name == "checks.py"
-        and file_path.with_name("solution.py").is_file()
-        and re.search(
-            rb"(?m)^\W*(from grader import|import grader)\b", text := file_path.read_bytes()
-        )
-        and re.search(rb"\bexercise\(", text)
-    ):
-        # In place of pytest's own collector, which would import a checks.py that is named outright.
-        outcome.force_result([Assignment.from_parent(parent, path=file_path)])
+    if file_path.name == "checks.py" and file_path.with_name("solution.py").is_file():
+        text = file_path.read_bytes()
+        if re.search(rb"\b(from grader import|import grader)\b", text) and b"exercise(" in text:
+            # In place of pytest's own collector, which would import a file that is named outright.
+            outcome.force_result([Assignment.from_parent(parent, path=file_path)])
 
 
 class Assignment(pytest.File):

@@ -42,3 +42,9 @@ def judge(graders):
         return {verdict.name: verdict for verdict in result.exercises}
 
     return verdicts
+
+
+@pytest.fixture(scope="session")
+def shared_launcher():
+    with Launcher() as launcher:
+        yield launcher

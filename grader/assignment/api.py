@@ -39,13 +39,7 @@ def exercise(
     settings: rtol and atol for floats; strict, to demand the reference's very types and shapes;
         prints, to compare printed output too; seconds of CPU for all cases; memory in MB.
     """
-    known = ["rtol", "atol", "strict", "prints", "seconds", "memory"]
-    if unknown := sorted(set(settings) - set(known)):
-        raise TypeError(f"exercise() has no option `{unknown[0]}`; see help(grader.exercise)")
-    for option, value in settings.items():
-        wanted = {"memory": int, "strict": bool, "prints": bool}.get(option)
-        if not isinstance(value, wanted or (int, float)) or value < 0:
-            raise TypeError(f"{option} must be like {getattr(Rules(1), option)!r}, its default")
+    _check_settings(settings)
     if points is None:
         if name in _current().exercises and not _in_hidden_file():
             return _exercise(name)
@@ -189,6 +183,15 @@ def _exercise(name: str) -> ExerciseDraft:
     if name not in exercises:
         raise ValueError(f"checks.py has no exercise `{name}`; it has {', '.join(exercises)}")
     return exercises[name]
+
+
+def _check_settings(settings: dict[str, Any]) -> None:
+    for option, value in settings.items():
+        if option not in ("rtol", "atol", "strict", "prints", "seconds", "memory"):
+            raise TypeError(f"exercise() has no option `{option}`; see help(grader.exercise)")
+        kind: Any = {"memory": int, "strict": bool, "prints": bool}.get(option, (int, float))
+        if not isinstance(value, kind) or settings[option] < 0:
+            raise TypeError(f"give {option} a value like its default, {getattr(Rules(1), option)}")
 
 
 def _check_row(name: str, points: float) -> None:

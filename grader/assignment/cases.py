@@ -10,9 +10,9 @@ from grader.assignment import drawing
 from grader.assignment.draft import Cases, Example, Given, Place, call_by_name
 from grader.assignment.key import Case
 from grader.assignment.loading import AuthorError, blaming
-from grader.assignment.reference import Reference
+from grader.assignment.reference import Reference, object_in
 from grader.sandbox.protocol import Answer
-from grader.values import Opaque, decode
+from grader.values import decode
 
 
 def make_cases(
@@ -102,9 +102,9 @@ def _refusal(reference: Reference, name: str, answer: Answer, place: Place) -> s
             )
         return f"{what}. Change the input, or declare raises={raised.kinds[0]}."
     value = decode(answer.value, tables=True)
-    if isinstance(value, Opaque):
+    if kind := object_in(answer.value):
         fix = "Write a function under `@….drive` that turns it into plain values."
-        raise AuthorError(place, f"{name} returns a {value.type_name}, which is not data. {fix}")
+        raise AuthorError(place, f"{name} returns a {kind}, which is not data. {fix}")
     for position in answer.changed:
         parameter = exercise.signature.parameters[position]
         if parameter not in rules.may_change + rules.must_change:

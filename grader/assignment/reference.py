@@ -16,14 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignment.draft import ExerciseDraft, Function, parameters_of
+from grader.assignment.draft import ExerciseDraft, Function, Place, parameters_of
 from grader.assignment.key import Exercise
-from grader.assignment.loading import AuthorError, load_draft, run_file
+from grader.assignment.loading import AuthorError, blaming, load_draft, run_file
 from grader.sandbox.calls import perform, seeded_rng
 from grader.sandbox.protocol import Answer
 from grader.signature import Signature
 from grader.values import encode
 
+_OPAQUE = encode(object()).removesuffix(encode("object"))
 _RANDOM = r"random|\.sample\(|\.rvs\(|sklearn"
 
 
@@ -35,6 +36,8 @@ class Reference:
         self.path = str(folder / "solution.py")
         self.module = run_file(folder, "solution.py", sources["solution.py"])
         self.draft = load_draft(folder, sources, self.module)
+        for name, place in self.draft.provided.items():
+            self._require(name, place)
         self.exercises = {name: self._outline(each) for name, each in self.draft.exercises.items()}
 
     def function(self, name: str) -> Function:
@@ -57,14 +60,21 @@ class Reference:
         if odd := sorted(set(inputs).symmetric_difference(parameters)):
             problem = "has no parameter" if odd[0] in inputs else "also needs a value for"
             raise TypeError(f"{name} {problem} `{odd[0]}`. Its inputs are {', '.join(parameters)}.")
-        return [encode(inputs[parameter]) for parameter in parameters]
+        arguments = [encode(inputs[parameter]) for parameter in parameters]
+        if kind := next(filter(None, map(object_in, arguments)), None):
+            fix = "Give plain values, and build it from them in a driver, under `@….drive`."
+            raise TypeError(f"an input holds a {kind}, which is not data. {fix}")
+        return arguments
+
+    def _require(self, name: str, place: Place) -> Any:
+        if not hasattr(self.module, name):
+            raise undefined(name, place)
+        return getattr(self.module, name)
 
     def _outline(self, draft: ExerciseDraft) -> Exercise:
         """The exercise, still without cases."""
         name, rules = draft.name, draft.rules
-        function = getattr(self.module, name, None)
-        if not callable(function):
-            raise AuthorError(draft.place, f"solution.py defines no `{name}`. Check the spelling.")
+        function = self._require(name, draft.place)
         parameters, driver = self._interface(draft, function)
         named = [*rules.optional, *rules.may_change, *rules.must_change]
         named += [parameter for convention in rules.columns for parameter in convention]
@@ -99,7 +109,8 @@ class Reference:
                 message += "Import or define that inside the driver."
                 raise AuthorError((code.co_filename, code.co_firstlineno), message)
             return parameters_of(draft.driver)[1:], text
-        declared = list(inspect.signature(function).parameters.values())
+        with blaming(draft.place):
+            declared = list(inspect.signature(function).parameters.values())
         if inspect.isclass(function) or any(
             p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in declared
         ):
@@ -111,6 +122,19 @@ class Reference:
         passed = [f"{p.name}={p.name}" if p.kind is p.KEYWORD_ONLY else p.name for p in declared]
         head = f"def call({', '.join([draft.name, *names])}):"
         return names, f"{head}\n    return {draft.name}({', '.join(passed)})"
+
+
+def undefined(name: str, place: Place) -> AuthorError:
+    return AuthorError(place, f"solution.py defines no `{name}`. Check the spelling.")
+
+
+def object_in(blob: bytes) -> str | None:
+    """The type of a part of an encoded value that is not data, and so could not be compared."""
+    start = blob.find(_OPAQUE)
+    if start < 0:
+        return None
+    name = re.search(rb"[A-Za-z_]\w*", blob[start + len(_OPAQUE) :])
+    return name[0].decode() if name else "object"
 
 
 def free_names(text: str) -> list[str]:

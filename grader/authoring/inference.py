@@ -18,7 +18,6 @@ from grader.authoring.template import Outline
 _LETTERS = "abe AB.1"  # few, so that letters and words repeat
 _MAX_LITERALS = 12
 _SEQUENCES = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
-_SIGN_MATTERS = r"(<|[<>]=) 0\b|abs\(|[Nn]egative|(max|min)\(.*\b0\b|(else|return|[<>=]) -\w"
 
 
 class CannotInfer(Exception):
@@ -47,10 +46,18 @@ def scale_for(outline: Outline, name: str) -> Scale:
     literals = list(dict.fromkeys(value for node in nodes for value in _literals(node)))
     numbers = [each for each in literals if isinstance(each, int | float) and 2 < each <= 10**6]
     return Scale(
-        signed=any(re.search(_SIGN_MATTERS, ast.unparse(node)) for node in nodes),
+        signed=any(map(_minds_the_sign, nodes)),
         numbers=sorted({n + step for n in numbers[:_MAX_LITERALS] for step in (-1, 0, 1)}),
         words=[w for w in literals if isinstance(w, str) and 0 < len(w) < 12][:_MAX_LITERALS],
     )
+
+
+def _minds_the_sign(node: ast.stmt) -> bool:
+    code = re.sub(r'(?s)""".*?"""', "", ast.unparse(node))
+    name = f"({'|'.join(each.arg for each in ast.walk(node) if isinstance(each, ast.arg))})"
+    tests = [rf"{name} (<|[<>]=) 0", r"abs\(\w+", rf"(else|return) -{name}"]
+    tests.append(rf"(max|min)\((0, {name}|{name}, 0)")
+    return any(re.search(rf"\b{test}\b", code) for test in tests)
 
 
 def _literals(node: ast.AST) -> abc.Iterator[object]:
@@ -106,6 +113,9 @@ def strategy(hint: Any, scale: Scale, shape: str | None = None, nested: bool = F
 
     if shape and (name in ("ndarray", "NDArray", "Series") or "_SupportsArray" in str(hint)):
         return _array(str(hint), scale, shape) + ".map(pd.Series)" * (name == "Series")
+    if shape and _is_grid(hint):  # most code for these assumes rows of one length
+        recipe = "floats" if "float" in str(hint) else "integers"
+        return f"{recipe}({shape if ' ' in shape else 'm n'!r}).map(np.ndarray.tolist)"
     if kind is Annotated or hasattr(kind, "__value__"):  # the latter from `type X = …`
         return strategy(parts[0] if kind is Annotated else kind.__value__, scale, shape, nested)
     if name in ("Union", "UnionType"):
@@ -134,6 +144,10 @@ def strategy(hint: Any, scale: Scale, shape: str | None = None, nested: bool = F
     if parts and kind in (dict, abc.Mapping, abc.MutableMapping):
         return f"st.dictionaries({inner(parts[0])}, {inner(parts[1])}, {sizes})"
     raise CannotInfer
+
+
+def _is_grid(hint: Any) -> bool:
+    return bool(re.fullmatch(r"((typing\.)?[Ll]ist\[){2}(int|float)\]\]", str(hint)))
 
 
 def _number(kind: type, scale: Scale, nested: bool) -> str:

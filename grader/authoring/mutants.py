@@ -114,7 +114,7 @@ class Mutants:
                 same = zip(cases, attempt.passed, agree(got, want, exercise.rules), strict=True)
                 doubt = exercise.has_properties
                 suspects = [case for case, ok, equal in same if not ok or (doubt and not equal)]
-            for case in suspects:
+            for case in suspects if suspects and not self._passes(trial, suspects) else []:
                 right = self._trial(self._right, exercise)
                 if not self._passes(trial, [case]) and self._passes(right, [case]):
                     self._witnesses[exercise.name].append(case)

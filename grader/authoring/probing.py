@@ -17,8 +17,8 @@ from grader.assignment.reference import Reference
 from grader.assignment.variants import is_nonsense
 from grader.authoring.inference import CannotInfer, Scale, annotation, evaluate, scale_for, strategy
 from grader.authoring.template import Outline
+from grader.judge.compare import view
 from grader.sandbox.protocol import Answer
-from grader.values import Opaque, decode
 
 # Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
 BOUNDS = (3, 6, 12, 20, 100)
@@ -106,7 +106,8 @@ class Probe:
             answer = self.reference.answer(self.name, arguments)
             found.seconds += time.process_time() - started
             if not (raised := answer.raised):
-                if is_nonsense(answer.value):
+                # A complex answer is most likely the root of a negative number.
+                if is_nonsense(answer.value) or type(view(answer.value)) is complex:
                     found.refused += 1
                 else:
                     found.answers.append(answer)
@@ -123,7 +124,7 @@ class Probe:
     def _shapes(self) -> dict[str, str]:
         """The plainest shapes under which the reference runs, when no two dimensions are equal."""
         sources = self._sources(structs.replace(self.scale, domain="unit"), {})
-        arrays = [name for name, text in sources.items() if "('n'" in text]
+        arrays = [name for name, text in sources.items() if re.search("'(m )?n'[,)]", text)]
         samples: list[dict[str, Any]] = []
 
         def keep(inputs: dict[str, Any]) -> bool:
@@ -141,6 +142,8 @@ class Probe:
 
     def _likely_shapes(self, name: str, source: str, arrays: int) -> list[str]:
         """Much code for a matrix also runs on a vector, so only names and words can tell."""
+        if "tolist" in source:
+            return _MATRIX[:3]
         about = f"{self.name} {self.reference.function(self.name).__doc__}".lower()
         is_matrix = (
             re.search(r"^[A-Z]|mat|grid|features|table|image|points", name)
@@ -155,10 +158,9 @@ class Probe:
             sizes, drawn = [_SIZES[each] for each in shape.split()], sample[name]
             numbers = np.random.default_rng(0).uniform(0.1, 0.9, math.prod(sizes)).reshape(sizes)
             numbers = numbers.astype(getattr(drawn, "dtype", float))
-            inputs[name] = type(drawn)(numbers) if hasattr(drawn, "iloc") else numbers
+            as_drawn: Any = {"Series": type(drawn), "list": np.ndarray.tolist}.get(
+                type(drawn).__name__
+            )
+            inputs[name] = as_drawn(numbers) if as_drawn else numbers
         arguments = self.reference.arguments(self.name, inputs)
         return not self.reference.answer(self.name, arguments).raised
-
-
-def returns_object(found: Findings) -> bool:
-    return any(isinstance(decode(answer.value, tables=True), Opaque) for answer in found.answers)

@@ -10,9 +10,9 @@ import textwrap
 from pathlib import Path
 
 from grader.assignment.loading import read_sources
-from grader.assignment.reference import Reference, authors_setting
+from grader.assignment.reference import Reference, authors_setting, object_in
 from grader.assignment.store import KIT_KEY, open_assignment
-from grader.authoring.probing import Findings, Probe, returns_object
+from grader.authoring.probing import Findings, Probe
 from grader.authoring.template import Outline, script
 from grader.errors import GradeError, InputError
 from grader.sandbox.protocol import Answer
@@ -25,7 +25,17 @@ _LIBRARIES = {
     "pd": "import pandas as pd",
     "st": "from hypothesis import strategies as st",
 }
-_FRAME = 'floats("m 2").map(lambda a: pd.DataFrame(a, columns=["a", "b"]))'
+_PLACEHOLDERS = {
+    "dataframe": 'floats("m 2").map(lambda a: pd.DataFrame(a, columns=["a", "b"]))',
+    "dict": 'st.dictionaries(st.text("abc"), st.integers(0, 9))',
+    "list": "st.lists(st.integers(0, 9))",
+    "": "st.integers(0, 9)",
+}
+_ANY_ORDER = """\n\n
+@{0}.compare
+def {0}_in_any_order(got, expected):  # the order of a set is chance
+    assert sorted(got) == sorted(expected), "The items are wrong; their order does not matter."
+"""
 
 
 class Scaffold:
@@ -87,7 +97,7 @@ class Scaffold:
         body = _quoted("\n\n".join([*calls, *blocks]))
         libraries = [line for name, line in _LIBRARIES.items() if re.search(rf"\b{name}\.", body)]
         api = f"from grader import {', '.join(name for name in _API if f'{name}(' in body)}"
-        return "\n\n".join(filter(None, [_HEAD, "\n".join(libraries), api, body])) + "\n"
+        return "\n\n".join(filter(None, [_HEAD, "\n".join(libraries), api, body.strip()])) + "\n"
 
     def _function(self, stage: Path, name: str) -> str:
         trial = f"from grader import exercise\nexercise({name!r}, 1, prints=True, seconds=0.5)"
@@ -96,23 +106,27 @@ class Scaffold:
         parameters = reference.exercises[name].signature.parameters
         if probe.unknown:
             declared = inspect.signature(reference.function(name)).parameters
-            frames = [p for p in probe.unknown if "DataFrame" in str(declared[p].annotation)]
-            sources = probe.first_guess() | {
-                p: _FRAME if p in frames else "st.integers(0, 9)" for p in probe.unknown
-            }
-            advice = "give its columns" if frames else "annotate it (list[int]) or pick a strategy"
+            sources = probe.first_guess()
+            for parameter in probe.unknown:
+                hint = str(declared[parameter].annotation).lower()
+                sources[parameter] = next(v for kind, v in _PLACEHOLDERS.items() if kind in hint)
+            advice = "annotate it fully, as in list[int], or pick a strategy"
+            advice = "give its columns" if "DataFrame" in str(sources) else advice
             reason = f"has no inputs for `{'`, `'.join(probe.unknown)}`: {advice}"
             return self._leave(name, reason, _block(name, [], sources))
         found = probe.explore()
         if not found.share:
             reason = "refuses every input that was tried: say which it takes"
             return self._leave(name, reason, _block(name, [], found.sources))
-        if returns_object(found):
+        if any(object_in(answer.value) for answer in found.answers):
             reason = "returns an object: a driver must turn it into plain values"
             return self._leave(name, reason, _driven(self.outline.homes[name], found.sources))
         self.graded.append(name)
         block = _block(name, _options(found, parameters), found.sources)
-        if "random" in ast.unparse(self.outline.homes[name]):
+        code = ast.unparse(self.outline.homes[name])
+        if re.search(r"return (list|tuple)\((.*\bset\(|\{)", code):
+            block += _ANY_ORDER.format(_variable(name))
+        if "random" in code:
             note = "# Students must draw the very same numbers. To be fairer, set compared=False"
             block = f"{note}\n# and write a property under @….holds.\n{block}"
         return block
@@ -164,18 +178,22 @@ def _variable(name: str) -> str:
     return f"{name}_" if name in (*_API, *_LIBRARIES, "float", "tuple") else name
 
 
-def _block(name: str, options: list[str], sources: dict[str, str], between: str = "") -> str:
+def _block(name: str, options: list[str], sources: dict[str, str]) -> str:
     variable, inputs = _variable(name), [f"{p}={text}" for p, text in sources.items()]
     cases = f"{variable}.{'given' if inputs else 'example'}({', '.join(inputs)})"
     if len(cases) > 100:
         cases = "\n".join([f"{variable}.given(", *(f"    {each}," for each in inputs), ")"])
     declaration = ", ".join([repr(name), f"points={POINTS}", *options])
-    return f"{variable} = exercise({declaration})\n{cases}{between}"
+    return f"{variable} = exercise({declaration})\n{cases}"
 
 
 def _driven(node: ast.stmt, sources: dict[str, str] | None = None) -> str:
     assert isinstance(node, ast.FunctionDef | ast.ClassDef)
-    name, sources = node.name, sources or {"x": "st.integers(0, 9)"}
+    name = node.name
+    if sources is None:
+        starts = [m for m in node.body if isinstance(m, ast.FunctionDef) and m.name == "__init__"]
+        given = [argument.arg for start in starts for argument in start.args.args[1:]]
+        sources = dict.fromkeys(given if starts else ["x"], _PLACEHOLDERS[""])
     inputs = ", ".join(sources)
     methods = [m.name for m in node.body if isinstance(m, ast.FunctionDef) and m.name[0] != "_"]
     calls = ", ".join(f"made.{method}(...)" for method in methods)
@@ -184,8 +202,8 @@ def _driven(node: ast.stmt, sources: dict[str, str] | None = None) -> str:
 @{_variable(name)}.drive
 def use_{name.lower()}({name}, {inputs}):
     made = {name}({inputs})
-    return {calls or "made"}  # plain values"""
-    return _block(name, [], sources, driver)
+    return {calls or "vars(made)"}  # plain values"""
+    return _block(name, [], sources) + driver
 
 
 def _quoted(code: str) -> str:

@@ -7,7 +7,7 @@ import tokenize
 from pathlib import Path
 
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources
-from grader.assignment.reference import free_names
+from grader.assignment.reference import free_names, undefined
 from grader.assignment.store import is_kit
 from grader.errors import InputError
 
@@ -126,7 +126,7 @@ def _blocks(folder: Path) -> list[str]:
     places = {name: each.place for name, each in draft.exercises.items()} | draft.provided
     for name, place in places.items():
         if name not in outline.homes:
-            raise AuthorError(place, f"solution.py defines no `{name}`. Check the spelling.")
+            raise undefined(name, place)
         if name in draft.exercises and name in draft.provided:
             raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
     return outline.blocks(list(draft.exercises), list(draft.provided))

@@ -120,7 +120,8 @@ class Verifier:
                 if verdict.status != "passed":
                     where = f"With --seed {self._seed + step}, solution.py fails {verdict.name}"
                     faults.setdefault(verdict.name, f"{where}:\n{details(verdict)}")
-        return list(faults.values())
+        causes = "Usual causes: a file that data_files() lacks, or the order of a set in an answer."
+        return [*faults.values(), causes] if faults else []
 
     def _grade(self, key: Key, source: str) -> Result:
         return Grader(structs.replace(self.assignment, key=key), self.launcher).grade(_work(source))

@@ -14,10 +14,11 @@ class KMeans:
         """Set self.centres, of shape (k, n), from the points x, of shape (m, n).
 
         Start from k different points, chosen at random. Then move each centre to the mean of the
-        points nearest to it, until none moves. A centre without points stays where it is.
+        points nearest to it, until none moves or 20 rounds have passed. A centre without points
+        stays where it is.
         """
         self.centres = x[np.random.choice(len(x), self.k, replace=False)]
-        for _ in range(100):
+        for _ in range(20):
             if not self._step(x):
                 break
 

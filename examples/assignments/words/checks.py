@@ -12,6 +12,7 @@ split.given(text=text)
 
 common = exercise("most_common", points=40, raises=ValueError, forbid="collections")
 common.example(text="the cat and the hat")
+common.example(text="today to")
 common.example(text="?!")
 common.given(text=text)
 
