@@ -142,3 +142,16 @@ def test_unnamed_failures_that_behave_alike_share_a_mark(judge):
         for answer in ("2 * grad", "list(grad + grad)", "3 * grad")
     )
     assert twice == again != thrice
+
+
+def test_shrinking_may_run_out_of_tries_at_any_point(judge, monkeypatch):
+    for tries in range(2, 40, 3):
+        monkeypatch.setattr("grader.judge.search.MAX_SHRINKS", tries)
+        monkeypatch.setattr("grader.judge.search.MAX_EDITS", 0)
+        assert judge(edited("(1 - y) *", "(1 + y) *"), explain=True)["J_reg"].call
+
+
+def test_all_zeros_are_called_truncation_only_where_the_code_shows_it(judge):
+    assert judge(edited("theta) >= 0.5", "theta).astype(int)"))["predict"].mistakes == ["truncates"]
+    verdict = judge(edited(">= 0.5", "> 1"))["predict"]
+    assert (verdict.mistakes, verdict.message) == ([], "Whatever the input, you give 0.")

@@ -74,7 +74,8 @@ def _search(
         verbosity=Verbosity.quiet,
     )
     run = hypothesis.seed(seed)(settings(hypothesis.given(cases())(offer)))
-    with _tamed(given), suppress(_Enough, errors.Unsatisfiable, errors.FlakyFailure):
+    # Stopping at an input that Hypothesis has seen before looks flaky to it.
+    with _tamed(given), suppress(_Enough, errors.Unsatisfiable, errors.Flaky):
         run()
 
 
