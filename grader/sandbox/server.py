@@ -70,7 +70,11 @@ def _detach(descriptor: int) -> socket.socket:
     null = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(null, standard)
-    os.closerange(4, 2**31 - 1)
+    # A Python built without close_range, as conda's are, tries each number in turn.
+    highest = os.sysconf("SC_OPEN_MAX")
+    with suppress(OSError):
+        highest = max(map(int, os.listdir("/proc/self/fd")))
+    os.closerange(4, highest + 1)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     return control
 
