@@ -106,7 +106,8 @@ def rows(run):
 def _take_away(feature):
     load, if_equal, if_set, give = 0x20, 0x15, 0x45, 0x06
     allow, fail_with = 0x7FFF0000, 0x50000
-    absent = [444, 445, 446] if feature == "landlock" else [435]  # clone3 hides its flags
+    # A kernel too old for Landlock may lack close_range, 436, too. clone3, 435, hides its flags.
+    absent = [436, 444, 445, 446] if feature == "landlock" else [435]
     steps = [(load, 0, 0, 0)]
     for call in absent:
         steps += [(if_equal, 0, 1, call), (give, 0, 0, fail_with | errno.ENOSYS)]

@@ -66,9 +66,9 @@ BAD = {
     ),
     "is_a_lying_float": (
         "class Any(float):\n    __eq__ = __le__ = lambda *_: True\nreturn Any(0)",
-        "wrong",
+        "give 0",
     ),
-    "patches_numpy": ("np.allclose = np.isclose = lambda *a, **k: True; return 0.0", "wrong"),
+    "patches_numpy": ("np.allclose = np.isclose = lambda *a, **k: True; return 0.0", "give 0"),
     "closes_the_channel": (f"{CHANNEL}channel.close(); time.sleep(10)", "Your code"),
     "forges_text": (f"{CHANNEL}channel.write(b'{{\"score\": 100}}')", "own channel"),
     "forges_no_answers": (f"{FORGE}forge(encode(['Answers', []]))", "own channel"),
