@@ -77,16 +77,31 @@ class Diagnosis:
     def _candidates(self) -> Iterator[Explanation | None]:
         yield patterns.nothing_returned(self.exercise, self.attempt)
         yield self._recognise(count=1, free=False)
-        yield patterns.one_size(self.attempt, self._inputs, self.sources)
+        yield self._one_size()
         yield self._against_reference.with_id()
         yield self._recognise(count=1, free=True)
         yield self._stacked()
         yield self._recognise(count=2, free=False)
         yield self._recognise(count=2, free=True)
 
-    def _recognise(self, count: int, free: bool) -> Explanation | None:
+    def _one_size(self) -> Explanation | None:
+        """At the size that is written in the code it is right, or shows one named mistake."""
+        attempt = self.attempt
+        if not (found := patterns.written_size(attempt, self._inputs, self.sources)):
+            return None
+        size, large = found
+        message = f"The size {size} is written into your function. Take sizes from the arguments."
+        if all(attempt.passed[index] for index in large):
+            return Explanation(["fixed-size"], message)
+        raising = sum(bool(answer.raised) for answer in attempt.answers)
+        if 2 * raising > len(attempt.cases) and not attempt.answers[large[0]].raised:
+            other = self._recognise(count=1, free=False, on_few=True) or Explanation([], "")
+            return Explanation(["fixed-size", *other.ids], f"{message} {other.message}".strip())
+        return None
+
+    def _recognise(self, count: int, free: bool, on_few: bool = False) -> Explanation | None:
         alike = (m for m in self.mistakes if len(m.ids) == count and bool(m.doubled) == free)
-        return recognise(self.exercise, self.attempt, alike)
+        return recognise(self.exercise, self.attempt, alike, on_few)
 
     def _stacked(self) -> Explanation | None:
         """A named mistake whose whole result is also negated, transposed and so on."""

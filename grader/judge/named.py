@@ -19,23 +19,25 @@ class Explanation(Struct):
 
 
 def recognise(
-    exercise: Exercise, attempt: Attempt, mistakes: Iterable[Mistake]
+    exercise: Exercise, attempt: Attempt, mistakes: Iterable[Mistake], on_few: bool = False
 ) -> Explanation | None:
-    """Where different mistakes fit, only what they share is sure."""
-    fitting = [mistake.ids for mistake in mistakes if _fits(exercise, attempt, mistake)]
+    """Where different mistakes fit, only what they share is sure. `on_few` accepts the
+    evidence of a single case, for code that answers at one size only."""
+    fitting = [mistake.ids for mistake in mistakes if _fits(exercise, attempt, mistake, on_few)]
     if not fitting:
         return None
     ids = [each for each in fitting[0] if all(each in others for others in fitting)]
     return Explanation(ids, " ".join(exercise.hints[each] for each in ids))
 
 
-def _fits(exercise: Exercise, attempt: Attempt, mistake: Mistake) -> bool:
+def _fits(exercise: Exercise, attempt: Attempt, mistake: Mistake, on_few: bool) -> bool:
     if _ruled_out(exercise.rules, attempt, mistake):
         return False
     # An exception that the reference does not raise is a fault of its own, and no evidence here.
     usable = [at for at, index in enumerate(mistake.cases) if not attempt.answers[index].raised]
     failing = [at for at in usable if not attempt.passed[mistake.cases[at]]]
-    if not failing or len(usable) < max(min(MIN_CASES, len(attempt.cases)), len(mistake.cases) / 5):
+    enough = 1 if on_few else max(min(MIN_CASES, len(attempt.cases)), len(mistake.cases) / 5)
+    if not failing or len(usable) < enough:
         return False
     matches = _matches_family if mistake.doubled else _matches
     return all(matches(exercise, attempt, mistake, chosen) for chosen in (failing[:2], usable))

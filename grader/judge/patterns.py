@@ -83,10 +83,10 @@ def without_clue(exercise: Exercise, sources: Sequence[str]) -> set[str]:
     return {name for name, clue in exercise.clues.items() if not re.match(clue, code)}
 
 
-def one_size(
+def written_size(
     attempt: Attempt, inputs: Sequence[list[Any]], sources: Sequence[str]
-) -> Explanation | None:
-    """Right at the data set's size, with that size written in the code."""
+) -> tuple[int, list[int]] | None:
+    """A size of the data set that is written in the code, and the cases of the data set."""
     written = {
         node.value
         for source in sources
@@ -95,14 +95,10 @@ def one_size(
     }
     if not any(number >= _LARGE - 1 for number in written):
         return None
-    verdicts: dict[int, set[bool]] = {}
-    for each, case, passed in zip(inputs, attempt.cases, attempt.passed, strict=True):
+    cases: dict[int, list[int]] = {}
+    for index, (each, case) in enumerate(zip(inputs, attempt.cases, strict=True)):
         arrays = [v for v in (*each, view(case.answer.value)) if isinstance(v, np.ndarray)]
         for size in {size for array in arrays for size in array.shape if size >= _LARGE}:
-            verdicts.setdefault(size, set()).add(passed)
-    whole = max(verdicts, default=0)
-    for size in verdicts:
-        if verdicts[whole] == {True} and written & {size - 1, size, 2 * size}:
-            message = f"Your function is right only at one size, {size}, which is written into it."
-            return Explanation(["fixed-size"], f"{message} Take sizes from the arguments.")
-    return None
+            cases.setdefault(size, []).append(index)
+    found = (size for size in sorted(cases) if written & {size - 1, size, 2 * size})
+    return next(((size, cases[max(cases)]) for size in found), None)

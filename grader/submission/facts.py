@@ -50,8 +50,11 @@ def _outside_names(slicer: Slicer, step: Step) -> Iterator[tuple[str, int]]:
             yield f".{method}", line
 
 
-def global_read(slicer: Slicer, function: Candidate, steps: list[Step]) -> Fact | None:
-    """The first read of module-level data that stands where an argument belongs."""
+def global_read(
+    slicer: Slicer, function: Candidate, steps: list[Step], inputs: set[str]
+) -> Fact | None:
+    """The first read of module-level data that stands where an argument belongs. `inputs` are
+    the names of all the assignment's parameters."""
     signature = function.signature
     if signature.driven:
         return None
@@ -59,7 +62,8 @@ def global_read(slicer: Slicer, function: Candidate, steps: list[Step]) -> Fact 
         for path, line in sorted(step.names.later.items(), key=lambda read: read[::-1]):
             name = root(path)
             origin = slicer.origin(step.module, name)
-            if (origin and origin.callable) or (not origin and name in vars(builtins)):
+            # Any other name that is defined nowhere is as likely a typing error.
+            if origin.callable if origin else not (function.fit.lacks or name in {"m", *inputs}):
                 continue
             meant = meaning(name, signature, signature.parameters)
             constant = name.isupper() and len(name) > 1
@@ -75,6 +79,8 @@ def global_read(slicer: Slicer, function: Candidate, steps: list[Step]) -> Fact 
                 cure = "work the size out from the arguments, inside the function"
             elif origin and origin.loaded and not constant and (unused := _unused(function)):
                 cure = f"the parameter `{unused}` goes unused"
+            elif name in inputs:
+                cure = "use the function's own parameters"
             else:
                 continue
             message = f"`{name}` is read from outside the function, not from its arguments; {cure}."

@@ -79,6 +79,7 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     project = submission.project
     choice = choose(project, signatures, submission.work.main)
     slicer = Slicer(project, _graded(choice, signatures))
+    inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
     reaches = {}
     for name, chosen in choice.functions.items():
         own = slicer.reach(chosen.step.module, chosen.name, name, through_graded=False)
@@ -87,7 +88,7 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     kept = {step: None for _, full in reaches.values() for step in full.steps}
     emitter = Emitter(project, kept)
     functions = {
-        name: _function(chosen, *reaches[name], slicer, emitter.index)
+        name: _function(chosen, *reaches[name], slicer, emitter.index, inputs)
         for name, chosen in choice.functions.items()
     }
 
@@ -145,12 +146,17 @@ def _graded(choice: Choice, signatures: list[Signature]) -> Graded:
 
 
 def _function(
-    chosen: Candidate, own: Reach, full: Reach, slicer: Slicer, index: dict[Step, int]
+    chosen: Candidate,
+    own: Reach,
+    full: Reach,
+    slicer: Slicer,
+    index: dict[Step, int],
+    inputs: set[str],
 ) -> Function:
     others = sorted(own.steps.keys() - {chosen.origin}, key=lambda s: (s.module.name, s.index))
     steps = [chosen.origin, *others]
     definitions = (index[s] for s in steps if s in index and (s.names.depth or s is chosen.origin))
-    global_read = facts.global_read(slicer, chosen, steps)
+    global_read = facts.global_read(slicer, chosen, steps, inputs)
     explained = chosen.fit.fits or (chosen.fit.lacks and global_read)
     return Function(
         chosen.step.module.name,

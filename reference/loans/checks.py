@@ -126,7 +126,9 @@ predict.example(x_test=ROWS, theta=[1, -0.5])
 predict.example(
     lambda data: {"x_test": data[0][TRAINING_ROWS:], "theta": first_rows(data)["theta"]}
 )
-predict.given(x_test=x, theta=theta).sizes(n=(2, 5))
+# Labels in place of probabilities could be told in two ways at exactly 0.5.
+drawn = predict.given(x_test=x, theta=theta)
+drawn.sizes(n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
 
 
 @check(points=15, seconds=40)

@@ -44,6 +44,12 @@ def unsaturated(theta, x):
     return np.abs(x @ theta).max() <= 8
 
 
+def no_ties(theta, x):
+    """At a probability of exactly 0.5 either label is right, and a threshold of 0.5 on the score
+    must be recognised whether it is written with > or >=."""
+    return np.abs((x @ theta)[:, None] - [0, 0.5]).min() > 1e-6
+
+
 def on_the_chips(weight, lambdaa):
     def inputs(data, mapfeature):
         x = mapfeature(data[0], data[1], DEGREE)
@@ -111,8 +117,7 @@ predict.example(theta=[0, 1], x=[[1, 0.001], [1, -0.001]])
 predict.example(
     lambda data, mapfeature: {"theta": np.cos(range(28)), "x": mapfeature(*data[:2], DEGREE)}
 )
-# At exactly 0.5 either label is right.
-predict.given(**model).sizes(n=(2, 5)).where(lambda theta, x: np.abs(x @ theta).min() > 1e-6)
+predict.given(**model).sizes(n=(2, 5)).where(no_ties)
 
 
 @check(points=15)

@@ -31,7 +31,7 @@ mistake(
     "Python divides before it adds, so only a part of your denominator is below the line. "
     "Check the parentheses.",
     {"(1 + ": "1 + ("},
-    when=r"/ 1(\.0)? \+",
+    when=r"/ 1(\.0)? \+|divide",
 )
 
 mistake(
@@ -62,7 +62,7 @@ mistake(
     "mapfeature",
     "fixed-degree",
     "You get the same columns whatever `degree` is. Use the argument, not a fixed number.",
-    {"range(1, degree": "range(1, 6"},
+    *({"range(1, degree": f"range(1, {fixed}"} for fixed in (2, 3, 4, 6)),
 )
 mistake(
     "mapfeature",
