@@ -10,12 +10,13 @@ REFERENCE = _SHIPPED / "reference"
 DATA = _SHIPPED / "data"
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
     """Replace a file in one step, so that no reader and no crash ever meets half of it."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        partial.write_bytes(content)
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
         partial.replace(path)
     except BaseException:
         partial.unlink(missing_ok=True)

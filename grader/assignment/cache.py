@@ -35,7 +35,7 @@ def digest(*parts: bytes | str) -> str:
 def engine_digest() -> str:
     """Changes with the grader's source, with Python, and with the libraries behind an answer."""
     stages = [entry.path for entry in os.scandir(PACKAGE) if entry.is_dir()]
-    own = [entry.path for folder in (PACKAGE, *stages) for entry in os.scandir(folder)]
+    own = [entry.path for folder in (str(PACKAGE), *stages) for entry in os.scandir(folder)]
     # Asking for a version would import the library, or the equally slow importlib.metadata.
     libraries = [find_spec(name) for name in ("numpy", "scipy", "pandas", "hypothesis")]
     files = [path for path in sorted(own) if path.endswith(".py")]
@@ -68,6 +68,6 @@ def keep(name: str, content: bytes) -> None:
     folder = cache_folder()
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(folder / f"{name}.key", seal(content, name))
+        write_whole(folder / f"{name}.key", seal(content, name), mode=0o600)
         for old in sorted(folder.glob("*.key"), key=os.path.getmtime)[:-MAX_KEYS]:
             old.unlink()

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+import stat
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -91,14 +92,18 @@ def deliver(files: dict[str, bytes], out: Path) -> None:
         with zipfile.ZipFile(packed, "w") as archive:
             for name, content in files.items():
                 entry = zipfile.ZipInfo(name)
-                entry.external_attr = 0o100644 << 16
+                entry.external_attr = (stat.S_IFREG | _mode(content)) << 16
                 archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
         write_whole(out, packed.getvalue())
         return
     for name in earlier - files.keys():
         (out / name).unlink()
     for name, content in files.items():
-        write_whole(out / name, content)
+        write_whole(out / name, content, _mode(content))
+
+
+def _mode(content: bytes) -> int:
+    return 0o755 if content.startswith(b"#!") else 0o644
 
 
 def _earlier(out: Path, as_zip: bool, files: dict[str, bytes]) -> set[str]:

@@ -66,9 +66,8 @@ class Mutants:
             for index, exercises in users.items():
                 statement = self.program.statements[index]
                 name = getattr(ast.parse(statement.source).body[0], "name", None)
-                candidates = (
-                    [] if name in self.reference.draft.provided else edits(statement.source)
-                )
+                is_provided = name in self.reference.draft.provided
+                candidates = [] if is_provided else edits(statement.source, far_fetched=False)
                 self.count += len(candidates)
                 for exercise in exercises:
                     trial = self._trial(self._right, exercise)

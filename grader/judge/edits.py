@@ -56,6 +56,7 @@ _SIBLINGS = [
         "median mean",
     )
 ]
+_FAR_FETCHED = 4
 _NO_PARENTHESES = (
     ast.Name,
     ast.Constant,
@@ -75,24 +76,23 @@ class Edit(Struct):
     source: str
 
 
-def edits(source: str) -> list[Edit]:
-    """Every edit within the functions of `source`, the smallest kinds first."""
-    tree, editor = ast.parse(source), _Editor(source)
-    found: dict[str, tuple[int, Edit]] = {}
-    for function in _outermost_functions(tree):
-        body = function.body if isinstance(function.body, list) else [function.body]
+def edits(source: str, far_fetched: bool = True) -> list[Edit]:
+    """Every edit within the functions of `source`, the likeliest kinds first. The far-fetched
+    ones, which bring a further variable into an expression, are most of them."""
+    editor, ranked = _Editor(source), []
+    for function in _outermost_functions(ast.parse(source)):
         names = _own_names(function)
-        for edit in (
-            editor.moves(body[ast.get_docstring(function) is not None :])
-            if isinstance(function, ast.FunctionDef)
-            else []
-        ):
-            found.setdefault(edit.source, (1, edit))
+        body: list[Any] = [function.body]
+        if isinstance(function, ast.FunctionDef):
+            body = function.body[ast.get_docstring(function) is not None :]
+            ranked += [(1, edit) for edit in editor.moves(body)]
         for node in (node for part in body for node in _walk(part)):
-            for rank, edit in editor.edits_of(node, names):
-                found.setdefault(edit.source, (rank, edit))
-    found.pop(source, None)
-    return [edit for _, edit in sorted(found.values(), key=lambda ranked: ranked[0])]
+            ranked += editor.edits_of(node, names)
+    found: dict[str, Edit] = {}
+    for rank, edit in sorted(ranked, key=lambda pair: pair[0]):
+        if edit.source != source and (far_fetched or rank < _FAR_FETCHED):
+            found.setdefault(edit.source, edit)
+    return list(found.values())
 
 
 def _outermost_functions(node: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda]:
@@ -137,7 +137,7 @@ def _whole_value_changed(value: ast.expr, names: list[str]) -> Iterator[tuple[in
     for method in ("sum", "mean"):
         yield 2, ast.Call(ast.Attribute(value, method), [], [])
     for name, op in product(names, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
-        yield 4, ast.BinOp(value, op(), ast.Name(name))
+        yield _FAR_FETCHED, ast.BinOp(value, op(), ast.Name(name))
     used = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
     for first, second in combinations([name for name in names if name in used], 2):
         swapped = copy.deepcopy(value)
@@ -229,7 +229,9 @@ def _replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AS
                     (3, ast.BinOp(node, op(), ast.Constant(2)))
                     for op in (ast.Mult, ast.Div, ast.Pow)
                 )
-                yield from ((4, ast.BinOp(node, ast.Sub(), ast.Name(other))) for other in names)
+                yield from (
+                    (_FAR_FETCHED, ast.BinOp(node, ast.Sub(), ast.Name(other))) for other in names
+                )
         case ast.IfExp(_, body, orelse):
             yield 1, _with(node, body=orelse, orelse=body)
         case ast.Call():

@@ -1,5 +1,6 @@
 """Put a failure into words: what the mistake is, where, and an input that shows it."""
 
+import re
 import zlib
 
 import numpy as np
@@ -63,11 +64,18 @@ class Feedback(Struct):
                 self.verdict.call = call_text(self.trial.exercise, attempt.target, case)
 
     def _blames_top_level(self, attempt: Attempt) -> bool:
-        raises = any(attempt.answers[index].raised for index in attempt.failing)
+        """Whether the function fails for want of a statement that itself failed."""
+        raised = next(filter(None, (attempt.answers[i].raised for i in attempt.failing)), None)
+        undefined = re.findall(r"name '(\w+)' is not defined", raised.text) if raised else []
+        called = [self.program.functions.get(name) for name in self.function.calls]
+        theirs = {index for each in called if each for index in each.needs}
         for index in self.function.needs:
             statement, fault = self.program.statements[index], self.trial.session.faults.get(index)
-            # A failed import can only show as an exception, never as a wrong value.
-            if fault and (raises or not statement.is_import):
+            if index in theirs:  # they have passed, or are stood in for
+                to_blame = not set(undefined).isdisjoint(re.findall(r"\w+", statement.source))
+            else:  # a failed import can only show as an exception, never as a wrong value
+                to_blame = bool(raised) or not statement.is_import
+            if fault and to_blame:
                 point_at(self.verdict, self.program.place(statement.module, statement.line))
                 cause = (
                     f"Your code {fault}" if isinstance(fault, str) else self._word(fault).message

@@ -62,7 +62,7 @@ mistake(
     "mapfeature",
     "fixed-degree",
     "You get the same columns whatever `degree` is. Use the argument, not a fixed number.",
-    *({"range(1, degree": f"range(1, {fixed}"} for fixed in (2, 3, 4, 6)),
+    *({"degree + 1": f"{fixed} + 1"} for fixed in (2, 3, 4, 6)),
 )
 mistake(
     "mapfeature",
