@@ -23,7 +23,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: bash .ci/run
+      - run: PYTHON=python bash .ci/run
 
   verify:
     runs-on: ubuntu-latest
@@ -36,4 +36,4 @@ jobs:
         with:
           python-version: "3.13"
       - run: pip install .
-      - run: grade verify
+      - run: grade verify reference/*/

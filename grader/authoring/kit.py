@@ -2,8 +2,8 @@
 
 import io
 import json
-import sys
 import stat
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
