@@ -19,8 +19,7 @@ WRONG = edited("theta[1:] ** 2", "theta ** 2")
 
 
 @pytest.fixture
-def folder(tmp_path, graders):
-    graders()  # the key is in the cache from here on
+def folder(tmp_path):
     (tmp_path / "right.py").write_text(RIGHT)
     (tmp_path / "my work.py").write_text(WRONG)
     return tmp_path
@@ -39,6 +38,7 @@ def tiny(tmp_path):
 
 
 def test_a_right_file_passes_without_the_heavy_imports(folder):
+    grade("right.py", cwd=folder)  # the key is in the cache from here on
     run = grade("right.py", cwd=folder, python=["-X", "importtime"])
     assert run.returncode == 0
     assert "98 of 118 (83.1%)" in run.stdout
