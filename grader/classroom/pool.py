@@ -33,9 +33,13 @@ def on_this_machine(size: int, job: Job, tasks: Iterator[Task]) -> Outcomes:
     """Each worker holds one task, so a student who hangs keeps nobody else waiting."""
     idle: list[_Worker] = []
     busy: dict[object, _Worker] = {}
+    # A worker and its children take turns, which is quicker on one core than across two.
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    cores = cores if len(cores) == size else set()
 
     def assign(task: Task, attempt: int) -> None:
-        worker = idle.pop() if idle else _Worker(job)
+        free = cores - {worker.core for worker in busy.values()}
+        worker = idle.pop() if idle else _Worker(job, min(free, default=None))
         busy[worker.pipe] = worker
         worker.give(task, attempt)
 
@@ -74,9 +78,10 @@ def on_this_machine(size: int, job: Job, tasks: Iterator[Task]) -> Outcomes:
 class _Worker:
     task: Task
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, core: int | None) -> None:
+        self.core = core
         self.pipe, theirs = _PROCESSES.Pipe()
-        self.process = _PROCESSES.Process(target=_serve, args=(job, theirs), daemon=True)
+        self.process = _PROCESSES.Process(target=_serve, args=(job, theirs, core), daemon=True)
         self.process.start()
         theirs.close()
 
@@ -101,7 +106,9 @@ class _Worker:
         self.pipe.close()
 
 
-def _serve(job: Job, pipe: Connection) -> None:
+def _serve(job: Job, pipe: Connection, core: int | None) -> None:
+    if core is not None:
+        os.sched_setaffinity(0, {core})
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
