@@ -10,7 +10,10 @@ from grader.assignment.key import Assignment
 from grader.classroom.marks import Marks, apply_marks
 from grader.classroom.store import Packed, pack
 from grader.errors import GradeError, InputError
+from grader.judge.grader import Grader
+from grader.report.page import student_page
 from grader.result import Result
+from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 
 # How often a student is tried when the worker fails or dies.
@@ -72,13 +75,7 @@ class Desk:
     """One sandbox and one judge, for one student at a time."""
 
     def __init__(self, job: Job) -> None:
-        from grader.sandbox.launcher import Launcher
-
         self._launcher = Launcher(job.secrets)
-        # These imports cost nothing here, as the fork server is still starting.
-        import grader.report.page  # noqa: F401
-        from grader.judge.grader import Grader
-
         try:
             confinement = self._launcher.confinement()
             if not confinement.holds and not job.unconfined:
@@ -105,8 +102,6 @@ class Desk:
 
 
 def finish(task: Task, result: Result) -> Done:
-    from grader.report.page import student_page
-
     return Done(pack(result), student_page(task.annotations.on(result), task.work.files).encode())
 
 
