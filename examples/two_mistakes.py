@@ -11,7 +11,7 @@ def mapfeature(x1, x2, degree):
     terms = [np.ones(len(x1))]
     for total in range(1, degree + 1):
         for second in range(total + 1):
-            terms.append(x1 ** (total - second) * x2**second)
+            terms.append(x1 ** (total + second) * x2**second)
     return np.array(terms).T
 
 
@@ -23,7 +23,7 @@ def J_reg(theta, x, y, lambdaa):
 
 
 def Gradient(theta, x, y, lambdaa):
-    error = sigmoid(x @ theta) + y
+    error = sigmoid(x @ theta) - y
     grad = x.T @ error / len(y)
     grad[1:] += lambdaa * theta[1:] / len(y)
     return grad

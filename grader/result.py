@@ -35,6 +35,8 @@ class Verdict(Struct):
     advice: str | None = None
     # Equal for failures that behave alike, so that a class's unnamed mistakes can be grouped.
     behaviour: str | None = None
+    # For a whole-program check that fails: the wrong functions that it used.
+    follows: list[str] = []
 
 
 class Result(Struct, kw_only=True):

@@ -126,6 +126,7 @@ def test_nothing_is_broadcast_or_compared_as_text(judge, answer):
 def test_training_shows_what_a_wrong_model_really_scores(judge):
     training = judge(edited(">= 0.5", "< 0.5"))["training"]
     assert (training.status, training.summary) == ("failed", "20 of 118 (16.9%)")
+    assert training.follows == ["predict"]
 
 
 def test_training_is_blocked_by_what_does_not_run(judge):

@@ -70,6 +70,8 @@ class Checker:
             verdict.message = f"Your code {stop}"
         if verdict.status == "passed":
             verdict.score = check.points
+        elif verdict.status == "failed":
+            verdict.follows = self._wrong
         if check.hidden:
             self.session.retire()
             message = "Your code fails this hidden check." * (verdict.status == "failed")

@@ -82,7 +82,7 @@ class _Class:
             self.bins[min(max(tenth, 0), _BINS - 1)] += 1
         for verdict in verdicts:
             self.statuses[verdict.name][verdict.status] += 1
-            if verdict.status == "failed":
+            if verdict.status == "failed" and not verdict.follows:
                 student.mistakes += [self._count(verdict, id) for id in verdict.mistakes or [""]]
         self.look_count += bool(student.look)
         if student.look and len(self.looks) < _MOST_LOOKS:
