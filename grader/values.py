@@ -18,7 +18,7 @@ from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
 
 MAX_BYTES = 8_000_000
 MAX_ITEMS = 200_000
@@ -31,6 +31,7 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
     "date": (datetime.date, datetime.date.fromisoformat),
     "decimal": (Decimal, Decimal),
 }
+_UNREADABLE = (DecodeError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 _FLOAT = np.dtype(float)
 _FLOAT_NAME = _FLOAT.str
 _PLAIN_TAGS: dict[type, str] = {np.ndarray: "array", np.float64: "scalar"}
@@ -91,7 +92,7 @@ def decode(blob: bytes, *, tables: bool = False) -> Any:
             if data and 8 * math.prod(shape) == len(data):
                 return np.ndarray(shape, _FLOAT, data).copy()
         return _build(_unpack(blob), tables, 0)
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+    except _UNREADABLE as error:
         raise BadValue("is not a readable value") from error
 
 
@@ -99,7 +100,7 @@ def raw_floats(blob: bytes) -> tuple[tuple[int, ...], bytes] | None:
     """The shape and bytes of an encoded array of floats: many times quicker than decoding it."""
     try:
         _, dtype, shape, data = _unpack_array(blob)
-    except ValueError:
+    except _UNREADABLE:
         return None
     return (shape, data) if dtype == _FLOAT_NAME else None
 

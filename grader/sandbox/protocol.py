@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Annotated, Any
 
-from msgspec import Meta, Struct, msgpack
+from msgspec import DecodeError, Meta, Struct, msgpack
 
 from grader.values import MAX_BYTES
 
@@ -167,5 +167,5 @@ def receive(stream: IO[bytes], decoder: "msgpack.Decoder[Any]", limit: int = 2**
         raise EOFError
     try:
         return decoder.decode(body)
-    except RecursionError:
+    except (DecodeError, RecursionError):
         raise ValueError("not a message") from None
