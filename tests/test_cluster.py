@@ -43,7 +43,8 @@ def test_same_results_with_a_worker_killed(tmp_path, cluster):
         worker.kill()
         assert len(course.pages()) < 17
         errors = run.communicate()[1]
-    assert (run.returncode, errors) == (0, "")
+    assert run.returncode == 0
+    assert "Traceback" not in errors  # Dask may warn of the worker that it lost
     remote = course.results()
     course.out = tmp_path / "local"
     course.grade(jobs=2)

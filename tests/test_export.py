@@ -95,8 +95,8 @@ def test_what_was_not_graded_is_no_zero(run):
 def resaved(separator=",", encoding="utf-8", before="", end="\r\n"):
     text = io.StringIO()
     rows = csv.reader(io.StringIO(CANVAS))
-    csv.writer(text, delimiter=separator, lineterminator=end).writerows(rows)
-    return (before + text.getvalue()).encode(encoding)
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return (before + text.getvalue().replace("\r\n", end)).encode(encoding)
 
 
 @pytest.mark.parametrize(

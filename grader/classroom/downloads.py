@@ -1,11 +1,11 @@
 """Who handed in what, and when, from the names in each LMS's download."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -93,7 +93,8 @@ def _moodle(items: list[Item]) -> list[Upload]:
 def _blackboard(items: list[Item]) -> list[Upload]:
     found = _named(r"(.+?)_attempt_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))", items)
     # The title and the username may both hold "_". A receipt says where they part.
-    shared = os.path.commonprefix([each[1] for _, each in found])  # noqa: RUF071 (not paths)
+    letters = zip(*(each[1] for _, each in found), strict=False)
+    shared = "".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, letters))
     title = shared.rpartition("_")[0]
     people: dict[str, tuple[str, str | None]] = {}
     originals: dict[str, str] = {}
