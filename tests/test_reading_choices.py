@@ -177,3 +177,62 @@ def test_the_samples_agree_with_their_labels():
         if function:
             assert bool(function.syntax_error) == ("syntax-error" in row["label"]), row
             assert bool(function.global_read) == ("uses-global" in row["label"]), row
+
+
+def chosen(files):
+    return {name: each.name for name, each in program_of(files).functions.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "graded_as"),
+    [
+        ("reg_cost", "J_reg"),
+        ("CostRegFunction", "J_reg"),
+        ("regGradient", "Gradient"),
+        ("gradient_descent", None),
+        ("plot_cost_reg", None),
+        ("reg_function", None),
+    ],
+)
+def test_a_name_made_of_the_words_of_aliases(name, graded_as):
+    assert chosen(f"def {name}(theta, x, y, reg): return 1") == (
+        {graded_as: name} if graded_as else {}
+    )
+
+
+def test_a_respelt_name_may_return_both_answers():
+    functions = program_of("def reg_cost_function(theta, x, y, reg): return 1, 2").functions
+    assert [functions[name].part for name in ("J_reg", "Gradient")] == [0, 1]
+
+
+def test_the_name_of_another_exercise_is_no_respelling():
+    wanted = [Signature("there", ["a"], ["feet_to_metres"]), Signature("metres_to_feet", ["a"])]
+    assert list(program_of("def metres_to_feet(a): return 1", wanted).blank) == ["there"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def gradient(theta, x, y, rate=0.1, steps=10**6): return 1",
+        "def costFunction(theta, x, y, verbose=False): return 1",
+        "import numpy as np\ncostReg = np.inf",
+        "from numpy import gradient",
+    ],
+)
+def test_something_else_under_an_alias_is_not_graded(source):
+    assert chosen(source) == {}
+
+
+def test_the_folder_that_was_handed_in_may_be_imported_from():
+    user = "from week3.b import f" + USER.format("f()")
+    assert call(program_of({"a.py": user, "b.py": HELPER}), "sigmoid", 0) == 3
+    assert program_of({"a.py": user, "b.py": "g = 1"}).imports == ["week3.b"]
+
+
+def test_with_a_function_to_a_file_the_note_names_the_two_that_compete():
+    files = {
+        "s.py": "def sigmoid(z): return 1",
+        "plain.py": "def costFunction(theta, x, y): return 1",
+        "reg.py": "def costReg(theta, x, y, reg): return 1",
+    }
+    assert "; reg.py counts and not plain.py: it has more" in program_of(files).notes[0]

@@ -27,7 +27,7 @@ AROUND = 'def mapfeature(a, b):\n    """Map."""\n    return 1\n{}\n' + (
         (" def sigmoid(z):\n    return z", 4, "indent"),
         ('def sigmoid(z):\n    """Squash.\n    return z', 5, "unterminated triple-quoted"),
         ("def sigmoid(z):\n    return 'z", 5, "unterminated string"),
-        ("def sigmoid(z, z):\n    return z", 4, "duplicate argument"),
+        ("def sigmoid(z, z):\n    return z", 4, "duplicate"),
         ("def sigmoid(z):\n    print z\n    return z", 5, "Python 2"),
         ("def sigmoid(z):\n    return z.astype(\u201cint\u201d)", 5, "curly quotes"),
         ("def sigmoid(z):\n\xa0\xa0\xa0\xa0return z", 5, "non-breaking"),
@@ -136,3 +136,13 @@ def test_source_is_decoded_as_python_would(data):
 def test_what_is_no_code_gets_one_sentence(name, data, cause):
     with pytest.raises(InputError, match=cause):
         program_of({name: data})
+
+
+def test_an_empty_package_marker_does_not_hide_the_cause():
+    with pytest.raises(InputError, match=r"work\.py .* UTF-8"):
+        program_of({"__init__.py": b"", "work.py": "# é\nk = 1".encode("cp1252")})
+
+
+def test_a_stumble_has_its_cure_once():
+    message = program_of("def sigmoid(z):\n print z").functions["sigmoid"].syntax_error.message
+    assert message.count("print(...)") == 1

@@ -6,7 +6,7 @@ import re
 from msgspec import Struct
 
 from grader.signature import Signature
-from grader.submission.fitting import Fit, fit, plain
+from grader.submission.fitting import Fit, fit, plain, with_spellings
 from grader.submission.module import Module, Step
 from grader.submission.project import Project, copy_number
 from grader.submission.scope import Definition, last_name
@@ -44,6 +44,8 @@ class Choice(Struct):
 
 def choose(project: Project, signatures: list[Signature], main: str | None) -> Choice:
     finder = _Finder(project)
+    free = project.names() - _declared(signatures)
+    signatures = [with_spellings(each, free) for each in signatures]
     offers = {
         module: {each.name: c for each in signatures if (c := finder.best(module, each))}
         for module in project.modules
@@ -63,18 +65,22 @@ def choose(project: Project, signatures: list[Signature], main: str | None) -> C
 
     files = list(dict.fromkeys(c.step.module.source.file for c in choice.functions.values()))
     if files and not main and len({module.source.file for module in ranked}) > 1:
-        rivals = [m for m in ranked if m.source.file not in files and _defines(m, offers[m])]
-        winner = next(module for module in ranked if module.source.file in files)
+        own = {m: [n for n, c in offers[m].items() if c.step.module is m] for m in ranked}
+        rival = next((m for m in ranked if own[m] and m.source.file not in files), None)
         why = ": the graded functions are defined there"
-        if rivals:
-            better = (k for k, value in merits[winner].items() if value > merits[rivals[0]][k])
-            why = f" and not {rivals[0].source.file}: {next(better, 'it comes first by name')}"
+        if rival:
+            # With a function to a file, the rival lost only to the file that has its function.
+            winners = [choice.functions[n].step.module for n in own[rival] if n in choice.functions]
+            winner = next(m for m in ranked if m in winners or (not winners and own[m]))
+            better = (k for k, value in merits[winner].items() if value > merits[rival][k])
+            why = f"; {winner.source.file} counts" if files[1:] else ""
+            why += f" and not {rival.source.file}: {next(better, 'it comes first by name')}"
         choice.notes.append(f"Graded {', '.join(files)}{why}.")
     return choice
 
 
-def _defines(module: Module, offers: dict[str, Candidate]) -> list[Candidate]:
-    return [each for each in offers.values() if each.step.module is module]
+def _declared(signatures: list[Signature]) -> set[str]:
+    return {name for each in signatures for name in (each.name, *each.aliases, *each.part_of)}
 
 
 def _merits(module: Module, offers: dict[str, Candidate], main: str | None) -> dict[str, int]:
@@ -90,7 +96,7 @@ def _merits(module: Module, offers: dict[str, Candidate], main: str | None) -> d
         "it is the later copy": copy_number(path),
         "it has fewer syntax errors": -sum(bool(each.origin.error) for each in written),
         "it is named like the final work": bool(re.search("final|submi|solution", path.lower())),
-        "a notebook is the original of its export": path.endswith(".ipynb"),
+        "a notebook comes before a script": path.endswith(".ipynb"),
         "it is nearer the top of the folder": -path.count("/"),
     }
 
@@ -106,10 +112,12 @@ class _Finder:
         others = [own] if own else []
         for name in dict.fromkeys([*signature.aliases, *signature.part_of]):
             found = self._named(module, name, signature)
-            if not found:
+            if not found or found.fit.strained or not (name in signature.aliases or found.several):
                 continue
-            borrowed = found.origin.imported and not found.origin.imported.alias.asname
-            if not borrowed and (name in signature.aliases or found.part is not None):
+            # `from numpy import gradient` and `cost = np.inf` are not meant as answers.
+            origin = found.origin
+            renamed = origin.imported.alias.asname if origin.imported else None
+            if origin.names.depth or renamed or isinstance(origin.value, ast.Name):
                 others.append(found)
         # A stub with the right parameters outranks the simpler function of an earlier exercise.
         return min(others, key=lambda c: (not c.fit.fits, c.blank, not c.fit.orders), default=None)
@@ -130,15 +138,13 @@ class _Finder:
         return next((each for each in found if each.fit.in_order and not each.blank), latest)
 
     def _candidate(self, step: Step, name: str, signature: Signature) -> Candidate | None:
-        if step.imported:
-            target = self.names.project.resolve(step.module, step.imported)
-            if target or isinstance(step.node, ast.Import):
-                source = self.names.origin(step.module, name, step.index + 1)
-                if not source or not source.callable or isinstance(source.node, ast.Import):
-                    return None
-                # It is graded where it is defined, so that a stand-in there reaches all callers.
-                name = name if name in source.names.bound else min(source.names.bound)
-                step = source
+        if self.names.project.target(step) or isinstance(step.node, ast.Import):
+            source = self.names.origin(step.module, name, step.index + 1)
+            if not source or not source.callable or isinstance(source.node, ast.Import):
+                return None
+            # It is graded where it is defined, so that a stand-in there reaches all callers.
+            name = name if name in source.names.bound else min(source.names.bound)
+            step = source
         origin, node = self._unwrapped(step)
         arguments = node.args if node else None
         blank = not origin.error and _is_blank(node or origin.node)
@@ -223,7 +229,7 @@ def _why_blank(
                 )
         return f"`{name}` is not written yet."
 
-    taken = {n for each in wanted for n in (each.name, *each.aliases, *each.part_of)}
+    taken = _declared(wanted)
     defined: dict[str, str] = {}
     for step in (step for module in modules for step in module.steps if step.names.depth):
         defined |= {plain(each): each for each in sorted(step.names.bound - taken)}

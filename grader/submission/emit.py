@@ -1,7 +1,6 @@
 """Writes the needed steps out as statements that compile alone, on the student's own lines."""
 
 import ast
-import builtins
 from collections.abc import Collection, Iterator
 from itertools import accumulate, groupby
 
@@ -20,7 +19,6 @@ class Emitter:
         # The statement that each kept step became, or is a part of.
         self.index: dict[Step, int] = {}
         self._done: set[Module] = set()
-        self._lazy: set[Module] = set()
         needed = {step.module for step in kept}
         for module in project.modules:
             if module in needed:
@@ -33,9 +31,6 @@ class Emitter:
             target = self.project.resolve(module, imported)
             if target and target[0] not in self._done:
                 self._module(target[0])
-        future = module.bindings.get("annotations", [])
-        if any(getattr(step.node, "module", "") == "__future__" for step in future):
-            self._lazy.add(module)
         for step in steps:
             if step.parent:
                 self.index[step] = self.index[step.parent]
@@ -75,9 +70,8 @@ class Emitter:
 
     def _edits(self, step: Step) -> Iterator[Edit]:
         module = step.module
-        for annotation in step.names.annotations:
-            if module in self._lazy or _names_unknown(annotation, step):
-                yield annotation, repr(ast.unparse(annotation))
+        for annotation in step.names.annotations:  # as text, a type never fails a function
+            yield annotation, repr(ast.unparse(annotation))
         for node, group in groupby(step.names.inner_imports, key=lambda each: each.node):
             imports = list(group)
             if any(self.project.resolve(module, each) for each in imports):
@@ -85,7 +79,7 @@ class Emitter:
         for inner, children in groupby(step.children, key=lambda child: child.node):
             siblings = list(children)
             kept = [child for child in siblings if child in self.kept and not child.error]
-            if _is_elif(inner, step):
+            if type(inner) is ast.If and module.code[inner.lineno - 1].lstrip()[:4] == "elif":
                 yield from self._edits(siblings[0]) if kept else [(inner, "else: pass")]
             elif not kept:
                 yield inner, "pass"
@@ -123,16 +117,3 @@ def _start(module: Module, node: ast.stmt | ast.expr) -> tuple[int, int]:
     while line > 1 and not module.code[line - 1].lstrip().startswith("@"):
         line -= 1
     return line, module.code[line - 1].find("@")
-
-
-def _is_elif(node: ast.stmt, parent: Step) -> bool:
-    return isinstance(node, ast.If) and parent.module.code[node.lineno - 1].lstrip().startswith(
-        "elif"
-    )
-
-
-def _names_unknown(annotation: ast.expr, step: Step) -> bool:
-    """Would Python fail on this annotation, for a name that is not bound yet?"""
-    names = {each.id for each in ast.walk(annotation) if isinstance(each, ast.Name)}
-    first = (step.module.bindings.get(name, [step])[0] for name in names - vars(builtins).keys())
-    return any(binding.index >= step.index for binding in first)

@@ -17,8 +17,7 @@ def uses(slicer: Slicer, steps: list[Step]) -> dict[str, Place]:
     found: dict[str, Place] = {}
     for step in steps:
         for name, line in sorted(_outside_names(slicer, step), key=lambda each: each[::-1]):
-            if name not in found:
-                found[name] = step.module.source.place(line)
+            found.setdefault(name, step.module.source.place(line))
     if imported := steps[0].imported:  # the function itself is borrowed
         found.setdefault(imported.spell(imported.bound), steps[0].place)
     return found
@@ -32,11 +31,7 @@ def _outside_names(slicer: Slicer, step: Step) -> Iterator[tuple[str, int]]:
             origin = slicer.origin(module, name, horizon)
             stars = slicer.library_stars(module, name, horizon)
             for each in (origin, *stars):
-                if (
-                    each
-                    and each.imported
-                    and not slicer.project.resolve(each.module, each.imported)
-                ):
+                if each and each.imported and not slicer.project.target(each):
                     own_name = path if each in stars else each.imported.bound + path[len(name) :]
                     yield each.imported.spell(own_name), line
             if not origin and name in vars(builtins):

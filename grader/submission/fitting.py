@@ -1,8 +1,9 @@
-"""Matches a function's parameters to the template's."""
+"""Matches a function's name and parameters to the template's."""
 
 import ast
+import re
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from grader.signature import Signature
 
@@ -12,6 +13,8 @@ class Fit(Struct):
     orders: list[list[str]]
     # Required parameters of the template that it has no place for.
     lacks: list[str] = []
+    # It fits only by way of a setting of its own, such as a switch or a training loop's rate.
+    strained: bool = False
 
     @property
     def fits(self) -> bool:
@@ -24,6 +27,27 @@ class Fit(Struct):
 
 def plain(name: str) -> str:
     return name.replace("_", "").lower()
+
+
+def with_spellings(signature: Signature, names: set[str]) -> Signature:
+    """Adds those of a student's names that are made of the aliases' words, likeliest first."""
+    parts = {n: signature.part_of[a] for n, a in _spellings(list(signature.part_of), names).items()}
+    aliases = list(_spellings(signature.aliases, names))
+    return structs.replace(signature, aliases=aliases, part_of=parts | signature.part_of)
+
+
+def _spellings(aliases: list[str], names: set[str]) -> dict[str, str]:
+    """Name -> the first alias whose words it has, in any order, if it has no word that is new."""
+    words = {
+        name: set(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_"))
+        for name in [*aliases, *sorted(names)]
+    }
+    known = {word for alias in aliases for word in words[alias]}
+    made = sorted((n for n in words if words[n] <= known), key=lambda name: len(words[name]))
+    found: dict[str, str] = {}
+    for alias in aliases:
+        found |= {name: alias for name in made if name not in found and words[alias] <= words[name]}
+    return found
 
 
 def meaning(name: str, signature: Signature, among: list[str]) -> str | None:
@@ -41,6 +65,9 @@ def fit(arguments: ast.arguments | None, signature: Signature) -> Fit:
     names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
     if len(names) - len(arguments.defaults) > len(wanted) or None in arguments.kw_defaults:
         return Fit([])
+    surplus = len(names) > len(wanted)
+    defaults = zip(reversed(names), reversed(arguments.defaults), strict=False)
+    settings = {n for n, value in defaults if surplus or ast.unparse(value) in ("True", "False")}
     names = (names + [""] * len(wanted) if arguments.vararg else names)[: len(wanted)]
 
     named = {name: name for name in names if name in wanted}
@@ -56,6 +83,5 @@ def fit(arguments: ast.arguments | None, signature: Signature) -> Fit:
     by_name = [named.get(name) or next(rest) for name in names]
     by_position = [each for each in wanted if each not in absent]
     orders = [by_name] if by_name == by_position else [by_name, by_position]
-    return Fit(
-        orders, [each for each in wanted if each in absent and each not in signature.optional]
-    )
+    lacks = [each for each in wanted if each in absent and each not in signature.optional]
+    return Fit(orders, lacks, strained=bool(settings.intersection(names) - named.keys()))

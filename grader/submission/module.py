@@ -61,9 +61,8 @@ class Step(Struct, eq=False):
 
 class Module:
     def __init__(self, source: Source) -> None:
-        parsed = parse(source)
-        self.name = ""  # its project gives it one
-        self.source, self.code, self.errors = source, parsed.code, parsed.errors
+        body, self.code, self.errors = parse(source)
+        self.source, self.name = source, ""  # its project gives it a name
         self.steps: list[Step] = []
         self.stars: list[Step] = []
         # For each name, in order, the steps that bind it and those that change its value.
@@ -72,11 +71,11 @@ class Module:
         # The steps that call it, and the functions that bind or change it when they are called.
         self.callers: dict[str, list[Step]] = defaultdict(list)
         self.writers: dict[str, list[Step]] = defaultdict(list)
-        self._mutators = Mutators.of_libraries()
+        self._mutators = Mutators()
         self._latent: dict[str, frozenset[str]] = {}
         self._views: dict[str, str] = {}
         self._called: set[str] = set()
-        self._flatten(parsed.body, None)
+        self._flatten(body, None)
         for step in self.steps:
             self._called |= step.names.called_later
             for name in step.names.called | step.names.called_later:
@@ -112,11 +111,11 @@ class Module:
         handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
         inner = ast.stmt | ast.ExceptHandler
         parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, inner)]
-        header = self._add(
-            node, scan([*parts, *(h.type for h in handlers)], self._mutators), parent
-        )
+        names = scan([*parts, *(handler.type for handler in handlers)], self._mutators)
+        header = self._add(node, names, parent)
+        first, *last = (getattr(node, part, []) for part in ("body", "orelse", "finalbody"))
         blocks = []
-        for body in _blocks(node):
+        for body in [first, *(handler.body for handler in handlers), *last]:
             start = len(self.steps)
             self._flatten(body, header)
             blocks.append(self.steps[start:])
@@ -185,13 +184,6 @@ class Module:
                 wraps = len(node.args) == 1 and self._is_callable(node.args[0])
                 return wraps or last_name(node.func) in _FUNCTION_MAKERS
         return False
-
-
-def _blocks(node: ast.stmt) -> list[list[ast.stmt]]:
-    """The body, any handlers, `else` and `finally`."""
-    handlers = [handler.body for handler in getattr(node, "handlers", [])]
-    body, orelse, final = (getattr(node, part, []) for part in ("body", "orelse", "finalbody"))
-    return [body, *handlers, orelse, final]
 
 
 def _is_main_guard(test: ast.expr) -> bool:

@@ -6,7 +6,7 @@ import re
 import sys
 
 from grader.errors import InputError
-from grader.submission.module import Module
+from grader.submission.module import Module, Step
 from grader.submission.scope import Import
 from grader.submission.source import Source, from_file, is_code
 
@@ -15,6 +15,7 @@ _COPY = re.compile(r"(?: ?\((\d{1,3})\)|-(\d{1,3}))$")
 # A student's file with one of these names is a slip; the import means the real thing.
 _INSTALLED = sys.stdlib_module_names | {"numpy", "scipy", "pandas", "matplotlib", "sklearn"}
 _OFTEN_OWN = {"code", "test", "statistics"}
+_GUESS = 2  # the position, among an import's written names, of the one without its first part
 
 
 def _stem(path: str) -> str:
@@ -39,13 +40,11 @@ def _written_names(imported: Import) -> list[tuple[str, bool]]:
     else:
         package = (imported.node.module or "").replace(".", "/")
         names = [(package, False), (posixpath.join(package, name), True)]
+        if "/" in package:  # the first part may be the folder that was handed in, by its old name
+            names.append((package.partition("/")[2], False))
     top = names[0][0].partition("/")[0]
     installed = top in _INSTALLED and top not in _OFTEN_OWN
     return [] if installed and not getattr(imported.node, "level", 0) else names
-
-
-def load(file: str, data: bytes) -> tuple[Module, ...]:
-    return modules_of(from_file(file, data))
 
 
 def modules_of(sources: list[Source]) -> tuple[Module, ...]:
@@ -58,7 +57,7 @@ def modules_of(sources: list[Source]) -> tuple[Module, ...]:
 def files_imported_by(file: str, data: bytes) -> list[str]:
     """The paths at which Python would look for the student's own modules that a file imports."""
     try:
-        modules = load(file, data) if is_code(file) else ()
+        modules = modules_of(from_file(file, data)) if is_code(file) else ()
     except InputError:  # reading it will say why
         return []
     imports = (each for module in modules for step in module.steps for each in step.imports)
@@ -80,20 +79,31 @@ class Project:
             for start in range(len(parts)):
                 self._by_tail.setdefault("/".join(parts[start:]), []).append(module)
 
+    def names(self) -> set[str]:
+        """The functions and classes defined or imported by name, broken ones too."""
+        steps = (step for module in self.modules for step in module.steps)
+        defining = (s for s in steps if s.callable and not isinstance(s.node, ast.Import))
+        return {name for step in defining for name in step.names.bound} - {"*"}
+
+    def target(self, step: Step) -> tuple[Module, bool] | None:
+        """What `resolve` gives for a step, if that is an import."""
+        return self.resolve(step.module, step.imported) if step.imported else None
+
     def resolve(self, importer: Module, imported: Import) -> tuple[Module, bool] | None:
         """The student's module that is meant, and whether it is bound whole."""
         if len(self.modules) == 1:
             return None
-        folder = importer.source.path.split("/")[:-1]
 
         def likelihood(module: Module) -> tuple[int, int, bool, int]:
             path = module.source.path
-            shared = posixpath.commonprefix([folder, path.split("/")[:-1]])
+            shared = posixpath.commonpath([importer.source.path, path])
             return len(shared), -path.count("/"), path.endswith(".py"), copy_number(path)
 
         found = None
-        for name, whole in _written_names(imported):
+        for at, (name, whole) in enumerate(_written_names(imported)):
             others = [module for module in self._by_tail.get(name, []) if module is not importer]
+            if at == _GUESS:  # `torch.utils` is not the student's utils.py
+                others = [m for m in others if imported.alias.name in m.bindings and not found]
             if others and not (found and self._offers(found[0], imported.alias.name)):
                 found = max(others, key=likelihood), whole
         return found

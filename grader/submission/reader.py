@@ -14,9 +14,9 @@ from grader.submission.collect import is_junk
 from grader.submission.emit import Emitter
 from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
-from grader.submission.project import Project, load, modules_of
+from grader.submission.project import Project, modules_of
 from grader.submission.slicing import Graded, Reach, Slicer
-from grader.submission.source import from_cells, is_code, where
+from grader.submission.source import from_cells, from_file, is_code, where
 from grader.submission.stumbles import syntax_cure
 
 MAX_NOTES_OF_A_KIND = 3
@@ -35,10 +35,7 @@ class Submission(Struct):
         return self.work.student
 
     def names(self) -> set[str]:
-        """The functions and classes defined or imported by name, broken ones too."""
-        steps = (step for module in self.project.modules for step in module.steps)
-        defining = (s for s in steps if s.callable and not isinstance(s.node, ast.Import))
-        return {name for step in defining for name in step.names.bound} - {"*"}
+        return self.project.names()
 
 
 def read(work: Work) -> Submission:
@@ -46,17 +43,18 @@ def read(work: Work) -> Submission:
     unreadable = dict(work.refused)
     for file in sorted(filter(is_code, work.files)):
         try:
-            found = load(file, work.files[file])
-            if any(each.errors for each in found) and not any(map(_looks_like_python, found)):
+            found = modules_of(from_file(file, work.files[file]))
+            python = any(s.callable or s.names.now for each in found for s in each.steps)
+            if not python and any(each.errors for each in found):
                 raise InputError(f"{file} does not hold Python code; hand in the code itself.")
             modules += found
         except InputError as error:
             unreadable[file] = str(error)
     if work.main in unreadable:
         raise InputError(unreadable[work.main])
-    if not modules:
-        raise InputError(next(iter(unreadable.values()), _no_code(work)))
     complaints = [why for file, why in unreadable.items() if not file.endswith("__init__.py")]
+    if not modules:
+        raise InputError(complaints[0] if complaints else _no_code(work))
     return Submission(work, Project(modules), complaints)
 
 
@@ -115,10 +113,6 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
         imports=sorted(set(_installed_imports(project, kept))),
         notes=list(dict.fromkeys(notes)),
     )
-
-
-def _looks_like_python(module: Module) -> bool:
-    return any(step.callable or step.names.now for step in module.steps)
 
 
 def _no_code(work: Work) -> str:
@@ -189,20 +183,20 @@ def _syntax_notes(modules: list[Module], functions: dict[str, Function]) -> list
 
 
 def _skipped_note(modules: list[Module], kept: dict[Step, None]) -> Iterator[str]:
-    def matters(step: Step) -> bool:
-        node = step.node
-        text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        idle = text or step.callable or step.error or step.children or isinstance(node, ast.Pass)
-        return not idle and step not in kept
-
-    skipped = [step for module in modules for step in module.steps if matters(step)]
+    idle = (ast.Pass, ast.Constant)  # with docstrings
+    skipped = [
+        step
+        for module in modules
+        for step in module.steps
+        if not (step in kept or step.callable or step.error or step.children)
+        and not isinstance(step.node.value if type(step.node) is ast.Expr else step.node, idle)
+    ]
     if skipped:
         first = skipped[0].place
         at = f"{first.file}, {where(first)}" if len(modules) > 1 else where(first)
-        count, at = (
-            (f"{len(skipped)} statements", f"from {at}") if skipped[1:] else ("1 statement", at)
-        )
-        yield f"Skipped {count} that the graded functions do not need ({at})."
+        s, start = ("s", "from ") if skipped[1:] else ("", "")
+        count = f"{len(skipped)} statement{s}"
+        yield f"Skipped {count} that the graded functions do not need ({start}{at})."
 
 
 def _installed_imports(project: Project, kept: dict[Step, None]) -> Iterator[str]:

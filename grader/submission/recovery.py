@@ -9,8 +9,6 @@ import re
 import warnings
 from itertools import pairwise
 
-from msgspec import Struct
-
 from grader.errors import InputError
 from grader.submission.ipython import as_python
 from grader.submission.program import Fact
@@ -24,14 +22,8 @@ _DEFINITION = r"(?:async\s+)?(?:[dD]ef|class)\s+\w"
 _CLAUSE = r"(?:else|elif|except|finally)\b"
 
 
-class Parsed(Struct):
-    body: list[ast.stmt]
-    # The lines that `body` was parsed from, and the error behind each placeholder's line.
-    code: list[str]
-    errors: dict[int, Fact]
-
-
-def parse(source: Source) -> Parsed:
+def parse(source: Source) -> tuple[list[ast.stmt], list[str], dict[int, Fact]]:
+    """The statements, the lines that they were parsed from, and each placeholder's error."""
     recovery = _Recovery(source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -41,7 +33,7 @@ def parse(source: Source) -> Parsed:
             tree = ast.parse("\n".join(recovery.code) + "\n")
         except (SyntaxError, MemoryError) as error:
             raise InputError(f"{source.file} does not parse ({error}); mend that first.") from None
-    return Parsed(tree.body, recovery.code, recovery.errors)
+    return tree.body, recovery.code, recovery.errors
 
 
 def _refusal(text: str) -> SyntaxError | None:
@@ -185,7 +177,9 @@ class _Recovery:
         shift = self.source.place(start + 1).line - 1 - bool(indent)
         message = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + shift), error.msg)
         cure = syntax_cure(message, place.code)
-        return Fact(f"{type(error).__name__}: {message.rstrip('.')}. {cure}".strip(), place)
+        said = message.partition(". Did you mean")[0] if cure else message
+        said += "" if said.endswith((".", "?")) else "."
+        return Fact(f"{type(error).__name__}: {said} {cure}".strip(), place)
 
     def _replace(self, start: int, stop: int, indent: str, fact: Fact) -> None:
         placeholder = _placeholder("\n".join(self.code[start:stop]).strip())

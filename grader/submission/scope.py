@@ -16,16 +16,13 @@ _METHODS = (
 _FUNCTIONS = "at copyto fill_diagonal heapify heappush insort next place putmask setattr shuffle"
 
 
-class Mutators(Struct):
+class Mutators:
     """The calls known to change something. A module adds its own as they are defined."""
 
-    methods: set[str]
-    # For each function, the positions and names of the parameters that it changes.
-    functions: dict[str, set[int | str]]
-
-    @classmethod
-    def of_libraries(cls) -> "Mutators":
-        return cls(set(_METHODS.split()), {name: {0} for name in _FUNCTIONS.split()})
+    def __init__(self) -> None:
+        self.methods = set(_METHODS.split())
+        # For each function, the positions and names of the parameters that it changes.
+        self.functions: dict[str, set[int | str]] = {name: {0} for name in _FUNCTIONS.split()}
 
 
 class Import(Struct, eq=False):

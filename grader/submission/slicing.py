@@ -84,10 +84,8 @@ class Slicer:
             self._lookups += len(found) + len(use.module.stars) + 1
             if self._lookups > MAX_LOOKUPS:
                 raise InputError(f"{module.source.file} is too tangled to follow; simplify it.")
-            for each in found:
-                if each not in seen:
-                    seen.add(each)
-                    uses.append(each)
+            uses += [each for each in dict.fromkeys(found) if each not in seen]
+            seen.update(found)
         return reach
 
     def binding(self, module: Module, name: str, horizon: int = END) -> Step | None:
@@ -95,19 +93,16 @@ class Slicer:
         steps = module.bindings.get(name, [])
         count = self._visible(module, name, steps, horizon)
         last = steps[count - 1] if count else None
-        if module.stars and (module, name) not in self.graded.chosen:
-            for star in reversed(module.stars):
-                if (last.index if last else -1) < star.index < horizon and self._exports(
-                    star, name
-                ):
-                    return star
-        return last
+        if (module, name) in self.graded.chosen:
+            return last
+        later = (s for s in module.stars[::-1] if (last.index if last else -1) < s.index < horizon)
+        return next((star for star in later if self._exports(star, name)), last)
 
     def origin(self, module: Module, name: str, horizon: int = END) -> Step | None:
         """Like `binding`, but goes on through imports of the student's own modules."""
         for _ in self.project.modules:
             step = self.binding(module, name, horizon)
-            target = step and step.imported and self.project.resolve(module, step.imported)
+            target = step and self.project.target(step)
             if not (step and step.imported and target) or target[1]:
                 return step
             module, horizon = target[0], END
@@ -116,8 +111,6 @@ class Slicer:
 
     def library_stars(self, module: Module, name: str, horizon: int = END) -> list[Step]:
         """The star imports of installed packages that may bind or shadow the name."""
-        if not module.stars:
-            return []
         last = self.binding(module, name, horizon)
         shadowable = last and last.imported and isinstance(last.node, ast.ImportFrom)
         if (last and not shadowable) or (name in vars(builtins) and name not in _SHADOWED):
@@ -126,7 +119,7 @@ class Slicer:
             star: root(star.imported.spell(name))
             for star in module.stars
             if star.imported and (last.index if last else -1) < star.index < horizon
-            if not self.project.resolve(module, star.imported)
+            if not self.project.target(star)
         }
         likely = [star for star, package in stars.items() if package not in _FOR_DISPLAY]
         return likely if likely or last or name in _SHADOWED else list(stars)
@@ -135,7 +128,7 @@ class Slicer:
         """Does this star import of a student's module bring the name, at any depth?"""
         stars = [star]
         for each in stars:
-            target = each.imported and self.project.resolve(each.module, each.imported)
+            target = self.project.target(each)
             if target and name in target[0].bindings:
                 return True
             stars += [s for s in target[0].stars if s not in stars] if target else []
@@ -164,13 +157,11 @@ class Slicer:
         if last and last.imported and last.imported.bound == "*":
             yield last
         elif not last and name not in vars(builtins):  # a module may pass on a library's names
-            yield from (
-                star for star in module.stars if star.index < use.horizon and self._own(star)
-            )
+            yield from (s for s in module.stars if s.index < use.horizon and self.project.target(s))
 
         bindings, sure = self._bindings(use, trail)
         yield from bindings
-        if sure and isinstance(sure.node, ast.Import) and not self._own(sure):
+        if sure and isinstance(sure.node, ast.Import) and not self.project.target(sure):
             return  # patching a library is no part of the work
 
         changes = self._changes_to(module, name)
@@ -201,9 +192,6 @@ class Slicer:
                 break
         trail.sure |= {(step, use.path): sure for step in found if step.index < shared}
         return found, sure
-
-    def _own(self, step: Step) -> bool:
-        return bool(step.imported and self.project.resolve(step.module, step.imported))
 
     def _onward(self, step: Step, use: Use) -> list[Use]:
         """What using the step's value reads in its turn."""

@@ -19,11 +19,12 @@ from grader import (
 DEGREE = 6
 
 synonyms(
-    theta="w weights params coef beta initial_theta thetas",
-    x="features data inputs x_train x_mapped x_poly",
-    y="labels label target targets y_train",
-    lambdaa="lambda_ lam lamb lamda lmbda lmd lambd lmb l reg reg_param reg_lambda",
-    degree="deg d power order max_degree",
+    theta="w weights params coef beta initial_theta thetas my_theta theta_opt",
+    x="features data inputs x_train x_mapped x_poly x_data my_x",
+    y="labels label target targets y_train y_data my_y",
+    lambdaa="lambda_ lam lamb lamd lamda lmbda lmd lambd lmb ld l llambda my_lambda lambda_val "
+    "lambda_reg reg reg_param reg_lambda reg_factor penalty",
+    degree="deg degrees d power order max_degree",
 )
 
 
@@ -60,7 +61,7 @@ def on_the_chips(weight, lambdaa):
 
 model = {"theta": floats("n"), "x": floats("m n").map(ones_first)}
 
-sigmoid = exercise("sigmoid", points=10, aliases="Sigmoid sigmoid_function logistic")
+sigmoid = exercise("sigmoid", points=10, aliases="Sigmoid sigmoid_function sigmoid_func logistic")
 sigmoid.example(z=0)
 sigmoid.example(z=[-2, 0, 2])
 sigmoid.example(z=[[1, -1, 12], [3, -12, 0.5]])
@@ -80,13 +81,20 @@ mapfeature.example(lambda data: {"x1": data[0], "x2": data[1], "degree": DEGREE}
 mapfeature.given(x1=floats("m"), x2=floats("m"), degree=integers(low=1, high=4))
 mapfeature.example(x1=[0.5, 1.5, -1], x2=[-1, 0.5, 0], degree=8)
 
-COSTS = "costFunctionReg cost_function_reg costfunctionreg costFunction_reg costFunctionR costReg "
-COSTS += "cost_reg regularized_cost compute_cost_reg computeCostReg costFunction cost_function"
-GRADIENTS = "gradientReg gradient_reg gradientFunctionReg gradient_function_reg gradReg grad_reg "
-GRADIENTS += "regularized_gradient compute_gradient_reg gradFunctionReg gradientR gradient"
+# Earlier names win, and part 1 of the course's exercise has plain functions under the later ones.
+COSTS = (
+    "costReg cost_reg computeCostReg costFunctionReg cost_function_reg costfunctionreg "
+    "costFunctionR regularized_cost regularised_cost "
+    "costFunction cost_function computeCost cost_func get_cost calc_cost calculate_cost cost"
+)
+GRADIENTS = (
+    "gradientReg gradient_reg gradientFunctionReg gradReg grad_reg gradientR regularized_gradient "
+    "regularised_gradient gradient compute_gradient cost_gradient get_gradients calc_gradient "
+    "calculate_gradient gradients grad_func grad"
+)
 cost = exercise("J_reg", points=20, aliases=COSTS, columns=["theta y", "y"])
 gradient = exercise("Gradient", points=20, aliases=GRADIENTS, columns=["theta y", "y"])
-returned_together(cost, gradient, by=f"J_reg {COSTS}")
+returned_together(cost, gradient, by=f"J_reg {COSTS} cost_gradient cost_and_grad")
 for part in (cost, gradient):
     part.example(theta=[1, 2], x=[[1, 0.5], [1, -1], [1, 2]], y=[1, 0, 0], lambdaa=3)
     # Scores between 0 and 1, where even a cost that lacks the sigmoid gives a number.
@@ -111,7 +119,7 @@ cost.advise(
     lambdaa=0,
 )
 
-predict = exercise("predict", points=15, aliases="Predict", columns=["theta"])
+predict = exercise("predict", points=15, aliases="Predict make_prediction", columns=["theta"])
 predict.example(theta=[1, -2], x=[[1, 0.4], [1, 0.6], [1, -3], [1, 3]])
 predict.example(theta=[0, 1], x=[[1, 0.001], [1, -0.001]])
 predict.example(
