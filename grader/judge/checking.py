@@ -42,7 +42,7 @@ class Checker:
             n: s.target for n, s in self._standings.items() if s.target
         }
         self._budget = Budget(check.seconds)
-        self._calls_left = max(MIN_CALLS, CALLS_FACTOR * len(check.calls))
+        self._calls_left = self._most_calls = max(MIN_CALLS, CALLS_FACTOR * len(check.calls))
         self._raised: Raised | None = None
         self._suspect: str | None = None  # the wrong function that was called last
 
@@ -57,11 +57,8 @@ class Checker:
             self.session.retire()
         try:
             if not self._wrong and self._replays():
-                verdict.status, verdict.summary, self.picture = (
-                    "passed",
-                    check.summary,
-                    check.picture,
-                )
+                verdict.status, verdict.summary = "passed", check.summary
+                self.picture = check.picture
             else:
                 self._run_live()
         except GradeError as error:
@@ -122,9 +119,8 @@ class Checker:
     def _call(self, name: str, arguments: list[bytes]) -> Any:
         self._calls_left -= 1
         if self._calls_left < 0:
-            allowed = max(MIN_CALLS, CALLS_FACTOR * len(self.check.calls))
             raise Interrupted(
-                f"This did not settle within {allowed} calls of your functions; "
+                f"This did not settle within {self._most_calls} calls of your functions; "
                 f"the reference takes {len(self.check.calls)}."
             )
         (answer,) = self.session.call(self._targets[name], [arguments], self._budget)
@@ -132,6 +128,5 @@ class Checker:
         self._suspect = name if name in self._wrong else self._suspect
         if answer.raised:
             raise answer.raised.rebuild()
-        return conform(
-            view(answer.value), self.session.assignment.key.exercise(name).typical_answer
-        )
+        exercise = self.session.assignment.key.exercise(name)
+        return conform(view(answer.value), exercise.typical_answer)

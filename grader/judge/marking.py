@@ -38,12 +38,8 @@ class Marker:
     def __init__(
         self, session: Session, program: Program, authored: Authored, explain: bool
     ) -> None:
-        self.session, self.program, self.authored, self.explain = (
-            session,
-            program,
-            authored,
-            explain,
-        )
+        self.session, self.program = session, program
+        self.authored, self.explain = authored, explain
         self.assignment = session.assignment
         self.standings: dict[str, Standing] = {}
         self.flags: list[str] = []
@@ -114,9 +110,7 @@ class Marker:
     def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
         verdict, targets = standing.verdict, ways_to_call(exercise, function, self._seeded)
         suite = exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))]
-        others = {at for each in self.program.functions.values() for at in each.definitions}
-        own = [at for at in function.needs if at in function.definitions or at not in others]
-        sources = [self.program.statements[at].source for at in own]
+        sources = self._own_sources(function)
         trial, attempt = self._try(exercise, suite.cases, targets)
         named = name_mistake(trial, attempt, suite, sources)
         repeats = attempt.right or bool(named) or trial.repeats_alone(attempt)
@@ -169,6 +163,12 @@ class Marker:
         )
         return trial, trial.best()
 
+    def _own_sources(self, function: Function) -> list[str]:
+        """The statements that it needs, less the other graded functions."""
+        others = {at for each in self.program.functions.values() for at in each.definitions}
+        own = [at for at in function.needs if at in function.definitions or at not in others]
+        return [self.program.statements[at].source for at in own]
+
     def _before(self, exercise: Exercise) -> list[str]:
         names = [each.name for each in self.assignment.key.exercises]
         return names[: names.index(exercise.name)]
@@ -214,10 +214,9 @@ class Marker:
                 raise answer.raised.rebuild()
             return conform(view(answer.value), self.assignment.key.exercise(name).typical_answer)
 
-        for case in attempt.cases:
-            for test in self.authored.draft.exercises[exercise.name].properties * (
-                not case.answer.raised
-            ):
+        answerable = (case for case in attempt.cases if not case.answer.raised)
+        for case in answerable:
+            for test in self.authored.draft.exercises[exercise.name].properties:
                 try:
                     complaint = self.authored.complaint(test, call, inputs_of(exercise, case))
                 except Stopped as stop:
@@ -232,9 +231,8 @@ class Marker:
         if not advice:
             return None
         passed = trial.run(target, list(advice.values())).passed
-        return (
-            " ".join(text for text, right in zip(advice, passed, strict=True) if not right) or None
-        )
+        texts = [text for text, right in zip(advice, passed, strict=True) if not right]
+        return " ".join(texts) or None
 
 
 def _partial_credit(attempt: Attempt) -> float:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -103,14 +104,7 @@ def shrink(trial: Trial, attempt: Attempt, authored: Authored) -> Attempt | None
         smallest = outcome
         return True
 
-    try:
-        drawing.shrink(
-            with_fixed(
-                givens[0], {k: decode(v) for k, v in exercise.left_out(attempt.target).items()}
-            ),
-            fails,
-            MAX_SHRINKS,
-        )
-    except Stopped:
-        return None
+    fixed = {name: decode(value) for name, value in exercise.left_out(attempt.target).items()}
+    with suppress(Stopped):
+        drawing.shrink(with_fixed(givens[0], fixed), fails, MAX_SHRINKS)
     return smallest

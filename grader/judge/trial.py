@@ -123,17 +123,11 @@ class Trial(Struct):
         if attempt.stopped:
             return -1, 0, 0
         answered = [index for index in indexes if not attempt.answers[index].raised]
-        formed = sum(
-            not isinstance(
-                mismatch(
-                    view(attempt.answers[index].value),
-                    view(attempt.cases[index].answer.value),
-                    self.exercise.rules,
-                ),
-                WrongForm,
-            )
-            for index in answered[-_PROBE_CASES:]
-        )
+        formed = 0
+        for index in answered[-_PROBE_CASES:]:
+            got, want = attempt.answers[index].value, attempt.cases[index].answer.value
+            fault = mismatch(view(got), view(want), self.exercise.rules)
+            formed += not isinstance(fault, WrongForm)
         return sum(attempt.passed[index] for index in indexes), formed, len(answered)
 
 
@@ -186,13 +180,12 @@ def side_fault(exercise: Exercise, case: Case, answer: Answer) -> str | None:
         return "raised"
     if rules.prints and _lines(answer.printed) != _lines(wanted.printed):
         return "printed"
-    for position, name in enumerate(
-        exercise.signature.parameters if answer.changed or wanted.changed else []
-    ):
+    if not answer.changed and not wanted.changed:
+        return None
+    for position, name in enumerate(exercise.signature.parameters):
         if name in rules.must_change:
-            got, want = (
-                each.changed.get(position, case.arguments[position]) for each in (answer, wanted)
-            )
+            unchanged = case.arguments[position]
+            got, want = (each.changed.get(position, unchanged) for each in (answer, wanted))
             if not all(agree([got], [want], rules)):
                 return name
         elif position in answer.changed and name not in rules.may_change:
