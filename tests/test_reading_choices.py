@@ -8,6 +8,7 @@ from reading import COST, SIGNATURES, call, program_of
 
 from grader.signature import Signature
 from grader.submission.collect import collect
+from grader.submission.program import Work
 from grader.submission.reader import prepare, read
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
@@ -236,3 +237,12 @@ def test_with_a_function_to_a_file_the_note_names_the_two_that_compete():
         "reg.py": "def costReg(theta, x, y, reg): return 1",
     }
     assert "; reg.py counts and not plain.py: it has more" in program_of(files).notes[0]
+
+
+def test_a_wrapper_in_the_named_file_gives_way_to_the_function_that_it_wraps():
+    files = {
+        "run.py": b"import model\ndef costReg(t): return model.costFunctionReg(t, X, Y, 1)[0]",
+        "model.py": b"def costFunctionReg(theta, x, y, reg): return 1, 2",
+    }
+    program = prepare(read(Work("s001", files, main="run.py")), SIGNATURES)
+    assert program.functions["J_reg"].name == "costFunctionReg"

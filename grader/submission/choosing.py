@@ -55,8 +55,10 @@ def choose(project: Project, signatures: list[Signature], main: str | None) -> C
     choice = Choice({}, {}, [])
     for signature in signatures:
         found = [offers[m][signature.name] for m in ranked if signature.name in offers[m]]
-        if main and signature.name in offers[ranked[0]]:
-            found = found[:1]
+        # The file that was named decides, unless all it has is a wrapper for an optimiser.
+        named = offers[ranked[0]].get(signature.name) if main else None
+        if named and (named.fit.fits or named.name == signature.name):
+            found = [named]
         best = min(found, key=lambda each: (each.blank, not each.fit.fits), default=None)
         if best and not best.blank:
             choice.functions[signature.name] = best

@@ -30,10 +30,6 @@ class Submission(Struct):
     # Why some files could not be read, a sentence each.
     unreadable: list[str] = []
 
-    @property
-    def student(self) -> str:
-        return self.work.student
-
     def names(self) -> set[str]:
         return self.project.names()
 
