@@ -252,3 +252,26 @@ def test_an_authors_error_exits_with_3(tmp_path):
     outcome = run("verify", write(tmp_path, solution="def f(x): return x", checks=F))
     assert outcome.exit_code == 3
     assert "checks.py, line 2" in outcome.output
+
+
+def test_zero_is_no_match_for_tiny_answers(assignment):
+    pull = "def pull(mass):\n    return 6.674e-11 * mass\n"
+    judge = assignment(solution=pull, checks="exercise('pull', 1).given(mass=floats('', 1, 9))")
+    assert statuses(judge(pull.replace("* mass", "* mass * 3 / 3"))) == {"pull": "passed"}
+    assert statuses(judge(pull.replace("6.674e-11", "0"))) == {"pull": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("return [sum(xs) / len(xs)]", "should raise ValueError"),
+        ("return sum(xs) / len(xs) if xs else int('')", "should be"),
+    ],
+)
+def test_right_numbers_in_a_wrong_answer_get_no_factor(assignment, body, said):
+    judge = assignment(
+        solution="def f(xs):\n    max(xs)\n    return [sum(xs) / len(xs)]\n",
+        checks="exercise('f', 1, raises=ValueError, strict=True)"
+        ".given(xs=st.lists(st.integers(0, 9)))",
+    )
+    assert said in judge(f"def f(xs):\n    {body}\n")["f"].message

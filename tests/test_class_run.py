@@ -239,3 +239,23 @@ def test_a_name_that_is_not_utf8_stops_nobody(tmp_path):
         (course.folder / os.fsdecode(name)).write_text(RIGHT)
     assert course.grade() == 0
     assert [result["score"] for result in course.results().values()] == [10, 10]
+
+
+def test_another_assignments_results_are_not_replaced(tmp_path):
+    course = Course(tmp_path)
+    course.hand_in(a=RIGHT)
+    assert course.grade() == 0
+    course.assignment = course.assignment.rename(tmp_path / "second")
+    with pytest.raises(InputError, match="marks of numbers"):
+        course.grade()
+    assert course.results()["a"]["assignment"] == "numbers"
+
+
+def test_code_left_out_of_the_latest_attempt_is_flagged(tmp_path):
+    course = Course(tmp_path)
+    for time, file in [("105", "hw.py"), ("106", "helpers.py")]:
+        attempt = course.folder / f"3001-4001 - Student A - Sep 5, 2026 {time} PM"
+        attempt.mkdir()
+        (attempt / file).write_text(RIGHT)
+    course.grade()
+    assert "earlier attempt holds hw.py" in course.results()["3001-4001"]["flags"][0]

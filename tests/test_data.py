@@ -63,3 +63,9 @@ def test_named_columns_are_found_in_any_order_and_case(tmp_path):
     columns = {"Married": {"Yes": 1, "No": 0}, "Loan_Amount": float}
     numbers = read(tmp_path, content, columns, blanks=True)
     np.testing.assert_array_equal(numbers, [[1, 120], [0, np.nan], [np.nan, 66.5]])
+
+
+def test_a_point_that_may_part_thousands_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 2: income is '5\.849'"):
+        read(tmp_path, b"id;income\n1;5.849\n2;150\n", {"income": float})
+    assert read(tmp_path, b"id;income\n1;5.849\n2;0.5\n", {"income": float})[0] == [5.849]

@@ -6,6 +6,8 @@ from chips import RIGHT, edited, failed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.submission.program import Work
+
 BIAS = ("theta[1:] ** 2", "theta ** 2")
 NAMED = [
     ("sigmoid", "exponent-sign", ("exp(-z)", "exp(z)")),
@@ -119,8 +121,6 @@ def test_an_exception_shows_the_students_line_and_none_of_ours(judge):
     ],
 )
 def test_a_stumble_is_named_with_its_cure(graders, change, cure, flagged):
-    from grader.submission.program import Work
-
     result = graders().grade(Work("s001", {"work.py": edited(*change).encode()}))
     assert cure in result.exercises[1].message
     assert bool(result.flags) == flagged

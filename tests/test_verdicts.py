@@ -9,6 +9,7 @@ from chips import RIGHT, ROOT, SHARED, edited, failed, needs_shared
 
 from grader.judge.checking import Checker
 from grader.submission.collect import collect
+from grader.submission.program import Work
 from grader.values import decode
 
 
@@ -150,3 +151,11 @@ def test_the_students_picture_lies_over_the_references(graders, tmp_path):
     assert picture.reference_curves == graders().assignment.key.checks[0].picture.curves
     assert picture.curves and picture.curves != picture.reference_curves
     assert np.concatenate(list(picture.dots.values())).shape == (118, 2)
+
+
+def test_training_that_fails_on_right_functions_says_where_to_look(graders):
+    source = edited("return grad", "return grad * (len(y) != 118 or theta[0] in (0, 1))")
+    result = graders().grade(Work("s001", {"work.py": source.encode()}))
+    assert result.score == 85
+    assert "lost digits" in result.exercises[-1].message
+    assert result.flags

@@ -1,23 +1,25 @@
 """Build an assignment's answer key. This is the slow step, and its result is cached."""
 
 import inspect
+import statistics
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import Raw, msgpack
 
 from grader.assignment.cases import example_case, make_cases
 from grader.assignment.conduct import Run, conduct
 from grader.assignment.draft import CheckDraft, Draft, ExerciseDraft, Function, Place, parameters_of
-from grader.assignment.key import Check, Exercise, Key, Suite
+from grader.assignment.key import Case, Check, Exercise, Key, Rules, Suite
 from grader.assignment.loading import AuthorError, blaming
 from grader.assignment.reference import Reference, authors_setting
 from grader.assignment.store import sample_path
 from grader.assignment.variants import check_mistakes, record_mistakes
 from grader.errors import InputError
 from grader.sandbox.protocol import Answer, Call, without_repeats
-from grader.values import MAX_BYTES, decode, encode
+from grader.values import MAX_BYTES, Table, decode, encode
 
 
 def build_key(
@@ -57,6 +59,9 @@ def _fill(
                 )
             mistakes = record_mistakes(reference, name, cases)
             exercise.suites[" ".join(omitted)] = Suite(cases, Raw(msgpack.encode(mistakes)))
+    if exercise.rules.atol == Rules(0).atol:
+        # Among answers of 1e-11, the usual tolerance would let `return 0` pass.
+        exercise.rules.atol *= min(1, 100 * _typical_size(exercise.suites[""].cases))
     exercise.hidden = make_cases(reference, name, draft.hidden, seed + 1000, data, {})
     exercise.advice = {
         text: example_case(reference, name, example, data, {})
@@ -67,6 +72,21 @@ def _fill(
             exercise.hints.setdefault(mistake.id, mistake.hint)
             if mistake.clue:
                 exercise.clues[mistake.id] = mistake.clue
+
+
+def _typical_size(cases: list[Case]) -> float:
+    """The median, over the cases, of the largest float in the answer."""
+
+    def largest(value: Any) -> float:
+        if isinstance(value, Table | dict):
+            value = value.columns if isinstance(value, Table) else list(value.values())
+        if isinstance(value, list | tuple):
+            return max(map(largest, value), default=0)
+        floats = np.asarray(value if np.asarray(value).dtype.kind in "fc" else [])
+        return float(np.abs(floats[np.isfinite(floats)]).max(initial=0))
+
+    sizes = [largest(decode(case.answer.value, tables=True)) for case in cases]
+    return statistics.median([size for size in sizes if size] or [1])
 
 
 def _load_data(draft: Draft, chosen: Path | None) -> bytes | None:

@@ -2,15 +2,17 @@
 
 import io
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from grader.errors import InputError
+from grader.files import spreadsheet_text
 
 _SEPARATORS = [",", ";", "\t", "|", r"\s+"]
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"}
 _NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
-_THOUSANDS = r"[+-]?[1-9]\d{0,2}(,\d{3})+"
+_THOUSANDS = r"[+-]?[1-9]\d{0,2}([.,]\d{3})+"
 _MAX_TITLE_ROWS = 20
 
 Columns = dict[str, type[float] | dict[str, float]]
@@ -23,9 +25,8 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     stand in this order, and a header is optional. With `blanks`, empty cells become NaN.
     """
     import pandas as pd
-    from charset_normalizer import from_path
 
-    text = str(from_path(path).best() or "")
+    text = unicodedata.normalize("NFKC", spreadsheet_text(path.read_bytes()) or "")
     find = _by_header if named else _by_position
     tables = (find(_cells(text, separator), list(columns)) for separator in _SEPARATORS)
     table = next((table for table in tables if table is not None and len(table)), None)
@@ -49,13 +50,8 @@ def _cells(text: str, separator: str) -> Any:
     import pandas as pd
 
     lines = text.splitlines()
-    width = max(
-        (
-            len(re.split(re.escape(separator) if len(separator) == 1 else separator, line))
-            for line in lines
-        ),
-        default=1,
-    )
+    pattern = re.escape(separator) if len(separator) == 1 else separator
+    width = 1 + max((len(re.findall(pattern, line)) for line in lines), default=0)
     try:
         cells = pd.read_csv(
             io.StringIO("\n".join(lines)),
@@ -100,6 +96,10 @@ def _numbers(cells: Any, kind: Any, blanks: bool, decimal_comma: bool, path: Pat
 
     numbers = pd.to_numeric(cells.str.replace(",", ".") if decimal_comma else cells, "coerce")
     numbers = numbers.where(np.isfinite(numbers))
+    # 5.849 among whole numbers, and with no clear decimal beside it, may well be 5849.
+    pointed = cells.str.contains(".", regex=False)
+    if cells[pointed].str.fullmatch(_THOUSANDS).all() and numbers[~pointed].notna().any():
+        numbers = numbers.mask(pointed)
     wanted = "a plain number, with no thousands separator"
     if isinstance(kind, dict):
         words = {word.lower(): value for word, value in kind.items()}

@@ -13,7 +13,7 @@ from grader.classroom.listing import InZip, Item, OnDisk, open_zip
 from grader.classroom.store import STORE
 from grader.errors import InputError
 from grader.report.text import clean
-from grader.submission.collect import gather
+from grader.submission.collect import MAX_BYTES, gather, suffix
 from grader.submission.program import Work
 
 MAX_STUDENTS = 100_000
@@ -117,8 +117,18 @@ def _from_uploads(uploads: list[Upload]) -> list[Submission]:
         # Two folders, or two files of one name, are two works: joined, one would hide the other.
         apart = any(item.is_folder for _, item in parts) or len(dict(parts)) < len(parts)
         works = [[part] for part in parts] if apart else [parts]
-        submissions += [Submission(student, work, name, late, notes) for work in works]
+        dropped = sorted(_code_names(own) - _code_names(latest))
+        flags = [f"An earlier attempt holds {file}, which the latest lacks." for file in dropped]
+        submissions += [Submission(student, work, name, late, notes, flags) for work in works]
     return submissions
+
+
+def _code_names(uploads: list[Upload]) -> set[str]:
+    names: list[str] = []
+    for upload in filter(lambda upload: upload.file, uploads):
+        is_folder = upload.item.is_folder and not upload.item.problem
+        names += [item.name for item in upload.item.children()] if is_folder else [upload.file]
+    return {clean(name) for name in names if suffix(name) in MAX_BYTES}
 
 
 def _from_plain(items: list[Item]) -> list[Submission]:
@@ -147,7 +157,8 @@ def _number_namesakes(submissions: list[Submission]) -> None:
     for submission in submissions:
         student = submission.student
         if counts[student] > 1:
-            submission.flags = [f"{counts[student]} submissions have the id {student}."]
+            twins = f"{counts[student]} submissions have the id {student}."
+            submission.flags = [*submission.flags, twins]
             while submission.student in counts:
                 numbers[student] += 1
                 submission.student = f"{student} ({numbers[student]})"

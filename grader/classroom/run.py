@@ -54,6 +54,11 @@ class Run:
         try:
             outputs.claim(self._out, self._pages.values())
             with closing(Store(self._out, self._tell)) as self._store:
+                if (other := self._store.assignment()) not in (None, self._job.assignment.name):
+                    raise InputError(
+                        f"{self._out} holds the results and manual marks of {other}. "
+                        f"Give {self._job.assignment.name} a folder of its own, with --out."
+                    )
                 manual = self._out / outputs.MANUAL
                 self._marks = read_marks(manual, self._job.assignment.points, self._pages)
                 if strangers := sorted(self._marks.keys() - self._pages.keys()):

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.errors import InputError
+from grader.files import spreadsheet_text
 
 MAX_BYTES = 50_000_000
 MAX_TITLE_ROWS = 30
@@ -85,8 +86,6 @@ def as_csv(rows: Iterable[Sequence[object]], quote_all: bool = False) -> str:
 
 
 def _text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -94,10 +93,10 @@ def _text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table.")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    text = spreadsheet_text(content)
     if text is None or content.startswith(_WORKBOOKS):
         raise InputError(f"{path} is not a text file. Save it as “CSV UTF-8”.")
-    return str(text)
+    return text
 
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:

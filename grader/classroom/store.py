@@ -81,6 +81,13 @@ class Store:
                 return self.result(student).student == student
         return False
 
+    def assignment(self) -> str | None:
+        """The assignment that the stored results are for, if there are any."""
+        for (student,) in self._db.execute("SELECT student FROM results"):
+            with suppress(zlib.error, msgspec.DecodeError):
+                return self.result(student).assignment
+        return None
+
     def result(self, student: str) -> Result:
         """The student's latest result, without its picture."""
         packed = self._one("SELECT result FROM results WHERE student = ?", student)

@@ -88,6 +88,8 @@ def _summary(results: Iterable[Result], reused: int, out: Path) -> str:
     if scores:
         median, most = tidy(statistics.median(scores)), tidy(result.max_score)
         lines.append(f"Median {median} of {most}; {scores.count(most)} with full marks.")
+    if result.kit:
+        lines.append("These marks come from a student kit, without the instructor's own cases.")
     if looks:
         lines += [f"To look at ({len(looks)}):", *looks[:MOST_LISTED]]
         lines += [f"  and {len(looks) - MOST_LISTED} more"] * (len(looks) > MOST_LISTED)

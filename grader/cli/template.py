@@ -33,7 +33,9 @@ def template(name: str | None, notebook: bool, only_print: bool) -> None:
         return
     path = Path("mysubmission.ipynb" if notebook else "mysubmission.py")
     if path.exists() or path.is_symlink():
-        raise InputError(f"{path} is already here, and is kept. Rename it to start afresh.")
+        raise InputError(
+            f"{path} is already here, and is kept. Rename it, or use --print > another.py."
+        )
     files = {Path(file): content for file, content in templates.data_files(folder).items()}
     files = {path: text.encode()} | {f: content for f, content in files.items() if not f.exists()}
     for file, content in files.items():

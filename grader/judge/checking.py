@@ -22,6 +22,10 @@ _ROUNDING = Rules(points=0, rtol=1e-13, atol=1e-13)
 # A wrong gradient can keep an optimiser busy for hours. The limit is a count, so that it repeats.
 CALLS_FACTOR = 10
 MIN_CALLS = 5000
+_UNEXPLAINED = (
+    " Each function passes alone, so look for lost digits (float32, rounding), or for something"
+    " that is kept between calls."
+)
 
 
 class Checker:
@@ -69,6 +73,9 @@ class Checker:
             verdict.score = check.points
         elif verdict.status == "failed":
             verdict.follows = self._wrong
+            if not self._wrong and not check.hidden:
+                verdict.message += _UNEXPLAINED
+                self.marker.flags.append(f"fails {check.name}, though every function in it passes")
         if check.hidden:
             self.session.retire()
             message = "Your code fails this hidden check." * (verdict.status == "failed")

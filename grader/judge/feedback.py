@@ -11,7 +11,7 @@ from grader.judge import stumbles
 from grader.judge.authored import Authored
 from grader.judge.compare import as_numbers, mismatch, view
 from grader.judge.diagnosis import Diagnosis, Named
-from grader.judge.source_text import answer_text, call_text
+from grader.judge.source_text import answer_text, call_text, literal
 from grader.judge.trial import Attempt, Trial, side_fault
 from grader.result import Verdict
 from grader.sandbox.protocol import Answer, Raised
@@ -93,6 +93,7 @@ class Feedback(Struct):
 
     def _unnamed(self, attempt: Attempt, repeats: bool) -> None:
         verdict, exercise, first = self.verdict, self.trial.exercise, attempt.failing[0]
+        is_value = not side_fault(exercise, attempt.cases[first], attempt.answers[first])
         if first and not repeats:
             earlier = call_text(exercise, attempt.target, attempt.cases[first - 1])
             verdict.call = f"{earlier}\n{verdict.call}"
@@ -100,7 +101,7 @@ class Feedback(Struct):
                 "Your function is right on a first call and wrong on a later one. It keeps "
                 "something between calls: a global, or a list as a default argument?"
             )
-        elif remark := Diagnosis(exercise, attempt, []).remark():
+        elif is_value and (remark := Diagnosis(exercise, attempt, []).remark()):
             verdict.message = remark
         elif self.explain and not self.authored.assignment.is_kit:
             self._shrink(attempt)
@@ -171,6 +172,8 @@ class Feedback(Struct):
         if self.trial.comparison:
             return self.trial.comparison(case, answer) or "", None, got
         problem = mismatch(view(answer.value), view(wanted.value), exercise.rules)
+        if expected == got:  # they differ past the digits that are shown
+            expected, got = (literal(view(each.value))[:1000] for each in (wanted, answer))
         return f"Your answer {problem}.", expected, got
 
     @staticmethod

@@ -81,6 +81,8 @@ class Relations:
         with np.errstate(all="ignore"):
             if not self.aligned:
                 return self._broadcast()
+            if self._is(self.want):  # the numbers are right; the fault lies elsewhere
+                return None
             return self._truncated() or self._scaled() or self._few_wrong()
 
     def _is(self, predicted: Array) -> Any:
@@ -157,7 +159,7 @@ class Relations:
         if np.ptp(self.got) == 0:
             return f"Whatever the input, you give {self.got[0]:.4g}."
         factor = (self.got @ self.want) / (self.want @ self.want)
-        if self._is(factor * self.want):
+        if abs(factor - 1) > 1e-3 and self._is(factor * self.want):
             return f"Your answer is always {factor:.4g} times the right one."
         offset = np.mean(self.got - self.want)
         if self._is(self.want + offset):

@@ -84,12 +84,15 @@ def explain(raised: Raised) -> Stumble:
     if package := missing_package(raised):
         message = f"Your code needs `{package}`, which is neither installed here nor handed in."
         return Stumble(
-            f"{message} Hand it in too, or do without.", f"needs the missing module {package}"
+            f"{message} If it is a file of yours, grade its folder with --single.",
+            f"needs the missing module {package}",
         )
     if kind == "NameError" and name in _USUAL_IMPORTS:
         return Stumble(f"`{name}` is not defined. Add `{_USUAL_IMPORTS[name]}` at the top.")
     if kind == "NameError" and name in _PYTHON_2:
         return Stumble(f"`{name}` is Python 2. In Python 3, use {_PYTHON_2[name]}.")
+    if kind == "TypeError" and ("bitwise_xor" in text or "for ^" in text):
+        return Stumble("In Python, ^ is not a power. Write ** for that.")
     if gone := _removed(kind, text, name):
         return Stumble(gone, f"may be right with older libraries: {gone}")
     return Stumble(f"Your code raises {kind}{': ' if text else '.'}{text}", settled=False)
