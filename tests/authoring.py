@@ -34,7 +34,7 @@ def judge_by(folder, launcher):
     grader = Grader(open_assignment(folder), launcher)
 
     def verdicts(source):
-        work = Work("s001", {"work.py": textwrap.dedent(source).encode()}, main="work.py")
+        work = Work("s001", {"work.py": textwrap.dedent(source).encode()})
         return {verdict.name: verdict for verdict in grader.grade(work).exercises}
 
     return verdicts

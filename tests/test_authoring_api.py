@@ -275,3 +275,19 @@ def test_right_numbers_in_a_wrong_answer_get_no_factor(assignment, body, said):
         ".given(xs=st.lists(st.integers(0, 9)))",
     )
     assert said in judge(f"def f(xs):\n    {body}\n")["f"].message
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("return n and n + total(n - 1)", "passed"),
+        ("return sum(k for k in range(n + 1))", "failed"),
+        ("while True: return n * (n + 1) // 2", "failed"),
+    ],
+)
+def test_loops_can_be_forbidden(assignment, body, status):
+    judge = assignment(
+        solution="def total(n):\n    return n * (n + 1) // 2\n",
+        checks="exercise('total', 1, forbid='for while').given(n=st.integers(0, 9))",
+    )
+    assert statuses(judge(f"def total(n):\n    {body}\n")) == {"total": status}

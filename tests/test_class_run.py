@@ -259,3 +259,12 @@ def test_code_left_out_of_the_latest_attempt_is_flagged(tmp_path):
         (attempt / file).write_text(RIGHT)
     course.grade()
     assert "earlier attempt holds hw.py" in course.results()["3001-4001"]["flags"][0]
+
+
+def test_two_solutions_in_one_folder_are_flagged(tmp_path):
+    course = Course(tmp_path)
+    (course.folder / "section").mkdir()
+    course.hand_in(**{"section/a": RIGHT, "section/b": WRONG, "c": RIGHT})
+    course.grade()
+    assert "one student's?" in course.results()["section"]["flags"][0]
+    assert not course.results()["c"]["flags"]

@@ -20,8 +20,8 @@ SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
         ("def sigmoid(z):\n 'Doc.'\n raise NotImplementedError()", "not written"),
         ("def sigmoid(z):\n ...\n return None", "not written"),
         ("def sigmoid(z): return z\ndef sigmoid(z): pass", "replaced by the empty one"),
-        ("def Sigmoid(z): return z", "Did you mean `Sigmoid`"),
-        ("def sigmiod(z): return z", "Did you mean `sigmiod`"),
+        ("def Sigmoid(z): return z", "Did you mean your `Sigmoid`"),
+        ("def sigmiod(z): return z", "Did you mean your `sigmiod`"),
         ("def main():\n def sigmoid(z): return z", "only inside `main`"),
         ("class A:\n def sigmoid(self, z): return z", "method of `A`"),
         ("sigmoid = 1 / (1 + 2)", "not defined."),
@@ -239,10 +239,10 @@ def test_with_a_function_to_a_file_the_note_names_the_two_that_compete():
     assert "; reg.py counts and not plain.py: it has more" in program_of(files).notes[0]
 
 
-def test_a_wrapper_in_the_named_file_gives_way_to_the_function_that_it_wraps():
+def test_a_wrapper_for_an_optimiser_gives_way_to_the_function_that_it_wraps():
     files = {
         "run.py": b"import model\ndef costReg(t): return model.costFunctionReg(t, X, Y, 1)[0]",
         "model.py": b"def costFunctionReg(theta, x, y, reg): return 1, 2",
     }
-    program = prepare(read(Work("s001", files, main="run.py")), SIGNATURES)
+    program = prepare(read(Work("s001", files)), SIGNATURES)
     assert program.functions["J_reg"].name == "costFunctionReg"

@@ -64,11 +64,14 @@ def test_too_many_code_files_are_refused():
         gather("s001", [(f"{n}.py", 0, bytes) for n in range(MAX_CODE_FILES + 1)])
 
 
-def test_a_file_brings_only_the_siblings_that_it_imports(tmp_path):
-    files = {"a.py": b"import b, math\n# import d", "b.py": b"from lib.c import f", "d.py": CODE}
-    write(tmp_path, files | {"lib/c.py": b"import a\n" + CODE, "math.py": CODE})
-    assert list(collect(tmp_path / "a.py").files) == ["a.py", "b.py", "lib/c.py"]
-    assert list(collect(tmp_path / "a.py", siblings=False).files) == ["a.py"]
+def test_a_lone_file_brings_no_neighbour(tmp_path):
+    write(tmp_path, {"a.py": b"from solution import *", "solution.py": CODE})
+    assert list(collect(tmp_path / "a.py").files) == ["a.py"]
+
+
+def test_notepads_txt_ending_is_overlooked(tmp_path):
+    write(tmp_path, {"a.py.txt": CODE})
+    assert list(collect(tmp_path / "a.py.txt").files) == ["a.py"]
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_source_is_decoded_as_python_would(data):
         ("a.py", b"# coding: hex\nx", "UTF-8"),
         ("a.py", b"#" * 2_000_001, "2 MB"),
         ("a.py", b"<html>\n<p>Not found</p>", "does not hold Python"),
-        ("a.docx", b"PK", "no Python code"),
+        ("a.docx", b"PK", "not a Python file"),
         ("a.ipynb", b'{"cells": [', "damaged"),
         ("a.ipynb", b'{"a": ' + b"[" * 100_000, "damaged"),
         ("a.ipynb", b'{"cells": [], "metadata": {"kernelspec": {"language": "R"}}}', "'R'"),

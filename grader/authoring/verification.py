@@ -177,7 +177,7 @@ def diffs(survivors: list[Survivor]) -> str:
 
 
 def _work(source: str) -> Work:
-    return Work("verify", {"solution.py": source.encode()}, main="solution.py")
+    return Work("verify", {"solution.py": source.encode()})
 
 
 def _short(path: Path) -> str:

@@ -125,9 +125,11 @@ def _from_uploads(uploads: list[Upload]) -> list[Submission]:
 
 def _code_names(uploads: list[Upload]) -> set[str]:
     names: list[str] = []
-    for upload in filter(lambda upload: upload.file, uploads):
-        is_folder = upload.item.is_folder and not upload.item.problem
-        names += [item.name for item in upload.item.children()] if is_folder else [upload.file]
+    for upload in uploads:
+        if upload.item.is_folder and not upload.item.problem:
+            names += [item.name for item in upload.item.children()]
+        elif upload.file:
+            names.append(upload.file)
     return {clean(name) for name in names if suffix(name) in MAX_BYTES}
 
 

@@ -108,7 +108,7 @@ class Run:
                 work = submission.read()
             except InputError as error:
                 work, problem = Work(student, {}), str(error)
-            about = ascii([student, problem, work.main, work.refused, list(work.files)])
+            about = ascii([student, problem, work.refused, list(work.files)])
             key = outputs.digest(settings, about.encode(), *work.files.values())
             task = Task(work, problem, self._annotations(submission), key)
             if not self._store.holds(student, key):

@@ -72,7 +72,9 @@ class Grader:
         self, student: str, verdicts: list[Verdict], program: Program, flags: list[str]
     ) -> Result:
         scored = self._scored(student, verdicts)
-        return structs.replace(scored, files=program.files, notes=program.notes, flags=flags)
+        return structs.replace(
+            scored, files=program.files, notes=program.notes, flags=program.flags + flags
+        )
 
     def _scored(self, student: str, verdicts: list[Verdict]) -> Result:
         return Result(

@@ -12,6 +12,7 @@ from grader.judge.authored import Authored, Interrupted, inputs_of
 from grader.judge.compare import conform, view
 from grader.judge.diagnosis import name_mistake
 from grader.judge.feedback import Feedback, point_at
+from grader.judge.forbidden import first_forbidden
 from grader.judge.session import Session
 from grader.judge.source_text import call_text
 from grader.judge.trial import Attempt, Trial, ways_to_call
@@ -22,8 +23,6 @@ from grader.submission.program import Fact, Function, Program
 
 # All that a function can earn while a random case fails, so hard-coded answers do not pay.
 EXAMPLES_SHARE = 0.25
-# With these, a rule against an import or a call could be sidestepped unseen.
-_INDIRECT = ["__import__", "importlib", "builtins", "__builtins__", "eval", "exec", "sys.modules"]
 
 
 class Standing(Struct):
@@ -100,12 +99,7 @@ class Marker:
     def _obstacle(self, exercise: Exercise, function: Function) -> Fact | None:
         if function.syntax_error or not (function.orders or exercise.driver):
             return function.syntax_error or function.misfit
-        for banned in [*exercise.rules.forbid, *(_INDIRECT if exercise.rules.forbid else [])]:
-            for used, place in function.uses.items():
-                is_method = banned.startswith(".") and used.endswith(banned)
-                if is_method or f"{used}.".startswith(f"{banned}."):
-                    return Fact(f"This exercise is to be solved without `{banned}`.", place)
-        return None
+        return first_forbidden(exercise.rules.forbid, function, self.program)
 
     def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
         verdict, targets = standing.verdict, ways_to_call(exercise, function, self._seeded)

@@ -121,7 +121,9 @@ class Relations:
     def _columns(self) -> Explanation | None:
         """Whether the columns are all right ones, but repeated or out of order."""
         repeated = reordered = False
-        matrices = [pair for pair in self.pairs if pair.want.ndim == 2 and len(pair.want) > 1]
+        matrices = [pair for pair in self.pairs if pair.want.ndim and len(pair.want) > 1]
+        if any(pair.want.ndim != 2 for pair in self.pairs):
+            return None
         for pair in matrices:
             if (
                 pair.got.ndim != 2

@@ -60,7 +60,8 @@ def perform(
 
 def describe(error: BaseException, modules: Container[str]) -> Raised:
     try:
-        text = _printable(str(error)[:MAX_TEXT])
+        cause = f" ({error.__cause__})" if error.__cause__ else ""
+        text = _printable(f"{error}{cause}"[:MAX_TEXT])
     except Exception:
         text = ""
     raised = Raised([kind.__name__ for kind in type(error).__mro__[:-1]], text)

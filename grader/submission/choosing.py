@@ -14,6 +14,7 @@ from grader.submission.slicing import Graded, Slicer
 from grader.submission.source import where
 
 MAX_ALIAS_DEPTH = 10
+_WRITTEN = "it has more of the functions written"
 
 
 class Candidate(Struct):
@@ -39,10 +40,11 @@ class Candidate(Struct):
 class Choice(Struct):
     functions: dict[str, Candidate]
     blank: dict[str, str]
-    notes: list[str]
+    notes: list[str] = []
+    flags: list[str] = []
 
 
-def choose(project: Project, signatures: list[Signature], main: str | None) -> Choice:
+def choose(project: Project, signatures: list[Signature]) -> Choice:
     finder = _Finder(project)
     free = project.names() - _declared(signatures)
     signatures = [with_spellings(each, free) for each in signatures]
@@ -50,15 +52,11 @@ def choose(project: Project, signatures: list[Signature], main: str | None) -> C
         module: {each.name: c for each in signatures if (c := finder.best(module, each))}
         for module in project.modules
     }
-    merits = {module: _merits(module, offers[module], main) for module in project.modules}
+    merits = {module: _merits(module, offers[module]) for module in project.modules}
     ranked = sorted(project.modules, key=lambda m: list(merits[m].values()), reverse=True)
-    choice = Choice({}, {}, [])
+    choice = Choice({}, {})
     for signature in signatures:
         found = [offers[m][signature.name] for m in ranked if signature.name in offers[m]]
-        # The file that was named decides, unless all it has is a wrapper for an optimiser.
-        named = offers[ranked[0]].get(signature.name) if main else None
-        if named and (named.fit.fits or named.name == signature.name):
-            found = [named]
         best = min(found, key=lambda each: (each.blank, not each.fit.fits), default=None)
         if best and not best.blank:
             choice.functions[signature.name] = best
@@ -66,7 +64,7 @@ def choose(project: Project, signatures: list[Signature], main: str | None) -> C
             choice.blank[signature.name] = _why_blank(signature, best, ranked, signatures)
 
     files = list(dict.fromkeys(c.step.module.source.file for c in choice.functions.values()))
-    if files and not main and len({module.source.file for module in ranked}) > 1:
+    if files and len({module.source.file for module in ranked}) > 1:
         own = {m: [n for n, c in offers[m].items() if c.step.module is m] for m in ranked}
         rival = next((m for m in ranked if own[m] and m.source.file not in files), None)
         why = ": the graded functions are defined there"
@@ -76,7 +74,11 @@ def choose(project: Project, signatures: list[Signature], main: str | None) -> C
             winner = next(m for m in ranked if m in winners or (not winners and own[m]))
             better = (k for k, value in merits[winner].items() if value > merits[rival][k])
             why = f"; {winner.source.file} counts" if files[1:] else ""
-            why += f" and not {rival.source.file}: {next(better, 'it comes first by name')}"
+            reason = next(better, None)
+            why += f" and not {rival.source.file}: {reason or 'it comes first by name'}"
+            if not reason or 2 * merits[rival][_WRITTEN] > len(signatures):
+                both = f"{winner.source.file} and {rival.source.file}"
+                choice.flags.append(f"{both} both hold answers. Are they one student's?")
         choice.notes.append(f"Graded {', '.join(files)}{why}.")
     return choice
 
@@ -85,15 +87,14 @@ def _declared(signatures: list[Signature]) -> set[str]:
     return {name for each in signatures for name in (each.name, *each.aliases, *each.part_of)}
 
 
-def _merits(module: Module, offers: dict[str, Candidate], main: str | None) -> dict[str, int]:
+def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
     """What speaks for a file, weightiest first."""
     path = module.source.path
     written = [each for each in offers.values() if not each.blank]
     draft = re.search(r"(?<![a-z])(old|draft|backup|copy|template|test)", path.lower())
     return {
-        "it is the file that was named": path == main,
         "it has more of the functions, as they were asked for": sum(c.fit.fits for c in written),
-        "it has more of the functions written": len(written),
+        _WRITTEN: len(written),
         "the other is named like a draft": not draft,
         "it is the later copy": copy_number(path),
         "it has fewer syntax errors": -sum(bool(each.origin.error) for each in written),
@@ -247,5 +248,5 @@ def _why_blank(
 
         for spelling in (name, *signature.aliases):
             for near in get_close_matches(plain(spelling), defined, n=1, cutoff=0.8):
-                return f"`{name}` is not defined. Did you mean `{defined[near]}`? Rename it."
+                return f"`{name}` is not defined. Did you mean your `{defined[near]}`? Rename it."
     return f"`{name}` is not defined."

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -48,23 +49,17 @@ def _as_text(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def collect(path: Path, siblings: bool = True) -> Work:
-    """One student's work. With `siblings`, a lone file brings the files that it imports."""
+def collect(path: Path) -> Work:
+    """One student's work. A lone file brings none of its neighbours, which may be other students'
+    work or the solution."""
     try:
         if path.is_dir():
             return gather(path.resolve().name, _folder_entries(path))
         entry = _file_entry(path, path.name)
         if not path.is_file():
             raise InputError(f"{path} is not an ordinary file; save the code as a .py file.")
-        work = Work(
-            _as_text(path.stem),
-            {},
-            main=None if suffix(path.name) == ".zip" else _as_text(path.name),
-        )
-        gatherer = _Gatherer(work)
-        gatherer.take([entry])
-        if siblings and work.main:
-            _take_imported(gatherer, path.parent)
+        work = Work(_as_text(path.stem), {})
+        _Gatherer(work).take([entry])
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return work
@@ -89,7 +84,8 @@ class _Gatherer:
         self.entries += len(listed)
         self._refuse_past(MAX_ENTRIES, self.entries, "files")
         for on_disk, size, read in sorted(listed, key=lambda entry: entry[0]):
-            name = _as_text(on_disk)
+            # Notepad adds .txt to a name, and Windows hides it.
+            name = re.sub(r"(?i)(\.py|\.ipynb)\.txt$", r"\1", _as_text(on_disk))
             if not self._admits(name, size):
                 continue
             try:
@@ -162,22 +158,6 @@ def read_member(archive: "ZipFile", member: "ZipInfo") -> bytes:
         raise OSError(0, "it is not compressed as an ordinary zip")
     with archive.open(member) as stream:
         return stream.read(member.file_size + 1)
-
-
-def _take_imported(gatherer: _Gatherer, folder: Path) -> None:
-    """Adds the files in `folder` that the work imports, and those that they import."""
-    from grader.submission.project import files_imported_by  # which imports this module
-
-    files = gatherer.work.files
-    queue = list(files)
-    for importer in queue:
-        for name in files_imported_by(importer, files[importer]):
-            path = folder / name
-            if name in files or not os.path.isfile(path):
-                continue
-            if path.resolve() == folder.resolve() / name:  # no link on the way
-                gatherer.take([_file_entry(path, name)])
-                queue += files.keys() & {name}
 
 
 def _file_entry(path: Path, name: str) -> Entry:

@@ -10,8 +10,6 @@ class Work(Struct):
 
     student: str
     files: dict[str, bytes]
-    # The file that the user named, where the others are only what it imports.
-    main: str | None = None
     # Code and archives that could not be taken: path -> why, in a sentence.
     refused: dict[str, str] = {}
 
@@ -87,3 +85,5 @@ class Program(Struct):
     imports: list[str]
     # One-line remarks: what was skipped, which file was chosen and why, stumbles and cures.
     notes: list[str]
+    # Reasons for the instructor to take a look.
+    flags: list[str]

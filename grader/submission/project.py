@@ -8,7 +8,7 @@ import sys
 from grader.errors import InputError
 from grader.submission.module import Module, Step
 from grader.submission.scope import Import
-from grader.submission.source import Source, from_file, is_code
+from grader.submission.source import Source
 
 # What a browser or Canvas adds to the name of a second upload: "hw (1)", "hw-1".
 _COPY = re.compile(r"(?: ?\((\d{1,3})\)|-(\d{1,3}))$")
@@ -52,19 +52,6 @@ def modules_of(sources: list[Source]) -> tuple[Module, ...]:
         return tuple(map(Module, sources))
     except RecursionError:
         raise InputError(f"{sources[0].file} is nested too deeply to read; simplify it.") from None
-
-
-def files_imported_by(file: str, data: bytes) -> list[str]:
-    """The paths at which Python would look for the student's own modules that a file imports."""
-    try:
-        modules = modules_of(from_file(file, data)) if is_code(file) else ()
-    except InputError:  # reading it will say why
-        return []
-    imports = (each for module in modules for step in module.steps for each in step.imports)
-    names = [name for each in imports for name, _ in _written_names(each) if name]
-    folders = dict.fromkeys(["", posixpath.dirname(file)])
-    ends = ".py", "/__init__.py"
-    return [posixpath.join(at, name + end) for name in names for at in folders for end in ends]
 
 
 class Project:

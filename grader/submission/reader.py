@@ -46,8 +46,6 @@ def read(work: Work) -> Submission:
             modules += found
         except InputError as error:
             unreadable[file] = str(error)
-    if work.main in unreadable:
-        raise InputError(unreadable[work.main])
     complaints = [why for file, why in unreadable.items() if not file.endswith("__init__.py")]
     if not modules:
         raise InputError(complaints[0] if complaints else _no_code(work))
@@ -59,7 +57,7 @@ def read_cells(student: str, cells: list[str]) -> Submission:
     modules = modules_of(from_cells("notebook", cells))
     if not modules:
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
-    return Submission(Work(student, {}, main="notebook"), Project(list(modules)))
+    return Submission(Work(student, {}), Project(list(modules)))
 
 
 def prepare(submission: Submission, signatures: list[Signature]) -> Program:
@@ -71,7 +69,7 @@ def prepare(submission: Submission, signatures: list[Signature]) -> Program:
 
 def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     project = submission.project
-    choice = choose(project, signatures, submission.work.main)
+    choice = choose(project, signatures)
     slicer = Slicer(project, _graded(choice, signatures))
     inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
     reaches = {}
@@ -108,12 +106,13 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
         data_files=_data_files(submission.work, kept),
         imports=sorted(set(_installed_imports(project, kept))),
         notes=list(dict.fromkeys(notes)),
+        flags=choice.flags,
     )
 
 
 def _no_code(work: Work) -> str:
-    if work.main:
-        return f"{work.main} is not a Python file; hand in a .py file or an .ipynb notebook."
+    if len(work.files) == 1:
+        return f"{min(work.files)} is not a Python file; hand in a .py file or an .ipynb notebook."
     held = f" (only {', '.join(sorted(work.files)[:3])})" if work.files else ""
     return f"{work.student} holds no Python code{held}; hand in a .py file or an .ipynb notebook."
 

@@ -11,6 +11,7 @@ _SYNTAX = [
     ("", r"(^|: *)print +[^ (=]|^print[\"']", _PYTHON_2 + "print(...), with parentheses."),
     ("", r"^except +[\w.]+ *, *\w+ *:", _PYTHON_2 + "`except Error as name:`."),
     ("", r"^raise +\w+ *,", _PYTHON_2 + "`raise Error(message)`."),
+    ("", r"^def .*\blambda *[,)=]", "`lambda` is a word of Python's own; use another name."),
     ("", "<>", _PYTHON_2 + "!= for <>."),
     ("", r"\b\d+L\b", _PYTHON_2 + "whole numbers without the L."),
 ]

@@ -189,6 +189,7 @@ mistake(
     "truncates",
     "Every label is 0. Turning a probability into an int always rounds it down.",
     {"(y_test > 0.5)": "y_test"},
+    when=r"int|floor|trunc|fix|//|astype|dtype",
     unless=r"[<>]|==|greater|less",
 )
 mistake(

@@ -256,5 +256,6 @@ mistake(
     "truncates",
     "Every label is 0. Turning a probability into an int always rounds it down.",
     {"(h > 0.5)": "h"},
+    when=r"int|floor|trunc|fix|//|astype|dtype",
     unless=r"[<>]|==|greater|less",
 )
