@@ -161,7 +161,7 @@ def test_watch_grades_again_on_save(folder):
 
 def test_help_fits_a_screen_and_names_every_command():
     text = grade("--help", COLUMNS="80").stdout
-    assert len(text.splitlines()) <= 32
+    assert len(text.splitlines()) <= 24
     for command in ("template", "new", "verify", "pack", "export", "doctor"):
         assert f"grade {command}" in text
         assert grade(command, "--help").returncode == 0

@@ -17,6 +17,7 @@ from grader.errors import GradeError, InputError
 # Each is the function of that name in the module of that name.
 COMMANDS = ["template", "new", "verify", "pack", "export", "doctor"]
 _EPILOG = """\b
+Other commands, each with a --help of its own:
   grade template [NAME]              write mysubmission.py to fill in
   grade new FOLDER --from FILE       start an assignment from a solution
   grade verify [NAME|PATH]...        prove that an assignment is sound
@@ -36,6 +37,11 @@ class _Grade(click.Command):
             command = getattr(import_module(f"grader.cli.{args[0]}"), args[0])
             return command.make_context(f"{info_name} {args[0]}", args[1:], parent, **extra)
         return super().make_context(info_name, args, parent, **extra)
+
+    def get_help(self, ctx: click.Context) -> str:
+        """Without blank lines and the two obvious options, it fits 24 rows."""
+        lines = super().get_help(ctx).splitlines()
+        return "\n".join(line for line in lines if line and not line.endswith(" and exit."))
 
     def invoke(self, ctx: click.Context) -> Any:
         """Every failure ends here, as one message and the exit status of the contract."""

@@ -46,8 +46,10 @@ synonyms(
 def applications(path):
     table = read_table(path, COLUMNS, blanks=True)
     y = table.pop("Loan_Status").to_numpy()
-    if len(y) <= TRAINING_ROWS or np.isnan(y).any():
-        raise ValueError(f"it needs more than {TRAINING_ROWS} rows, each with a Loan_Status.")
+    if len(y) <= TRAINING_ROWS:
+        raise ValueError(f"it has {len(y)} rows, and needs more than {TRAINING_ROWS}.")
+    if np.isnan(y).any():
+        raise ValueError(f"application {np.isnan(y).argmax() + 1} has no Loan_Status. Remove it.")
     x = table.fillna(table[:TRAINING_ROWS].median()).to_numpy()
     known = x[:TRAINING_ROWS]
     spread = known.std(axis=0)
