@@ -19,6 +19,17 @@ NAMED = [
     ("mapfeature", "column-order", ("x1 ** (total - second) * x2", "x2 ** (total - second) * x1")),
     ("mapfeature", "duplicate-columns", ("range(1, degree", "range(degree")),
     ("mapfeature", "bias-missing+transposed", ("terms).T", "terms[1:])")),
+    (
+        "mapfeature",
+        "mutates-input",
+        (
+            *(
+                "    terms = [np.ones(len(x1))]",
+                "    x1.resize(len(x1), 1)\n    terms = [x1[:, 0] ** 0]",
+            ),
+            *("(x1 ** (total", "(x1[:, 0] ** (total", "* x2 **", "* x2.ravel() **"),
+        ),
+    ),
     ("mapfeature", "fixed-size", ("len(x1)", "118")),
     ("J_reg", "penalises-bias", BIAS),
     ("J_reg", "penalises-bias+penalty-scale", (*BIAS, "(2 * rows)", "2 * rows")),

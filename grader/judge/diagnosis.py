@@ -8,14 +8,12 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from msgspec import structs
-
 from grader.assignment.key import Exercise, Mistake, Suite
 from grader.judge import patterns
 from grader.judge.compare import view
 from grader.judge.named import Explanation, recognise
 from grader.judge.relations import Relations, Sizes, pair_up
-from grader.judge.trial import Attempt, Trial, mark
+from grader.judge.trial import Attempt, Trial
 
 # A relation on top of a named mistake is sought on this many cases of each.
 _STACKED_CASES = 5
@@ -51,9 +49,7 @@ class Diagnosis:
         ]
         self.changed_input = patterns.changed_input(exercise, attempt)
         if self.changed_input:  # that is named by itself, so look at the rest without it
-            answers = [structs.replace(answer, changed={}) for answer in attempt.answers]
-            passed = mark(exercise, attempt.cases, answers)
-            self.attempt = structs.replace(attempt, answers=answers, passed=passed)
+            self.attempt = attempt.without_changes(exercise)
 
     def named(self) -> Explanation | None:
         """A mistake with an id. Some can come on top of any other."""

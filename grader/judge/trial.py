@@ -37,6 +37,11 @@ class Attempt(Struct, dict=True):
         last = self.answers[-1].raised if self.answers else None
         return bool(self.stopped or (last and HALTING.intersection(last.kinds)))
 
+    def without_changes(self, exercise: Exercise) -> "Attempt":
+        """As if it had left its arguments alone."""
+        answers = [structs.replace(answer, changed={}) for answer in self.answers]
+        return Attempt(self.target, self.cases, answers, mark(exercise, self.cases, answers))
+
     @cached_property
     def failing(self) -> list[int]:
         return [index for index, passed in enumerate(self.passed) if not passed]
@@ -77,7 +82,7 @@ class Trial(Struct):
         """A right attempt if any way of calling gives one, else the nearest to it."""
         best, self.rivals = self.attempt(0), [0]
         for way, target in enumerate(self.targets[1:], 1):
-            if best.right or best.misbehaved:
+            if best.right or best.misbehaved or self._right_but_for_changes(best):
                 break
             # A few cases show whether this way is worth a full run: a right one passes them all.
             examples = [index for index, case in enumerate(self.cases) if case.example]
@@ -108,6 +113,11 @@ class Trial(Struct):
         except Stopped as stop:
             return Attempt(target, cases, [], [False] * len(cases), str(stop))
         return Attempt(target, cases, answers, mark(self.exercise, cases, answers, self.comparison))
+
+    def _right_but_for_changes(self, attempt: Attempt) -> bool:
+        """Then this is the way that it was written for, even if another would hide the change."""
+        changes = any(answer.changed for answer in attempt.answers)
+        return changes and attempt.without_changes(self.exercise).right
 
     def _same_answers(self, probe: Attempt, other: Attempt, indexes: list[int]) -> bool:
         theirs = [other.answers[index] for index in indexes]

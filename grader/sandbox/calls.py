@@ -27,12 +27,11 @@ def perform(
 ) -> Answer:
     """`modules` are the file names whose lines an exception may be traced to."""
     values = list(map(decode, blobs))
-    before = list(map(_snapshot, values))
-    passed = values.copy()
     for position in target.columns:
         if getattr(values[position], "ndim", 0) == 1:
-            passed[position] = values[position].reshape(-1, 1)
-    arguments = [passed[position] for position in target.order]
+            values[position] = values[position].reshape(-1, 1).copy()
+    before = list(map(_snapshot, values))
+    arguments = [values[position] for position in target.order]
     if target.driver:
         function = partial(_driver(target.driver), function)
     if target.seeded:
@@ -84,9 +83,9 @@ def _holds_several(value: object) -> bool:
     return isinstance(value, tuple | list) and len({np.size(part) for part in value}) > 1
 
 
-def _snapshot(value: Any) -> bytes | None:
+def _snapshot(value: Any) -> object:
     if type(value) is np.ndarray and not value.dtype.hasobject:
-        return value.tobytes()
+        return value.shape, value.tobytes()
     return None if type(value) in _UNCHANGEABLE else encode(value)
 
 

@@ -124,7 +124,7 @@ classify.example(lambda data: {"y_test": np.linspace(0.01, 0.9, len(data[1]) - T
 classify.given(y_test=y_pred).where(lambda y_test: 0.5 not in y_test)
 
 predict = exercise("predict", points=5, columns=["theta"])
-predict.example(x_test=ROWS, theta=[1, -0.5])
+predict.example(x_test=ROWS, theta=[1, -0.25])
 predict.example(
     lambda data: {"x_test": data[0][TRAINING_ROWS:], "theta": first_rows(data)["theta"]}
 )

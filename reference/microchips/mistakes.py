@@ -249,7 +249,7 @@ mistake(
     "threshold-at-zero",
     "Every label is 1. A probability is always above 0, so check your threshold.",
     {"0.5": "0"},
-    when=r"[<>=,] 0(\.0)?\b(?!\.)|\b0(\.0)? [<>]",
+    when=r"[<>=,(] ?0(\.0)?\b(?!\.)|\b0(\.0)? [<>]",
 )
 mistake(
     "predict",
