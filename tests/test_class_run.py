@@ -219,7 +219,8 @@ def test_a_stopped_run_leaves_no_process_and_goes_on(course, stop):
 
 
 @pytest.mark.parametrize("victim", ["worker", "fork server"])
-def test_killed_processes_lose_nothing(course, victim):
+def test_killed_processes_lose_nothing(course, victim, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(course.root))
     course.hand_in(**{f"t{number}": SLOW for number in range(6)})
     with course.start("--jobs", "2") as run:
         wait_until(lambda: len(course.pages()) >= 2)
@@ -229,6 +230,7 @@ def test_killed_processes_lose_nothing(course, victim):
         run.communicate()
     assert workers and run.returncode == 0
     assert [row["score"] for row in course.grades().values()].count("10") == 7
+    wait_until(lambda: not list(course.root.glob("grade-*")))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -1,6 +1,5 @@
 """The output folder: our files are replaced whole, and nobody else's are touched."""
 
-import hashlib
 import os
 import re
 import unicodedata
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from grader.assignment.cache import digest
 from grader.classroom.sheet import as_csv
 from grader.classroom.store import STORE, Store, read_results
 from grader.errors import InputError
@@ -39,14 +39,6 @@ def page_names(students: list[str]) -> dict[str, str]:
             stem += "~" + digest(student.encode())[:12]
         names[student] = f"{stem}.html"
     return names
-
-
-def digest(*parts: bytes) -> str:
-    hashed = hashlib.sha256()
-    for part in parts:
-        hashed.update(b"%d:" % len(part))
-        hashed.update(part)
-    return hashed.hexdigest()
 
 
 def check_apart(folder: Path, paths: list[Path]) -> None:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from grader.assignment.cache import digest
 from grader.classroom import outputs
 from grader.classroom.desk import Annotations, Done, Job, Task, Workers, finish
 from grader.classroom.discovery import Submission
@@ -109,7 +110,7 @@ class Run:
             except InputError as error:
                 work, problem = Work(student, {}), str(error)
             about = ascii([student, problem, work.refused, list(work.files)])
-            key = outputs.digest(settings, about.encode(), *work.files.values())
+            key = digest(settings, about.encode(), *work.files.values())
             task = Task(work, problem, self._annotations(submission), key)
             if not self._store.holds(student, key):
                 yield task

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from grader.errors import GradeError
 from grader.files import REFERENCE
-from grader.sandbox import forking
+from grader.sandbox import forking, scratch
 from grader.sandbox.child import Budget, Child, Process, Stopped
 from grader.sandbox.protocol import Load, Loaded, Probe, Probed
 
@@ -45,6 +45,7 @@ class Launcher:
 
     def __init__(self, secrets: Iterable[Path] = ()) -> None:
         self._secrets = [os.path.realpath(path) for path in secrets]
+        self._scratch_root: str | None = None
         self._starter: _Starter
         if forking.available():
             self._starter = forking.Forker(self._secrets)
@@ -58,10 +59,14 @@ class Launcher:
 
     def __exit__(self, *_: object) -> None:
         self._starter.close()
+        if self._scratch_root:  # still there only if the fork server was killed
+            scratch.remove(self._scratch_root)
 
     def start(self, memory: int = DEFAULT_MEMORY, imports: Iterable[str] = ()) -> Child:
         """`imports` are modules that the child is likely to need."""
-        return Child(self._starter.start(memory, list(imports)), memory)
+        child = Child(self._starter.start(memory, list(imports)), memory)
+        self._scratch_root = os.path.dirname(child.ready.scratch)
+        return child
 
     def confinement(self) -> Confinement:
         return self._confinement
