@@ -112,18 +112,14 @@ def _try_authors_judgement(reference: Reference, key: Key, exercise: Exercise) -
         if case.answer.raised:
             continue
         for test in filter(None, [draft.comparison, *draft.properties]):
-            inputs = dict(
-                zip(exercise.signature.parameters, map(decode, case.arguments), strict=True)
-            )
             answers = [decode(case.answer.value) for _ in range(2 * (test is draft.comparison))]
-            _on_reference(reference, key, test, inputs, *answers)
+            _on_reference(reference, key, test, exercise.inputs_of(case), *answers)
 
 
 def _record(reference: Reference, key: Key, draft: CheckDraft) -> Check:
     function, run = draft.function, Run()
     uses = [name for name in parameters_of(function) if name in reference.exercises]
-    title = " ".join((function.__doc__ or function.__name__).split())
-    check = Check(function.__name__, title, draft.points, draft.seconds, draft.hidden, uses)
+    check = Check(function.__name__, draft.points, draft.seconds, draft.hidden, uses)
     trace = _on_reference(reference, key, function, {"run": run})
     if not trace:
         message = f"{check.name} calls no graded function. Ask for one as a parameter, and call it."

@@ -1,6 +1,9 @@
 """Run an author's check or property, on the reference or on a student's functions."""
 
-from collections.abc import Callable
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -47,6 +50,14 @@ class Run:
             if not abs(value - wanted) <= within:
                 band = f"{wanted - within:g} to {wanted + within:g}" if within else f"{wanted:g}"
                 raise AssertionError(f"{what} is {value:g}; it should be {band}.")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep an author's prints and warnings out of the report."""
+    with redirect_stdout(io.StringIO()), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        yield
 
 
 def conduct(

@@ -12,6 +12,8 @@ from grader.signature import Signature
 from grader.values import decode
 
 FORMAT = 1
+# Fewer cases than this are no evidence of a mistake.
+MIN_CASES = 3
 
 
 class Rules(Struct):
@@ -100,6 +102,10 @@ class Exercise(Struct, dict=True):
         target.prints, target.seeded = self.rules.prints, self.seeded
         return target
 
+    def inputs_of(self, case: Case) -> dict[str, Any]:
+        """Fresh copies of a case's inputs, by name."""
+        return dict(zip(self.signature.parameters, map(decode, case.arguments), strict=True))
+
     def left_out(self, target: Target) -> dict[str, bytes]:
         """The optional parameters that this function lacks, with the values that are meant."""
         passed = [target.parameters[position] for position in target.order]
@@ -113,7 +119,6 @@ class Check(Struct):
     """A whole-program check, with a record of how it went on the reference."""
 
     name: str
-    title: str
     points: float
     seconds: float
     hidden: bool

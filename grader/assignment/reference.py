@@ -2,20 +2,19 @@
 
 import ast
 import inspect
-import io
 import os
 import re
 import signal
 import textwrap
 import threading
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from grader.assignment.conduct import quietly
 from grader.assignment.draft import ExerciseDraft, Function, Place, parameters_of
 from grader.assignment.key import Exercise
 from grader.assignment.loading import AuthorError, blaming, load_draft, run_file
@@ -165,8 +164,7 @@ def authors_setting(folder: Path) -> Iterator[None]:
     os.chdir(folder)
     vars(np.random)["default_rng"] = seeded_rng
     try:
-        with redirect_stdout(io.StringIO()), warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
+        with quietly():
             yield
     finally:
         vars(np.random)["default_rng"] = default_rng

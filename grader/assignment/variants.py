@@ -11,14 +11,13 @@ import numpy as np
 from msgspec import Struct
 
 from grader.assignment.draft import Function, parameters_of
-from grader.assignment.key import Case, Mistake
+from grader.assignment.key import MIN_CASES, Case, Mistake
 from grader.assignment.loading import AuthorError, blaming
 from grader.assignment.reference import Reference, free_names
 from grader.values import decode
 
 # Two mistakes at once make hundreds of versions, so those answer only a spread of the cases.
 PAIR_CASES = 12
-MIN_CASES = 3
 LARGE_ANSWER = 3000
 
 

@@ -24,7 +24,6 @@ from grader.authoring.inference import (
     type_of,
 )
 from grader.authoring.template import Outline
-from grader.judge.authored import inputs_of
 from grader.judge.session import Session
 from grader.sandbox.child import Budget, Stopped
 
@@ -54,7 +53,7 @@ def _inferred(reference: Reference, exercise: Exercise) -> Iterator[Given]:
     scale = scale_for(Outline(reference.sources["solution.py"], reference.path), exercise.name)
     function = draft.driver or reference.function(exercise.name)
     examples = [case for case in exercise.suites[""].cases if case.example]
-    bases = draft.givens or [Given(inputs_of(exercise, case)) for case in examples[:3]]
+    bases = draft.givens or [Given(exercise.inputs_of(case)) for case in examples[:3]]
     for bound in BOUNDS:
         for base in bases:
             wider = copy.copy(base)

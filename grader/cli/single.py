@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from msgspec import json
 
-from grader.assignment.locate import choose
+from grader.assignment.locate import choose, locate
 from grader.assignment.store import open_assignment
 from grader.cli.main import complain
 from grader.errors import InputError
@@ -64,7 +64,7 @@ def grade_one(
             write_whole(junit, as_junit([result]))
         return result
 
-    with Launcher([choose(assignment, set())] if assignment else []) as launcher:
+    with Launcher([locate(assignment)] if assignment else []) as launcher:
         if watch:
             _on_every_save(path, grade, quiet=as_json)
             return 0

@@ -1,16 +1,11 @@
 """The parts of a verdict that the author's code gives: comparisons, properties and checks."""
 
-import io
-import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from grader.assignment.conduct import Caller, conduct
+from grader.assignment.conduct import Caller, conduct, quietly
 from grader.assignment.draft import Draft, Function
 from grader.assignment.key import Assignment, Case, Exercise
 from grader.assignment.loading import load_draft
@@ -50,7 +45,7 @@ class Authored:
                 got = conform(view(answer.value), view(case.answer.value))
                 return [got, decode(case.answer.value)]
 
-            return self.complaint(compare, no_calls, inputs_of(exercise, case), leading)
+            return self.complaint(compare, no_calls, exercise.inputs_of(case), leading)
 
         return comparison
 
@@ -64,12 +59,7 @@ class Authored:
         """Run an author's test, and say what it found wrong, if anything."""
         title = " ".join((test.__doc__ or test.__name__.replace("_", " ")).split()).rstrip(".")
         try:
-            with (
-                warnings.catch_warnings(),
-                np.errstate(all="ignore"),
-                redirect_stdout(io.StringIO()),
-            ):
-                warnings.simplefilter("ignore")
+            with quietly():
                 conduct(test, self.assignment.key, call, extras, *leading())
         except GradeError:
             raise
@@ -83,7 +73,3 @@ class Authored:
             # This code ran on the reference to build the key, so the answers are at fault.
             return f"The check cannot use what your code returned ({type(error).__name__})."
         return None
-
-
-def inputs_of(exercise: Exercise, case: Case) -> dict[str, Any]:
-    return dict(zip(exercise.signature.parameters, map(decode, case.arguments), strict=True))

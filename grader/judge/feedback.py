@@ -71,11 +71,13 @@ class Feedback(Struct):
         theirs = {index for each in called if each for index in each.needs}
         for index in self.function.needs:
             statement, fault = self.program.statements[index], self.trial.session.faults.get(index)
+            if not fault:
+                continue
             if index in theirs:  # they have passed, or are stood in for
                 to_blame = not set(undefined).isdisjoint(re.findall(r"\w+", statement.source))
             else:  # a failed import can only show as an exception, never as a wrong value
                 to_blame = bool(raised) or not statement.is_import
-            if fault and to_blame:
+            if to_blame:
                 point_at(self.verdict, self.program.place(statement.module, statement.line))
                 cause = (
                     f"Your code {fault}" if isinstance(fault, str) else self._word(fault).message

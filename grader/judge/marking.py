@@ -8,7 +8,7 @@ from msgspec import Struct
 from grader.assignment.key import Case, Exercise
 from grader.errors import GradeError
 from grader.judge import stumbles
-from grader.judge.authored import Authored, Interrupted, inputs_of
+from grader.judge.authored import Authored, Interrupted
 from grader.judge.compare import conform, view
 from grader.judge.diagnosis import name_mistake
 from grader.judge.feedback import Feedback, point_at
@@ -212,7 +212,7 @@ class Marker:
         for case in answerable:
             for test in self.authored.draft.exercises[exercise.name].properties:
                 try:
-                    complaint = self.authored.complaint(test, call, inputs_of(exercise, case))
+                    complaint = self.authored.complaint(test, call, exercise.inputs_of(case))
                 except Stopped as stop:
                     complaint = f"Your code {stop}"
                 if complaint:

@@ -5,12 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
-from grader.assignment.key import Case, Exercise, Mistake, Rules
+from grader.assignment.key import MIN_CASES, Case, Exercise, Mistake, Rules
 from grader.judge.compare import Alignment, Mismatch, close
 from grader.judge.trial import Attempt, mark
 from grader.values import last_float
-
-MIN_CASES = 3
 
 
 class Explanation(Struct):

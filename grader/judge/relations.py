@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from grader.assignment.key import Rules
+from grader.assignment.key import MIN_CASES, Rules
 from grader.judge.compare import Array, as_numbers, close, same_shape
-from grader.judge.named import MIN_CASES, Explanation
+from grader.judge.named import Explanation
 
 
 class Sizes(Struct):
