@@ -19,6 +19,10 @@ SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "spaces": CLEAN.replace(",", "   ").encode(),
+    "spaces and tabs, with decimal commas": CLEAN.replace(",", " \t ", 1)
+    .replace(",", " ")
+    .replace(".", ",")
+    .encode(),
     "header": f"x1,x2,y\n{CLEAN}".encode(),
     "title and header": f"Résultats, exercise 2\n\nx1,x2,y\n{CLEAN}".encode("cp1252"),
     "empty rows and a last comma": CLEAN.replace("\n", ",\n,,,\n\n").encode(),
@@ -63,6 +67,12 @@ def test_named_columns_are_found_in_any_order_and_case(tmp_path):
     columns = {"Married": {"Yes": 1, "No": 0}, "Loan_Amount": float}
     numbers = read(tmp_path, content, columns, blanks=True)
     np.testing.assert_array_equal(numbers, [[1, 120], [0, np.nan], [np.nan, 66.5]])
+
+
+def test_a_comma_in_a_number_never_shifts_or_cuts_it(tmp_path):
+    with pytest.raises(InputError, match="line 3, has more cells"):
+        read(tmp_path, b"income,age\n150,30\n5,849,41\n", {"income": float, "age": float})
+    assert read(tmp_path, b"x\n0,5\n1,25\n", {"x": float}).tolist() == [[0.5], [1.25]]
 
 
 def test_a_point_that_may_part_thousands_is_refused(tmp_path):

@@ -127,6 +127,11 @@ def test_moodle_worksheet_and_feedback(run, tmp_path):
         assert archive.read("Student A_2001_assignsubmission_file/feedback.html") == b"2001"
 
 
+def test_a_row_of_totals_does_not_change_what_the_marks_are_out_of(run):
+    rows, _ = run("moodle", MOODLE + 'Total,,,,"4,00","60,00",,\n', [result("2001")])
+    assert [row[4] for row in rows[1:]] == ["17"]
+
+
 def test_a_moodle_group_is_not_the_participant_of_its_number(run):
     rows, _ = run("moodle", MOODLE, [result("31", name="Team 1")])
     assert [row[0] for row in rows[1:]] == ["Participant 2001", "Participant 2002"]

@@ -1,19 +1,19 @@
-"""Read a table of numbers and categories, as people really save one."""
+"""Read a table of numbers and categories, as people really save one.
 
-import io
+A checks.py imports this on every run, and seldom calls it, so the functions do the importing.
+"""
+
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from grader.errors import InputError
-from grader.files import spreadsheet_text
 
-_SEPARATORS = [",", ";", "\t", "|", r"\s+"]
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"}
-_NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
+_NUMBER = r"[+-]?(\d+\.?|\d*[.,]\d+)(e[+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}([.,]\d{3})+"
-_MAX_TITLE_ROWS = 20
 
 Columns = dict[str, type[float] | dict[str, float]]
 
@@ -26,11 +26,8 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     """
     import pandas as pd
 
-    text = unicodedata.normalize("NFKC", spreadsheet_text(path.read_bytes()) or "")
-    find = _by_header if named else _by_position
-    tables = (find(_cells(text, separator), list(columns)) for separator in _SEPARATORS)
-    table = next((table for table in tables if table is not None and len(table)), None)
-    if table is None:
+    table = (_by_header if named else _by_position)(path, list(columns))
+    if table.empty:
         layout = "a header with the columns" if named else f"{len(columns)} columns of numbers:"
         raise InputError(
             f"{path.name} does not hold the table that this assignment needs, with {layout} "
@@ -45,57 +42,47 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     return pd.DataFrame(numbers).reset_index(drop=True)
 
 
-def _cells(text: str, separator: str) -> Any:
-    """Trimmed, lower-case cells, indexed by line number, without empty rows and columns."""
+def _by_header(path: Path, names: list[str]) -> Any:
+    from grader.spreadsheet import squashed
+
+    wanted = list(map(squashed, names))
+    cells = _cells(path, lambda row: set(wanted) <= set(map(squashed, row)))
+    if cells.empty:
+        return cells
+    header = list(map(squashed, cells.iloc[0]))
+    return cells.iloc[1:, list(map(header.index, wanted))].set_axis(names, axis=1)
+
+
+def _by_position(path: Path, names: list[str]) -> Any:
+    def share_of_numbers(row: list[str]) -> float:
+        numbers = sum(bool(re.fullmatch(_NUMBER, _plain(cell))) for cell in row)
+        # A row with a mistyped cell is still data, and is refused later, not taken for a title.
+        return numbers / sum(map(bool, row)) if numbers >= max(1, len(names) - 1) else 0
+
+    cells = _cells(path, share_of_numbers)
+    cells = cells.loc[:, (cells != "").any(axis=0)]
+    return cells.set_axis(names, axis=1) if cells.shape[1] == len(names) else cells[:0]
+
+
+def _cells(path: Path, fit: Callable[[list[str]], float]) -> Any:
+    """A DataFrame of text, indexed by line number."""
     import pandas as pd
 
-    lines = text.splitlines()
-    pattern = re.escape(separator) if len(separator) == 1 else separator
-    width = 1 + max((len(re.findall(pattern, line)) for line in lines), default=0)
-    try:
-        cells = pd.read_csv(
-            io.StringIO("\n".join(lines)),
-            sep=separator,
-            names=range(min(width, 1000)),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-        )
-    except ValueError:
-        return pd.DataFrame()
-    cells = cells.fillna("").apply(lambda column: column.str.strip().str.lower())
-    cells = cells.set_axis(range(1, len(cells) + 1)).replace("\N{MINUS SIGN}", "-", regex=True)
-    return cells.loc[(cells != "").any(axis=1), (cells != "").any(axis=0)]
+    from grader.spreadsheet import SEPARATORS, read_rows
+
+    rows = read_rows(path, fit, f"{SEPARATORS} ")
+    return pd.DataFrame([list(map(_plain, row)) for row in rows.values()], list(rows), dtype=object)
 
 
-def _by_header(cells: Any, names: list[str]) -> Any:
-    def plain(name: str) -> str:
-        return re.sub(r"[\W_]", "", name.lower())
-
-    for line, row in cells.head(_MAX_TITLE_ROWS).iterrows():
-        header = [plain(cell) for cell in row]
-        if all(plain(name) in header for name in names):
-            positions = [header.index(plain(name)) for name in names]
-            return cells.loc[line + 1 :].iloc[:, positions].set_axis(names, axis=1)
-    return None
-
-
-def _by_position(cells: Any, names: list[str]) -> Any:
-    for line, row in cells.head(_MAX_TITLE_ROWS).iterrows():
-        # A row with a mistyped cell is still data, and is refused later, not taken for a title.
-        if row.str.fullmatch(_NUMBER).sum() >= max(1, len(names) - 1):
-            body = cells.loc[line:]
-            body = body.loc[:, (body != "").any(axis=0)]
-            return body.set_axis(names, axis=1) if body.shape[1] == len(names) else None
-    return None
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
 
 
 def _numbers(cells: Any, kind: Any, blanks: bool, decimal_comma: bool, path: Path) -> Any:
-    import numpy as np
     import pandas as pd
 
     numbers = pd.to_numeric(cells.str.replace(",", ".") if decimal_comma else cells, "coerce")
-    numbers = numbers.where(np.isfinite(numbers))
+    numbers = numbers.where(numbers.abs() < float("inf"))
     # 5.849 among whole numbers, and with no clear decimal beside it, may well be 5849.
     pointed = cells.str.contains(".", regex=False)
     if cells[pointed].str.fullmatch(_THOUSANDS).all() and numbers[~pointed].notna().any():

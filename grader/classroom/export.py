@@ -41,9 +41,8 @@ def export_marks(
     ]
     lists["Late, with no penalty applied"] = [_who(result) for result in results if result.late]
 
-    columns = book.kept if book.item in book.kept else [*book.kept, book.item]
-    rows = [*book.top, *(book.sheet.rows[line] for line in filled)]
-    table = as_csv(([row[at] for at in columns] for row in rows), quote_all=lms == "blackboard")
+    rows = [book.sheet.header, *book.top, *(book.sheet.rows[line] for line in filled)]
+    table = as_csv(([row[at] for at in book.kept] for row in rows), quote_all=lms == "blackboard")
     _write(out, table.encode())
     scale = f"out of {tidy(points)}" if points else "NOT scaled (give --points to scale)"
     told = [f"Wrote {out}: {len(filled)} marks in “{book.sheet.header[book.item]}”, {scale}."]

@@ -1,16 +1,16 @@
 """What each LMS's gradebook export holds, and what its import wants back."""
 
 import re
-from collections.abc import Callable
+import statistics
 from pathlib import Path
 
 from msgspec import Struct
 
-from grader.classroom.sheet import Sheet, number, read_sheet, squashed
 from grader.errors import InputError
+from grader.spreadsheet import Row, Sheet, read_sheet, squashed
 
 
-class Gradebook(Struct, kw_only=True):
+class Gradebook(Struct):
     """An instructor's export. Columns are given by position."""
 
     # It holds students' rows only.
@@ -21,110 +21,76 @@ class Gradebook(Struct, kw_only=True):
     # The columns that identify a student. The first is the one that the LMS's downloads use.
     ids: list[int]
     names: list[int]
-    # The columns that go back with the item. Other items stay out: their marks may be stale.
+    # The columns that go back. Other items stay out: their marks may be stale.
     kept: list[int]
-    # The rows above the students'.
-    top: list[list[str]]
+    # The rows between the header and the students'.
+    top: list[Row] = []
     group: int | None = None
     comment: int | None = None
     decimal_mark: str = "."
 
 
-def canvas(path: Path, item: str | None) -> Gradebook:
+def canvas(path: Path, wanted: str | None) -> Gradebook:
     sheet = _read(path, "Canvas", "ID")
-    ids = [at for title in ("ID", "SIS User ID", "SIS Login ID") for at in sheet.columns(title)]
-    # Canvas checks these by position.
-    order = ("Student", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account")
-    kept = [at for title in (*order, "Section") for at in sheet.columns(title)]
-    names = sheet.columns("Student")
+    ids, names = sheet.columns("ID", "SIS User ID", "SIS Login ID"), sheet.columns("Student")
     if not names or not sheet.columns("Section"):
         raise InputError(f"Canvas needs the columns Student, ID and Section, unlike {path}.")
-    chosen = _choose(sheet, item, r"(.*?)\s*\(\d+\)")
-    top, points = [sheet.header], ""
-    for line, row in list(sheet.rows.items()):
-        if squashed(row[names[0]]) == "pointspossible":
-            top.append(row)
-            points = row[chosen]
-        if not any(row[at] for at in ids):
-            del sheet.rows[line]
-    return Gradebook(
-        sheet=sheet, item=chosen, points=points, ids=ids, names=names, kept=kept, top=top
-    )
+    item = _choose(sheet, wanted, r"(.*?)\s*\(\d+\)")
+    # Canvas checks these by position.
+    kept = [*names, *ids, *sheet.columns("Integration ID", "Root Account", "Section"), item]
+    top = [row for row in sheet.rows.values() if squashed(row[names[0]]) == "pointspossible"]
+    sheet.rows = {line: row for line, row in sheet.rows.items() if any(row[at] for at in ids)}
+    return Gradebook(sheet, item, top[-1][item] if top else "", ids, names, kept, top)
 
 
-def moodle(path: Path, item: str | None) -> Gradebook:
-    # The titles follow the instructor's language, but the columns' order does not.
-    titles = {"identifier", squashed(item or "grade")}
+def moodle(path: Path, wanted: str | None) -> Gradebook:
     needs = "“Identifier”. For a worksheet in another language, name the grade column with --item"
-    sheet = read_sheet(path, lambda cell: squashed(cell) in titles, needs)
-    chosen = _choose(sheet, item, "(grade)")
+    sheet = read_sheet(path, ["Identifier", wanted or "Grade"], needs)
+    item = _choose(sheet, wanted, "(grade)")
     identifier, maximum = sheet.column("Identifier"), sheet.column("Maximum grade")
     names = sheet.columns("Full name")
-    if identifier is None:
-        identifier, names, maximum = 0, [1], min(chosen + 1, len(sheet.header) - 1)
-    maxima = [row[maximum] for row in sheet.rows.values() if maximum is not None]
-    most = max(set(maxima), key=lambda cell: number(cell) or 0, default="")
-    return Gradebook(
-        sheet=sheet,
-        item=chosen,
-        points=most,
-        ids=[identifier, *sheet.columns("Email address", "ID number", "Username")],
-        names=names,
-        kept=[at for at, title in enumerate(sheet.header) if title],
-        top=[sheet.header],
-        group=sheet.column("Group"),
-        comment=sheet.column("Feedback comments"),
-        decimal_mark="," if "," in most else ".",
-    )
+    if identifier is None:  # The titles follow the instructor's language, but their order does not.
+        identifier, names, maximum = 0, [1], min(item + 1, len(sheet.header) - 1)
+    # Every student's row repeats it, but a row that someone added may hold its sum.
+    maxima = [row[maximum] for row in sheet.rows.values() if maximum is not None and row[maximum]]
+    points = statistics.mode(maxima or [""])
+    ids = [identifier, *sheet.columns("Email address", "ID number", "Username")]
+    kept = [at for at, title in enumerate(sheet.header) if title]
+    book = Gradebook(sheet, item, points, ids, names, kept)
+    book.group, book.comment = sheet.column("Group"), sheet.column("Feedback comments")
+    book.decimal_mark = "," if "," in points else "."
+    return book
 
 
-def brightspace(path: Path, item: str | None) -> Gradebook:
+def brightspace(path: Path, wanted: str | None) -> Gradebook:
     sheet = _read(path, "Brightspace", "OrgDefinedId", "Username")
-    chosen = _choose(sheet, item, r"(.*?) Points Grade(?:\s*<.*>)?")
-    points = _points(r"MaxPoints:\s*([\d.,]+)", sheet.header[chosen])
-    sheet.header[chosen] = re.sub(r"\s*<[^<]*>$", "", sheet.header[chosen])
+    item = _choose(sheet, wanted, r"(.*?) Points Grade(?:\s*<.*>)?")
+    points = _points("MaxPoints", sheet.header[item])
+    sheet.header[item] = re.sub(r"\s*<[^<]*>$", "", sheet.header[item])
     # Every row must end with this column, so any that the export has gives way to it.
     sheet.header.append("End-of-Line Indicator")
     for row in sheet.rows.values():
         row.append("#")
-    ids = sheet.columns("OrgDefinedId", "Username")
-    return Gradebook(
-        sheet=sheet,
-        item=chosen,
-        points=points,
-        ids=ids + sheet.columns("Email"),
-        names=sheet.columns("First Name", "Last Name"),
-        kept=[*ids, chosen, len(sheet.header) - 1],
-        top=[sheet.header],
-    )
+    ids, names = sheet.columns("OrgDefinedId", "Username"), _names(sheet)
+    kept = [*ids, item, len(sheet.header) - 1]
+    return Gradebook(sheet, item, points, ids + sheet.columns("Email"), names, kept)
 
 
-def blackboard(path: Path, item: str | None) -> Gradebook:
+def blackboard(path: Path, wanted: str | None) -> Gradebook:
     sheet = _read(path, "Blackboard", "Username")
     # Only a column with its id will do: any other becomes a new column worth nothing.
-    chosen = _choose(sheet, item, r"(.*?)\s*(?:\[[^\[]*\])?\s*\|\s*\d+")
-    ids = sheet.columns("Username") + sheet.columns("Student ID")
-    names = sheet.columns("First Name", "Last Name")
-    return Gradebook(
-        sheet=sheet,
-        item=chosen,
-        points=_points(r"Total Pts:\s*([\d.,]+)", sheet.header[chosen]),
-        ids=ids,
-        names=names,
-        kept=sorted(ids + names),
-        top=[sheet.header],
-    )
+    item = _choose(sheet, wanted, r"(.*?)\s*(?:\[[^\[]*\])?\s*\|\s*\d+")
+    ids, names = sheet.columns("Username", "Student ID"), _names(sheet)
+    kept = [*sorted(ids + names), item]
+    return Gradebook(sheet, item, _points("Total Pts", sheet.header[item]), ids, names, kept)
 
 
-READERS: dict[str, Callable[[Path, str | None], Gradebook]] = {
-    reader.__name__: reader for reader in (canvas, moodle, brightspace, blackboard)
-}
+READERS = {reader.__name__: reader for reader in (canvas, moodle, brightspace, blackboard)}
 
 
 def _read(path: Path, lms: str, *id_titles: str) -> Sheet:
-    wanted = {squashed(title) for title in id_titles}
     needs = f"“{'” or “'.join(id_titles)}”. Give --roster the gradebook as {lms} exports it"
-    return read_sheet(path, lambda cell: squashed(cell) in wanted, needs)
+    return read_sheet(path, id_titles, needs)
 
 
 def _choose(sheet: Sheet, item: str | None, pattern: str) -> int:
@@ -145,6 +111,10 @@ def _choose(sheet: Sheet, item: str | None, pattern: str) -> int:
     raise InputError(f"Choose the column of {sheet.path} to fill with --item: {choices}.")
 
 
-def _points(pattern: str, title: str) -> str:
-    found = re.search(pattern, title, re.I)
+def _names(sheet: Sheet) -> list[int]:
+    return sorted(sheet.columns("First Name", "Last Name"))
+
+
+def _points(label: str, title: str) -> str:
+    found = re.search(rf"{label}:\s*([\d.,]+)", title, re.I)
     return found[1] if found else ""
