@@ -115,6 +115,14 @@ LAYOUTS = {
         ],
         {"3001-4001": ["last.py"], "3002-4001": ["last.py"]},
     ),
+    "brightspace, other English dates": (
+        [
+            "3001-4001 - Student A - Sept 5, 2026 1105 am/first.py",
+            "3001-4001 - Student A - 5 September, 2026 105 p.m./last.py",
+            "3001-4001 - Student A - 4 Sept. 2026 2305/early.py",
+        ],
+        {"3001-4001": ["last.py"]},
+    ),
     "gradescope": (
         {
             "assignment_1_export/submission_1/a.py": "",
@@ -154,6 +162,15 @@ def test_a_zipped_folder_is_the_class_but_a_lone_folder_is_a_student(tmp_path):
     assert "one student" in told[0]
 
 
+@pytest.mark.parametrize("zipped", [False, True], ids=["folder", "zip"])
+def test_a_download_that_lies_beside_other_files_is_pointed_out(tmp_path, zipped):
+    download, told = make(tmp_path, LAYOUTS["canvas"][0], zipped), []
+    (tmp_path / "s1").mkdir()
+    (tmp_path / "s1/hw.py").touch()
+    discover([tmp_path], [], told.append)
+    assert len(told) == 1 and told[0].startswith(f"{download.name} is graded as one student")
+
+
 def test_files_of_one_name_are_called_after_their_folders(tmp_path):
     folder = make(tmp_path, ["s1/hw.py", "s2/hw.py"])
     assert list(found(*folder.glob("*/hw.py"), folder / "s1/hw.py")) == ["s1", "s2"]
@@ -183,11 +200,10 @@ def test_odd_zip_entries_neither_vanish_nor_merge(tmp_path):
     assert students["a.py (2)"].read().files == {"a.py": b"1"} and students["a.py (2)"].flags
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gone", "There is no"), ("bad.zip", "Cannot open")])
-def test_an_unreadable_class(tmp_path, name, cause):
+def test_an_unreadable_class(tmp_path):
     (tmp_path / "bad.zip").write_text("PK")
-    with pytest.raises(InputError, match=cause):
-        found(tmp_path / name)
+    with pytest.raises(InputError, match="Cannot open"):
+        found(tmp_path / "bad.zip")
 
 
 def test_page_names_are_safe_and_unique_on_any_disk():

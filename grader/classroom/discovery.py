@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ from grader.submission.collect import MAX_BYTES, gather, suffix
 from grader.submission.program import Work
 
 MAX_STUDENTS = 100_000
+# A download among more files than this is no slip of the path.
+FEW = 20
 
 
 class Submission(Struct):
@@ -53,8 +56,9 @@ def discover(paths: list[Path], ours: list[Path], tell: Callable[[str], None]) -
         raise InputError(f"{paths[0]} holds no submissions.")
     if len(submissions) > MAX_STUDENTS:
         raise InputError(f"A class may have {MAX_STUDENTS:,} students. Grade it in parts.")
-    if len(items) == len(others) == 1 and (items[0].is_folder or items[0].name.endswith(".zip")):
-        tell(f"{items[0].name} is graded as one student. If it is the class, give its own path.")
+    for item in others if len(items) <= FEW else []:
+        if _may_be_a_class(item, alone=len(items) == 1):
+            tell(f"{item.name} is graded as one student. If it is a class, give its own path.")
     _number_namesakes(submissions)
     return sorted(submissions, key=lambda submission: submission.student)
 
@@ -72,9 +76,6 @@ def _class_items(paths: list[Path], ours: set[Path], tell: Callable[[str], None]
             return False
         return True
 
-    for path in paths:
-        if not os.path.exists(path):
-            raise InputError(f"There is no {path}. Check the path.")
     root: Item = OnDisk(paths[0], follow=True)
     if len(paths) == 1 and not root.is_folder and paths[0].suffix.lower() == ".zip":
         root = open_zip(paths[0])
@@ -101,6 +102,17 @@ def _wrapper(items: list[Item]) -> Item | None:
     # Zipping a folder wraps it; a lone folder on disk is a class of one.
     zipped = isinstance(items[0], InZip) and (len(inner) > 1 or any(i.is_folder for i in inner))
     return items[0] if zipped else None
+
+
+def _may_be_a_class(item: Item, alone: bool) -> bool:
+    """It is only pointed out: were it opened, a student could name files after other students."""
+    if item.problem or not (item.is_folder or suffix(item.name) == ".zip"):
+        return False
+    with suppress(InputError):
+        item = open_zip(item.path) if isinstance(item, OnDisk) and not item.is_folder else item
+        uploads = recognise_download(item.children())[0] if item.is_folder else []
+        return alone or len({upload.student for upload in uploads}) > 1
+    return alone
 
 
 def _from_uploads(uploads: list[Upload]) -> list[Submission]:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
@@ -30,9 +29,7 @@ class Upload(Struct):
 
 def recognise_download(items: list[Item]) -> tuple[list[Upload], list[Item]]:
     """The uploads, and the items that no LMS named."""
-    layouts: list[Callable[[list[Item]], list[Upload]]]
-    layouts = [_gradescope, _moodle, _blackboard, _brightspace, _canvas]
-    for layout in layouts:
+    for layout in (_gradescope, _moodle, _blackboard, _brightspace, _canvas):
         if uploads := layout(items):
             taken = {upload.item for upload in uploads}
             own = ("index.html", GRADESCOPE_METADATA)
@@ -116,19 +113,20 @@ def _blackboard(items: list[Item]) -> list[Upload]:
 
 
 def _brightspace(items: list[Item]) -> list[Upload]:
-    when = r"(\w+\.? \w+,? \d{4}),? (\d{1,2})[_:]?(\d\d)(?:\s?([AP]M))?"
+    when = r"(\w+\.? \w+[.,]* \d{4}),? (\d{1,2})[_:]?(\d\d)(?:\s?([APap])\.?[Mm]\.?)?"
     uploads = []
     for item, each in _named(rf"(\d+-\d+) - (.+?) - {when}(?: - (.+))?", items):
         student, name, day, hour, minute, half, file = each.groups()
-        hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
-        if date := _date(re.sub("[.,]", "", day)):
+        hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+        if date := _date(day):
             attempt = f"{date} {hours:02}:{minute}"
             uploads.append(Upload(item, student, name, file or item.name, attempt=attempt))
     return uploads
 
 
 def _date(text: str) -> str | None:
-    for form in ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y"):
+    text = re.sub(r"(?<=[A-Za-z]{3})[a-z]+|[.,]", "", text)  # "Sept." and "September" are "Sep"
+    for form in ("%b %d %Y", "%d %b %Y"):
         with suppress(ValueError):
             return datetime.strptime(text, form).date().isoformat()
     return None
