@@ -106,6 +106,14 @@ def test_tolerance_strictness_and_allowed_changes(assignment):
     assert "`min`" in judge("def least(xs): return min(xs)")["least"].message
 
 
+def test_names_may_be_parted_by_commas(assignment):
+    judge = assignment(
+        solution="def least(x): return x[:, 0].min()",
+        checks="exercise('least', 1, forbid='sorted, min').given(x=floats('m,n')).cases(5)",
+    )
+    assert "`sorted`" in judge("def least(x): return sorted(x[:, 0])[0]")["least"].message
+
+
 def test_limits_are_for_one_exercise(assignment):
     judge = assignment(
         solution="def f(x): return x",
@@ -225,6 +233,8 @@ CASE = F + "f.example(x=1)\n"
         ({"checks": F + "f.given(x=st.integers)"}, "checks.py, line 3", "driver"),
         ({"checks": F + "f.given(x=1).where(lambda x: 0)"}, "checks.py, line 3", "Loosen"),
         ({"checks": F + "f.given(x=st.integers(2, 1))"}, "checks.py, line 3", "max_value"),
+        ({"checks": F + "f.given(x=floats(0, 5))"}, "checks.py, line 3", "shape comes first"),
+        ({"checks": F + "f.given(x=floats('m')).sizes(m=5)"}, "checks.py, line 3", "m=(2, 9)"),
         ({"checks": F + "f.given("}, "checks.py, line 3", "Mend the syntax"),
         ({"checks": CASE + "data_files('no.csv')"}, "checks.py, line 4", "Put it there"),
         ({"checks": CASE + "data_files('solution.py')"}, "checks.py, line 4", "every student"),

@@ -18,7 +18,7 @@ def exercise(
     points: float | None = None,
     *,
     aliases: Names = (),
-    columns: Iterable[str] = (),
+    columns: str | Iterable[str] = (),
     optional: dict[str, Any] | None = None,
     compared: bool = True,
     raises: type[Exception] | Iterable[type[Exception]] | Names = (),
@@ -47,14 +47,12 @@ def exercise(
     if _in_hidden_file():
         raise ValueError("the template is made from checks.py; declare the exercise there")
     _check_row(name, points)
-    kinds: Any = raises.split() if isinstance(raises, str) else raises
-    kinds = [kinds] if isinstance(kinds, type) else kinds
     rules = Rules(
         points,
-        columns=[_names(convention) for convention in columns],
+        columns=list(map(_names, [columns] if isinstance(columns, str) else columns)),
         optional={parameter: encode(value) for parameter, value in (optional or {}).items()},
         compared=compared,
-        raises=[getattr(kind, "__name__", kind) for kind in kinds],
+        raises=_names(raises),
         may_change=_names(may_change),
         must_change=_names(must_change),
         forbid=_names(forbid),
@@ -101,12 +99,9 @@ def mistake(
     expression `when` is found in the student's code, and `unless` is not.
     """
     names = [_exercise(name).name for name in _names(functions)]
-    clue = (
-        f"(?s)(?=.*(?:{when}))" + f"(?!.*(?:{unless}))" * bool(unless) if when or unless else None
-    )
-    declared = MistakeDraft(
-        draft.caller(), names, id, hint, list(edits), clue and re.compile(clue).pattern
-    )
+    clue = f"(?s)(?=.*(?:{when}))" + f"(?!.*(?:{unless}))" * bool(unless)
+    re.compile(clue)  # so that a faulty pattern is blamed on its line
+    declared = MistakeDraft(names, id, hint, list(edits), clue if when or unless else None)
     _current().mistakes.append(declared)
 
     def declare(function: Decorated) -> Decorated:
@@ -139,14 +134,14 @@ def returned_together(*exercises: ExerciseDraft, by: Names) -> None:
         part.part_of.update(dict.fromkeys(_names(by), position))
 
 
-def provided(*names: str) -> None:
+def provided(*names: Names) -> None:
     """Helpers and constants of solution.py that stay whole in the template."""
-    _current().provided.update(dict.fromkeys(_names(" ".join(names)), draft.caller()))
+    _current().provided.update(dict.fromkeys(_names(names), draft.caller()))
 
 
-def requires(*packages: str) -> None:
+def requires(*packages: Names) -> None:
     """Packages, by import name, that the grading machine must have."""
-    _current().requires.extend(_names(" ".join(packages)))
+    _current().requires.extend(_names(packages))
 
 
 def data_files(*names: str) -> None:
@@ -174,8 +169,13 @@ def _current() -> draft.Draft:
     return draft.being_written[-1]
 
 
-def _names(names: Names) -> list[str]:
-    return names.split() if isinstance(names, str) else list(names)
+def _names(names: Any) -> list[str]:
+    """From text, a class or function, or any collection of those."""
+    if isinstance(names, str):
+        return names.replace(",", " ").split()
+    if callable(names):
+        return [names.__name__]
+    return [name for each in names for name in _names(each)]
 
 
 def _exercise(name: str) -> ExerciseDraft:
@@ -190,7 +190,7 @@ def _check_settings(settings: dict[str, Any]) -> None:
         if option not in ("rtol", "atol", "strict", "prints", "seconds", "memory"):
             raise TypeError(f"exercise() has no option `{option}`; see help(grader.exercise)")
         kind: Any = {"memory": int, "strict": bool, "prints": bool}.get(option, (int, float))
-        if not isinstance(value, kind) or settings[option] < 0:
+        if not isinstance(value, kind) or value < 0:
             raise TypeError(f"give {option} a value like its default, {getattr(Rules(1), option)}")
 
 

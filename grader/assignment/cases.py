@@ -1,10 +1,10 @@
 """Turn an author's examples and strategies into cases, with the reference's answers."""
 
-import copy
 import math
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from grader.assignment import drawing
 from grader.assignment.draft import Cases, Example, Given, Place, call_by_name
@@ -34,9 +34,7 @@ def make_cases(
 
 
 def with_fixed(given: Given, fixed: dict[str, Any]) -> Given:
-    given = copy.copy(given)
-    given.sources = given.sources | fixed
-    return given
+    return structs.replace(given, sources=given.sources | fixed)
 
 
 def example_case(
@@ -53,7 +51,7 @@ def example_case(
                 inputs[parameter] = np.array(inputs[parameter], dtype)
         arguments = reference.arguments(name, inputs)
     answer = reference.answer(name, arguments)
-    if reason := _refusal(reference, name, answer, example.place):
+    if reason := refusal(reference, name, answer, example.place):
         raise AuthorError(example.place, f"on this example, {reason}")
     return Case(arguments, answer, example=True)
 
@@ -73,7 +71,7 @@ def drawn_cases(reference: Reference, name: str, given: Given, seed: int) -> lis
         if tuple(arguments) in cases:
             return False
         answer = reference.answer(name, arguments)
-        if not (reason := _refusal(reference, name, answer, given.place)):
+        if not (reason := refusal(reference, name, answer, given.place)):
             cases[tuple(arguments)] = Case(arguments, answer)
         return not reason
 
@@ -84,7 +82,7 @@ def drawn_cases(reference: Reference, name: str, given: Given, seed: int) -> lis
     return list(cases.values())
 
 
-def _refusal(reference: Reference, name: str, answer: Answer, place: Place) -> str | None:
+def refusal(reference: Reference, name: str, answer: Answer, place: Place) -> str | None:
     """Why this is no answer to grade by. An outright fault of the author's is raised."""
     exercise = reference.exercises[name]
     rules = exercise.rules

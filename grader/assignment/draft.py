@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from grader.assignment.key import Rules
 
@@ -39,16 +39,15 @@ def call_by_name(function: Function, available: dict[str, Any], *leading: Any) -
     return function(*leading, **{name: available[name] for name in names})
 
 
-class Given:
+class Given(Struct):
     """Where one batch of random cases comes from."""
 
-    def __init__(self, sources: dict[str, Any]) -> None:
-        self.sources = sources
-        self.place = caller()
-        self.conditions: list[Function] = []
-        self.ranges: dict[str, tuple[int, int]] = {}
-        self.count = 100
-        self.stretch = 1  # `grade verify` also tries larger sizes
+    sources: dict[str, Any]
+    place: Place = field(default_factory=caller)
+    conditions: list[Function] = []
+    ranges: dict[str, tuple[int, int]] = {}
+    count: int = 100
+    stretch: int = 1  # `grade verify` also tries larger sizes
 
     def size_range(self, dimension: str) -> tuple[int, int]:
         low, high = self.ranges.get(dimension, (1, 6))
@@ -61,6 +60,8 @@ class Given:
 
     def sizes(self, **ranges: tuple[int, int]) -> "Given":
         """The least and greatest size of named dimensions; (1, 6) where none is given."""
+        if not all(isinstance(each, tuple | list) and len(each) == 2 for each in ranges.values()):
+            raise TypeError("give the least and greatest size, as in .sizes(m=(2, 9))")
         self.ranges |= ranges
         return self
 
@@ -75,12 +76,11 @@ class Example(Struct):
     inputs: dict[str, Any] | Function
 
 
-class Cases:
+class Cases(Struct, kw_only=True, eq=False):
     """The inputs that one function is tried on. The reference gives the answers."""
 
-    def __init__(self) -> None:
-        self.examples: list[Example] = []
-        self.givens: list[Given] = []
+    examples: list[Example] = []
+    givens: list[Given] = []
 
     def example(self, make: Function | None = None, /, **inputs: Any) -> None:
         """One fixed case."""
@@ -95,18 +95,18 @@ class Cases:
 
 
 class ExerciseDraft(Cases):
-    def __init__(self, name: str, rules: Rules, aliases: list[str]) -> None:
-        super().__init__()
-        self.name, self.rules, self.aliases = name, rules, aliases
-        self.place = caller()
-        self.part_of: dict[str, int] = {}
-        self.hidden = Cases()
-        # The parameters that were drawn as arrays, for which an example may give a plain list.
-        self.arrays: dict[str, type[float] | None] = {}
-        self.advice: dict[str, Example] = {}
-        self.driver: Function | None = None
-        self.comparison: Function | None = None
-        self.properties: list[Function] = []
+    name: str
+    rules: Rules
+    aliases: list[str]
+    place: Place = field(default_factory=caller)
+    part_of: dict[str, int] = {}
+    hidden: Cases = field(default_factory=Cases)
+    # The parameters that were drawn as arrays, for which an example may give a plain list.
+    arrays: dict[str, type[float] | None] = {}
+    advice: dict[str, Example] = {}
+    driver: Function | None = None
+    comparison: Function | None = None
+    properties: list[Function] = []
 
     def advise(self, text: str, /, **inputs: Any) -> None:
         """Say `text` to right work that gets this one case wrong. It costs no points."""
@@ -138,13 +138,13 @@ class CheckDraft(Struct):
 
 
 class MistakeDraft(Struct):
-    place: Place
     functions: list[str]
     id: str
     hint: str
     # Each variant is a wrong function, or replacements to make in the reference's text.
     variants: list[Function | dict[str, str]]
     clue: str | None
+    place: Place = field(default_factory=caller)
 
 
 class Draft(Struct):

@@ -26,13 +26,16 @@ class _Enough(BaseException):
     """Hypothesis lets this through, where it would take an Exception for a finding."""
 
 
-def draw(given: Given, seed: int, keep: Callable[[Inputs], bool]) -> None:
-    """Offer inputs to `keep` until it has kept `given.count` of them, or there are no more."""
+def draw(given: Given, seed: int, keep: Callable[[Inputs], bool] = lambda _: True) -> list[Inputs]:
+    """`given.count` inputs that `keep` accepts, or as many as can be found."""
+    kept = []
 
     def offer(inputs: Inputs) -> None:
         hypothesis.assume(keep(inputs))
+        kept.append(inputs)
 
     _search(given, offer, seed, _PATIENCE * given.count, [Phase.generate])
+    return kept
 
 
 def shrink(given: Given, fails: Callable[[Inputs], bool], tries: int) -> None:

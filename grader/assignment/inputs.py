@@ -31,12 +31,11 @@ class Drawing:
             return source.make(self)
         return self.draw(source) if isinstance(source, SearchStrategy) else source
 
-    def shape(self, names: str) -> tuple[int, ...]:
-        for name in names.split():
-            if name not in self._sizes:
-                sizes = self._size_range(name)
-                self._sizes[name] = int(name) if name.isdigit() else self.draw(_integers(*sizes))
-        return tuple(self._sizes[name] for name in names.split())
+    def size(self, name: str) -> int:
+        if name not in self._sizes:
+            sizes = self._size_range(name)
+            self._sizes[name] = int(name) if name.isdigit() else self.draw(_integers(*sizes))
+        return self._sizes[name]
 
 
 class Recipe:
@@ -49,34 +48,35 @@ class Recipe:
 
 def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
     """A float, or an array whose dimensions are named in `shape`, such as "m n"."""
-    if not low < high:
-        raise ValueError(f"low ({low}) must be below high ({high})")
-    return _filled(shape, float, lambda count: _distinct(low, high, count))
+    return _filled(shape, float, _distinct, low, high)
 
 
 def integers(shape: str = "", low: int = -9, high: int = 9) -> Recipe:
     """An int, or an array of them."""
-    return _filled(shape, int, lambda count: _repeated(low, high, count))
+    return _filled(shape, int, _repeated, low, high)
 
 
 def labels(shape: str, classes: int = 2) -> Recipe:
     """An array of 0.0 and 1.0, or of more classes."""
-    return _filled(shape, float, lambda count: _repeated(0, classes - 1, count))
+    return _filled(shape, float, _repeated, 0, classes - 1)
 
 
 def choice(*options: Any) -> Recipe:
     """One of several constants, recipes or strategies. Put the simplest first."""
+    return Recipe(lambda case: case.value(options[case.draw(_integers(0, len(options) - 1))]))
+
+
+def _filled(
+    shape: str, dtype: type, elements: Callable[..., Any], low: float, high: float
+) -> Recipe:
+    if not isinstance(shape, str):
+        raise TypeError(f'the shape comes first, as text such as "m n", "3" or "", not {shape!r}')
+    if low > high or (low == high and elements is _distinct):
+        raise ValueError(f"low ({low}) must be below high ({high})")
 
     def make(drawing: Drawing) -> Any:
-        return drawing.value(options[drawing.draw(_integers(0, len(options) - 1))])
-
-    return Recipe(make)
-
-
-def _filled(shape: str, dtype: type, elements: Callable[[int], Any]) -> Recipe:
-    def make(drawing: Drawing) -> Any:
-        sizes = drawing.shape(shape)
-        numbers = drawing.draw(elements(math.prod(sizes)))
+        sizes = tuple(map(drawing.size, shape.replace(",", " ").split()))
+        numbers = drawing.draw(elements(low, high, math.prod(sizes)))
         return np.array(numbers, dtype).reshape(sizes) if sizes else numbers[0]
 
     return Recipe(make)

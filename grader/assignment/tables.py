@@ -5,7 +5,6 @@ A checks.py imports this on every run, and seldom calls it, so the functions do 
 
 import re
 import unicodedata
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +25,8 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     """
     import pandas as pd
 
-    table = (_by_header if named else _by_position)(path, list(columns))
-    if table.empty:
+    table = _cells(path, list(columns), named)
+    if table is None or table.empty:
         layout = "a header with the columns" if named else f"{len(columns)} columns of numbers:"
         raise InputError(
             f"{path.name} does not hold the table that this assignment needs, with {layout} "
@@ -42,36 +41,31 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     return pd.DataFrame(numbers).reset_index(drop=True)
 
 
-def _by_header(path: Path, names: list[str]) -> Any:
-    from grader.spreadsheet import squashed
+def _cells(path: Path, names: list[str], named: bool) -> Any:
+    """These columns as a DataFrame of text, indexed by line number; None if they are not there."""
+    import pandas as pd
 
-    wanted = list(map(squashed, names))
-    cells = _cells(path, lambda row: set(wanted) <= set(map(squashed, row)))
-    if cells.empty:
-        return cells
-    header = list(map(squashed, cells.iloc[0]))
-    return cells.iloc[1:, list(map(header.index, wanted))].set_axis(names, axis=1)
+    from grader.spreadsheet import SEPARATORS, read_rows, squashed
 
+    titles = list(map(squashed, names))
 
-def _by_position(path: Path, names: list[str]) -> Any:
-    def share_of_numbers(row: list[str]) -> float:
+    def fit(row: list[str]) -> float:
+        if named:
+            return set(titles) <= set(map(squashed, row))
         numbers = sum(bool(re.fullmatch(_NUMBER, _plain(cell))) for cell in row)
         # A row with a mistyped cell is still data, and is refused later, not taken for a title.
         return numbers / sum(map(bool, row)) if numbers >= max(1, len(names) - 1) else 0
 
-    cells = _cells(path, share_of_numbers)
-    cells = cells.loc[:, (cells != "").any(axis=0)]
-    return cells.set_axis(names, axis=1) if cells.shape[1] == len(names) else cells[:0]
-
-
-def _cells(path: Path, fit: Callable[[list[str]], float]) -> Any:
-    """A DataFrame of text, indexed by line number."""
-    import pandas as pd
-
-    from grader.spreadsheet import SEPARATORS, read_rows
-
     rows = read_rows(path, fit, f"{SEPARATORS} ")
-    return pd.DataFrame([list(map(_plain, row)) for row in rows.values()], list(rows), dtype=object)
+    cells = pd.DataFrame(
+        [list(map(_plain, row)) for row in rows.values()], list(rows), dtype=object
+    )
+    if named and rows:
+        header = list(map(squashed, rows[min(rows)]))
+        cells = cells.iloc[1:, list(map(header.index, titles))]
+    else:
+        cells = cells.loc[:, (cells != "").any(axis=0)]
+    return cells.set_axis(names, axis=1) if cells.shape[1] == len(names) else None
 
 
 def _plain(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from types import FunctionType
@@ -35,9 +36,7 @@ def single_variants(reference: Reference, name: str) -> list[Variant]:
     for mistake in reference.draft.mistakes:
         for way in mistake.variants if name in mistake.functions else []:
             if callable(way):
-                inputs = reference.exercises[name].signature.parameters
-                free = isinstance(way, FunctionType) and "k" in parameters_of(way)[len(inputs) :]
-                variants.append(Variant([mistake.id], partial(_with_constant, way, free), free))
+                variants.append(_from_function(reference, name, mistake.id, way))
             elif wrong := _edited(text, way):
                 with blaming(mistake.place):
                     variants.append(_from_text(reference, name, [mistake.id], wrong, way))
@@ -105,12 +104,9 @@ def _pairs(reference: Reference, name: str, singles: list[Variant]) -> Iterator[
             continue
         orders = [(first.edit, second.edit), (second.edit, first.edit)]
         if wrong := next(filter(None, (_edited(_edited(text, a), b) for a, b in orders)), None):
-            try:
-                yield _from_text(
-                    reference, name, first.ids + second.ids, wrong, first.edit | second.edit
-                )
-            except SyntaxError:
-                continue
+            with suppress(SyntaxError):
+                ids, edit = first.ids + second.ids, first.edit | second.edit
+                yield _from_text(reference, name, ids, wrong, edit)
 
 
 def _edited(text: str, edit: dict[str, str]) -> str:
@@ -153,5 +149,7 @@ def _from_text(
     return Variant(ids, make, free and not hasattr(reference.module, "k"), edit, text)
 
 
-def _with_constant(function: Function, free: bool, k: float) -> Function:
-    return partial(function, k=k) if free else function
+def _from_function(reference: Reference, name: str, id: str, wrong: Function) -> Variant:
+    inputs = reference.exercises[name].signature.parameters
+    free = isinstance(wrong, FunctionType) and "k" in parameters_of(wrong)[len(inputs) :]
+    return Variant([id], lambda k: partial(wrong, k=k) if free else wrong, free)
