@@ -10,6 +10,7 @@ from grader.authoring.inference import Scale, evaluate, strategy, type_of
 
 SOLUTION = """
 from __future__ import annotations
+from dataclasses import dataclass
 from typing import Literal, Optional, Sequence
 import numpy as np
 import pandas as pd
@@ -50,6 +51,15 @@ def total(table: pd.DataFrame): return table.sum()
 
 class Stack:
     def __init__(self, size): self.size = size
+
+@dataclass
+class Point:
+    x: int
+    y: int
+
+def largest(*xs): return max(xs)
+
+async def later(x: int): return x
 """
 OTHERWISE = """
 class Short(Exception): pass
@@ -111,7 +121,21 @@ def test_what_it_says_to_write_works(made, tmp_path, shared_launcher):
     advice = textwrap.dedent("\n".join(re.findall(r"(?m)^    .*", made[1].output)))
     checks = "import pandas as pd\n" + advice
     judge = judge_by(write(tmp_path, solution=SOLUTION, checks=checks), shared_launcher)
-    assert statuses(judge(SOLUTION)) == dict.fromkeys(["plain", "total", "Stack"], "passed")
+    left = ["plain", "total", "Stack", "Point", "largest"]
+    assert statuses(judge(SOLUTION)) == dict.fromkeys(left, "passed")
+
+
+def test_a_wrong_function_costs_once_wherever_it_is_defined(tmp_path, shared_launcher):
+    source = "def outer(n: int): return inner(n) + 1\ndef inner(n: int): return 2 * n\n"
+    run("new", tmp_path, "--from", write(tmp_path, solution=source) / "solution.py")
+    verdicts = judge_by(tmp_path, shared_launcher)(source.replace("2 * n", "3 * n"))
+    assert statuses(verdicts) == {"inner": "failed", "outer": "passed"}
+
+
+def test_what_the_solution_writes_while_it_is_tried_is_not_kept(tmp_path):
+    write(tmp_path, solution="from pathlib import Path\ndef save(n: int): Path(f'f{n}').touch()")
+    assert run("new", tmp_path / "hw", "--from", tmp_path / "solution.py").exit_code == 0
+    assert sorted(path.name for path in (tmp_path / "hw").iterdir()) == ["checks.py", "solution.py"]
 
 
 def test_it_never_overwrites(made):

@@ -84,6 +84,35 @@ def test_provided_code_may_not_lean_on_what_is_left_out(here):
     assert not (here / "mysubmission.py").exists()
 
 
+def test_a_provided_value_comes_with_the_statements_that_fill_it(here):
+    solution = """
+        import io
+        RATES = {}
+        RATES["a"] = 1
+        RATES.update(b=2)
+        for key in "cd":
+            RATES[key] = 3
+        with io.StringIO("x y") as f:
+            WORDS = f.read().split()
+        def f(x): return "secret"
+        async def unused(): return "secret"
+        if __name__ == "__main__":
+            RATES["secret"] = f(1)
+        """
+    write(here / "hw", solution=solution, checks='provided("RATES WORDS")\nexercise("f", 1)')
+    text, names = run("template", "hw", "--print").output, {}
+    exec(text, names)
+    assert (names["RATES"], names["WORDS"]) == ({"a": 1, "b": 2, "c": 3, "d": 3}, ["x", "y"])
+    assert "secret" not in text
+
+
+def test_empty_lines_within_a_statement_start_no_cell(here):
+    solution = '"""One.\n\n\nTwo."""\ndef f(x):\n    """One.\n\n\nTwo."""\n'
+    write(here / "hw", solution=solution, checks='exercise("f", 1)')
+    cells = nbformat.reads(run("template", "hw", "--notebook", "--print").output, 4).cells
+    assert [len(ast.parse(cell.source).body) for cell in cells] == [1, 1, 2]
+
+
 def test_never_overwrites(here):
     assert run("template").exit_code == 0
     assert "def mapfeature" in (here / "mysubmission.py").read_text()

@@ -11,7 +11,7 @@ from msgspec import Struct, json
 
 from grader.assignment.key import Key
 from grader.assignment.loading import load_draft
-from grader.assignment.store import is_kit, open_assignment, sample_path
+from grader.assignment.store import open_assignment, sample_path
 from grader.authoring import kit, template
 from grader.errors import InputError
 from grader.files import DATA, PACKAGE, REFERENCE
@@ -45,8 +45,6 @@ def write_bundle(
     platform: str, folder: Path, data: Path | None, seed: int | None, out: Path
 ) -> str:
     """Returns what to tell the instructor."""
-    if is_kit(folder):
-        raise InputError(f"{folder} is a student kit. Pack the assignment that it came from.")
     if platform == "github":
         files = _for_github(folder, data, seed)
     elif platform == "gradescope":

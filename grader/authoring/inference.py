@@ -5,11 +5,9 @@ import inspect
 import re
 from collections import abc
 from functools import reduce
-from importlib import import_module
 from operator import or_
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
-from hypothesis import strategies
 from msgspec import Struct
 
 from grader.assignment import inputs
@@ -18,6 +16,14 @@ from grader.authoring.template import Outline
 _LETTERS = "abe AB.1"  # few, so that letters and words repeat
 _MAX_LITERALS = 12
 _SEQUENCES = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
+_IMPORTS = {
+    "datetime": "import datetime",
+    "Decimal": "from decimal import Decimal",
+    "Fraction": "from fractions import Fraction",
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "st": "from hypothesis import strategies as st",
+}
 
 
 class CannotInfer(Exception):
@@ -38,11 +44,7 @@ class Scale(Struct):
 
 def scale_for(outline: Outline, name: str) -> Scale:
     """Reads the definition of `name`, and of all that it needs."""
-    names = [name]
-    for each in names:
-        needs = outline.needs(ast.unparse(outline.homes[each]))
-        names += [need for need in dict.fromkeys(needs) if need not in names]
-    nodes = [outline.homes[each] for each in names]
+    nodes = [node for each in outline.closure([name]) for node in outline.makers(each)]
     literals = list(dict.fromkeys(value for node in nodes for value in _literals(node)))
     numbers = [each for each in literals if isinstance(each, int | float) and 2 < each <= 10**6]
     return Scale(
@@ -177,9 +179,14 @@ def _float_range(scale: Scale) -> tuple[float, float]:
     return {"any": (-high, high), "positive": (0.1, high), "unit": (0.01, 0.99)}[scale.domain]
 
 
+def imports_for(code: str, known: abc.Container[str] = ()) -> list[str]:
+    """The lines that generated code needs above it, where these names are `known`."""
+    used = (name for name in _IMPORTS if re.search(rf"\b{name}[.(]", code))
+    return [_IMPORTS[name] for name in used if name not in known]
+
+
 def evaluate(text: str) -> Any:
     """The strategy or recipe that this module's own text stands for."""
-    names = vars(inputs) | {"st": strategies}
-    if "pd." in text:
-        names["pd"] = import_module("pandas")
+    names = vars(inputs).copy()
+    exec("\n".join(imports_for(text)), names)
     return eval(text, names)

@@ -12,7 +12,7 @@ from grader.assignment.building import build_key
 from grader.assignment.cache import digest
 from grader.assignment.key import Key
 from grader.assignment.loading import read_sources
-from grader.assignment.store import KIT_KEY, is_kit, open_assignment, own_seed, pack_key
+from grader.assignment.store import KIT_KEY, open_assignment, own_seed, pack_key
 from grader.authoring import template
 from grader.errors import InputError
 from grader.files import write_whole
@@ -32,8 +32,6 @@ are. Your mark comes from your instructor's run, which uses other inputs and may
 
 
 def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
-    if is_kit(folder):
-        raise InputError(f"{folder} is already a kit. Pack the assignment that it came from.")
     sources = read_sources(folder, ["solution.py", "checks.py", "mistakes.py"])
     if seed == own_seed(sources):
         raise InputError("That seed gives the cases that you grade with. Leave out --seed.")
@@ -54,8 +52,8 @@ def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
 def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
     texts = {
         "README.md": _README.format(name=key.name),
-        f"{template.KIT_TEMPLATE}.py": template.script(folder),
-        f"{template.KIT_TEMPLATE}.ipynb": template.notebook(folder, None),
+        template.KIT_TEMPLATE: template.script(folder),
+        "template.ipynb": template.notebook(folder, None),
     }
     own = {"checks.py": (folder / "checks.py").read_bytes(), KIT_KEY: pack_key(key)}
     return {name: text.encode() for name, text in texts.items()} | key.files | own

@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import re
 from collections.abc import Iterator, Sequence
 from itertools import tee
 
@@ -10,6 +9,7 @@ from msgspec import Struct, structs
 
 from grader.assignment.key import Assignment, Case, Exercise, Key
 from grader.assignment.reference import Reference
+from grader.authoring.inference import imports_for
 from grader.authoring.widening import wider_cases
 from grader.judge.authored import Authored
 from grader.judge.compare import agree
@@ -21,14 +21,6 @@ from grader.judge.source_text import literal
 from grader.judge.trial import Trial, ways_to_call
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Program, Statement
-
-_IMPORTS = {
-    "np": "import numpy as np",
-    "pd": "import pandas as pd",
-    "datetime": "import datetime",
-    "Decimal": "from decimal import Decimal",
-    "Fraction": "from fractions import Fraction",
-}
 
 
 class Survivor(Struct):
@@ -130,14 +122,12 @@ class Mutants:
 
     def _example(self, exercise: Exercise, case: Case) -> str:
         draft = self.reference.draft
-        variables = (
-            n for n, value in draft.names.items() if value is draft.exercises[exercise.name]
-        )
+        declared = draft.exercises[exercise.name]
+        variables = (name for name, value in draft.names.items() if value is declared)
         owner = next(variables, f'exercise("{exercise.name}")')
         named = zip(exercise.signature.parameters, case.inputs, strict=True)
         call = f"{owner}.example({', '.join(f'{name}={literal(value)}' for name, value in named)})"
-        used = (name for name in _IMPORTS if re.search(rf"\b{name}[.(]", call))
-        return "\n".join([*(_IMPORTS[name] for name in used if name not in draft.names), call])
+        return "\n".join([*imports_for(call, draft.names), call])
 
 
 def _diff(statement: Statement, edit: Edit) -> list[str]:

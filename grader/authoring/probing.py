@@ -2,13 +2,12 @@
 
 import ast
 import inspect
-import math
 import re
 import time
+from functools import cache
 from itertools import islice, product
 from typing import Any
 
-import numpy as np
 from msgspec import Struct, structs
 
 from grader.assignment import drawing
@@ -25,7 +24,7 @@ BOUNDS = (3, 6, 12, 20, 100)
 QUICK_SECONDS, SMALL_BYTES = 0.1, 2000
 _VECTOR = ["n", "m", "m n", "n k", "n n"]
 _MATRIX = ["m n", "n k", "n n", "n", "m"]
-_SIZES = {"m": 3, "n": 4, "k": 5}
+_UNEQUAL = {"m": (3, 3), "n": (4, 4), "k": (5, 5)}
 
 
 class Findings(Struct):
@@ -36,13 +35,12 @@ class Findings(Struct):
     # Exceptions that a `raise` of the solution's own gave.
     raises: set[str] = set()
     refused: int = 0
-    hangs: bool = False
     seconds: float = 0
 
     @property
     def share(self) -> float:
         """Of the inputs that were tried, those that gave a sensible answer."""
-        return 0 if self.hangs else len(self.answers) / max(1, len(self.answers) + self.refused)
+        return len(self.answers) / max(1, len(self.answers) + self.refused)
 
     @property
     def light(self) -> bool:
@@ -98,12 +96,9 @@ class Probe:
 
     def _try(self, scale: Scale, shapes: dict[str, str]) -> Findings:
         found = Findings(self._sources(scale, shapes))
-
-        def note(inputs: dict[str, Any]) -> bool:
-            if found.hangs:
-                return True
-            arguments, started = self.reference.arguments(self.name, inputs), time.process_time()
-            answer = self.reference.answer(self.name, arguments)
+        for inputs in drawing.draw(Given({p: evaluate(t) for p, t in found.sources.items()}), 0):
+            started = time.process_time()
+            answer = self._answer(inputs)
             found.seconds += time.process_time() - started
             if not (raised := answer.raised):
                 # A complex answer is most likely the root of a negative number.
@@ -113,30 +108,27 @@ class Probe:
                     found.answers.append(answer)
             elif raised.line in self._raising and raised.kinds[0] != "NotImplementedError":
                 found.raises.add(raised.kinds[0])
+            elif raised.kinds[0] in ("TooSlow", "BadValue", "MemoryError"):
+                return Findings(found.sources)
             else:
                 found.refused += 1
-                found.hangs = raised.kinds[0] in ("TooSlow", "BadValue", "MemoryError")
-            return True
-
-        drawing.draw(Given({p: evaluate(text) for p, text in found.sources.items()}), 0, note)
         return found
+
+    def _answer(self, inputs: dict[str, Any]) -> Answer:
+        return self.reference.answer(self.name, self.reference.arguments(self.name, inputs))
 
     def _shapes(self) -> dict[str, str]:
         """The plainest shapes under which the reference runs, when no two dimensions are equal."""
-        sources = self._sources(structs.replace(self.scale, domain="unit"), {})
+        scale = structs.replace(self.scale, domain="unit")
+        sources = self._sources(scale, {})
         arrays = [name for name, text in sources.items() if re.search("'(m )?n'[,)]", text)]
-        samples: list[dict[str, Any]] = []
-
-        def keep(inputs: dict[str, Any]) -> bool:
-            samples.append(inputs)
-            return True
-
-        drawing.draw(Given({p: evaluate(text) for p, text in sources.items()}).cases(3), 0, keep)
         options = [self._likely_shapes(name, sources[name], len(arrays)) for name in arrays]
         ranked = sorted(islice(product(*(range(len(each)) for each in options)), 5000), key=sum)
-        for picks in ranked:
+        for picks in ranked if arrays else []:
             shapes = {name: each[at] for name, each, at in zip(arrays, options, picks, strict=True)}
-            if any(self._runs(sample, shapes) for sample in samples):
+            columns = map(_samples, self._sources(scale, shapes).values())
+            rows = (dict(zip(sources, row, strict=True)) for row in zip(*columns, strict=True))
+            if not all(self._answer(inputs).raised for inputs in rows):
                 return shapes
         return {}
 
@@ -152,15 +144,9 @@ class Probe:
         )
         return _VECTOR[:2] if "Series" in source else _MATRIX if is_matrix else _VECTOR
 
-    def _runs(self, sample: dict[str, Any], shapes: dict[str, str]) -> bool:
-        inputs = sample.copy()
-        for name, shape in shapes.items():
-            sizes, drawn = [_SIZES[each] for each in shape.split()], sample[name]
-            numbers = np.random.default_rng(0).uniform(0.1, 0.9, math.prod(sizes)).reshape(sizes)
-            numbers = numbers.astype(getattr(drawn, "dtype", float))
-            as_drawn: Any = {"Series": type(drawn), "list": np.ndarray.tolist}.get(
-                type(drawn).__name__
-            )
-            inputs[name] = as_drawn(numbers) if as_drawn else numbers
-        arguments = self.reference.arguments(self.name, inputs)
-        return not self.reference.answer(self.name, arguments).raised
+
+@cache
+def _samples(source: str) -> list[Any]:
+    """Three values, the simplest first."""
+    drawn = drawing.draw(Given({"x": evaluate(source)}, ranges=_UNEQUAL, count=3), 0)
+    return [inputs["x"] for inputs in 3 * drawn][:3]

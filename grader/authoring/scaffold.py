@@ -1,10 +1,8 @@
 """Start an assignment from an annotated solution."""
 
 import ast
-import filecmp
 import inspect
 import re
-import shutil
 import tempfile
 import textwrap
 from pathlib import Path
@@ -12,19 +10,16 @@ from pathlib import Path
 from grader.assignment.loading import read_sources
 from grader.assignment.reference import Reference, authors_setting, object_in
 from grader.assignment.store import KIT_KEY, open_assignment
+from grader.authoring.inference import imports_for
 from grader.authoring.probing import Findings, Probe
 from grader.authoring.template import Outline, script
 from grader.errors import GradeError, InputError
+from grader.files import write_whole
 from grader.sandbox.protocol import Answer
 
 POINTS = 10
 _HEAD = '"""What is graded. Refine it, then run `grade verify` on this folder."""'
 _API = ["choice", "data_files", "exercise", "floats", "integers", "labels", "provided"]
-_LIBRARIES = {
-    "np": "import numpy as np",
-    "pd": "import pandas as pd",
-    "st": "from hypothesis import strategies as st",
-}
 _PLACEHOLDERS = {
     "dataframe": 'floats("m 2").map(lambda a: pd.DataFrame(a, columns=["a", "b"]))',
     "dict": 'st.dictionaries(st.text("abc"), st.integers(0, 9))',
@@ -51,30 +46,24 @@ class Scaffold:
 
     def write(self, folder: Path) -> None:
         """The folder appears only once it is known to grade."""
-        for name in ("solution.py", *self.files, "checks.py", KIT_KEY):
-            source = self.solution if name == "solution.py" else self.solution.parent / name
-            is_ours = name in ("solution.py", *self.files)
-            if (path := folder / name).exists() and not (is_ours and filecmp.cmp(path, source)):
+        files = {name: (self.solution.parent / name).read_bytes() for name in self.files}
+        files["solution.py"] = self.solution.read_bytes()
+        for name in (*files, "checks.py", KIT_KEY):
+            if (path := folder / name).exists() and path.read_bytes() != files.get(name):
                 raise InputError(f"{path} is already there, and is kept. Choose another folder.")
         with tempfile.TemporaryDirectory() as temporary:
             stage = Path(temporary).resolve() / folder.resolve().name
-            for name in self.files:
-                (stage / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self.solution.parent / name, stage / name)
-            stage.mkdir(exist_ok=True)
-            shutil.copyfile(self.solution, stage / "solution.py")
+            _write_new(stage, files)
             try:
-                (stage / "checks.py").write_text(self._checks(stage), encoding="utf-8")
+                files["checks.py"] = self._checks(stage).encode()
+                write_whole(stage / "checks.py", files["checks.py"])
                 if self.graded:
                     script(stage)
                     open_assignment(stage)
             except GradeError as error:
                 message = str(error).replace(str(stage / "solution.py"), str(self.solution))
                 raise GradeError(message.replace(str(stage), str(folder))) from error
-            for path in sorted(stage.rglob("*")):
-                if path.is_file() and not (target := folder / path.relative_to(stage)).exists():
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(path, target)
+        _write_new(folder, files)
 
     def _checks(self, stage: Path) -> str:
         public = {
@@ -87,7 +76,8 @@ class Scaffold:
             raise InputError(f"{self.solution} defines no public function, so nothing is graded.")
         blocks = []
         with authors_setting(stage):
-            for name, node in public.items():
+            for name in self._callees_first(list(public)):
+                node = public[name]
                 if isinstance(node, ast.ClassDef) or node.args.vararg or node.args.kwarg:
                     blocks.append(self._leave(name, "needs a driver", _driven(node)))
                 else:
@@ -95,9 +85,15 @@ class Scaffold:
         declared = {"provided": self._provided(), "data_files": self.files}
         calls = [f"{call}({repr(names)[1:-1]})" for call, names in declared.items() if names]
         body = _quoted("\n\n".join([*calls, *blocks]))
-        libraries = [line for name, line in _LIBRARIES.items() if re.search(rf"\b{name}\.", body)]
+        libraries = "\n".join(imports_for(body))
         api = f"from grader import {', '.join(name for name in _API if f'{name}(' in body)}"
-        return "\n\n".join(filter(None, [_HEAD, "\n".join(libraries), api, body.strip()])) + "\n"
+        return "\n\n".join(filter(None, [_HEAD, libraries, api, body.strip()])) + "\n"
+
+    def _callees_first(self, names: list[str]) -> list[str]:
+        """The reference stands in only for a wrong function that is declared before its caller."""
+        needs = {name: [n for n in self.outline.closure([name]) if n in names] for name in names}
+        chains = (sorted(needs[name], key=lambda need: len(needs[need])) for name in names)
+        return list(dict.fromkeys(name for chain in chains for name in chain))
 
     def _function(self, stage: Path, name: str) -> str:
         trial = f"from grader import exercise\nexercise({name!r}, 1, prints=True, seconds=0.5)"
@@ -133,22 +129,14 @@ class Scaffold:
 
     def _leave(self, name: str, reason: str, code: str) -> str:
         self.left[name] = f"{name} {reason}.\n{textwrap.indent(_quoted(code), '    ')}"
-        return textwrap.indent(f"{name} {reason}.\n{code}", "# ", lambda _: True).replace(
-            " \n", "\n"
-        )
+        return "\n".join(f"# {line}".rstrip() for line in f"{name} {reason}.\n{code}".split("\n"))
 
     def _provided(self) -> list[str]:
         """What the signatures refer to, and the exceptions that students are to raise."""
-        homes = self.outline.homes
-        names = [name for name, node in homes.items() if _is_exception(node)]
-        texts = [self.outline.stub(homes[name]) for name in self.graded]  # type: ignore[arg-type]
-        texts += [ast.unparse(homes[name]) for name in names]
-        for text in texts:
-            for need in self.outline.needs(text):
-                if need not in names + self.graded:
-                    names.append(need)
-                    texts.append(ast.unparse(homes[need]))
-        return names
+        outline = self.outline
+        exceptions = [name for name, node in outline.homes.items() if _is_exception(node)]
+        stubs = [outline.stub(outline.homes[name]) for name in self.graded]  # type: ignore[arg-type]
+        return outline.closure(exceptions + outline.needs("\n".join(stubs)), apart=self.graded)
 
     def _data_files(self) -> list[str]:
         texts = {n.value for n in ast.walk(self.outline.tree) if isinstance(n, ast.Constant)}
@@ -156,6 +144,12 @@ class Scaffold:
         named = (text for text in paths if re.fullmatch(r"(\./)?(\w[\w -]*/)*\w[\w .-]*", text))
         found = [text for text in named if (self.solution.parent / text).is_file()]
         return sorted(text for text in found if not text.endswith(".py"))
+
+
+def _write_new(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        if not (folder / name).exists():
+            write_whole(folder / name, content)
 
 
 def _is_exception(node: ast.stmt) -> bool:
@@ -175,7 +169,7 @@ def _options(found: Findings, parameters: list[str]) -> list[str]:
 
 def _variable(name: str) -> str:
     """Named after the function, unless that would hide a name which checks.py needs."""
-    return f"{name}_" if name in (*_API, *_LIBRARIES, "float", "tuple") else name
+    return f"{name}_" if name in (*_API, "np", "pd", "st", "float", "tuple") else name
 
 
 def _block(name: str, options: list[str], sources: dict[str, str]) -> str:
@@ -189,11 +183,9 @@ def _block(name: str, options: list[str], sources: dict[str, str]) -> str:
 
 def _driven(node: ast.stmt, sources: dict[str, str] | None = None) -> str:
     assert isinstance(node, ast.FunctionDef | ast.ClassDef)
-    name = node.name
+    name, takes_any_number = node.name, sources is None and isinstance(node, ast.FunctionDef)
     if sources is None:
-        starts = [m for m in node.body if isinstance(m, ast.FunctionDef) and m.name == "__init__"]
-        given = [argument.arg for start in starts for argument in start.args.args[1:]]
-        sources = dict.fromkeys(given if starts else ["x"], _PLACEHOLDERS[""])
+        sources = dict.fromkeys(["x"] if takes_any_number else _fields(node), _PLACEHOLDERS[""])
     inputs = ", ".join(sources)
     methods = [m.name for m in node.body if isinstance(m, ast.FunctionDef) and m.name[0] != "_"]
     calls = ", ".join(f"made.{method}(...)" for method in methods)
@@ -202,8 +194,16 @@ def _driven(node: ast.stmt, sources: dict[str, str] | None = None) -> str:
 @{_variable(name)}.drive
 def use_{name.lower()}({name}, {inputs}):
     made = {name}({inputs})
-    return {calls or "vars(made)"}  # plain values"""
+    return {"made" if takes_any_number else calls or "vars(made)"}  # plain values"""
     return _block(name, [], sources) + driver
+
+
+def _fields(node: ast.FunctionDef | ast.ClassDef) -> list[str]:
+    """What a class is made from: the parameters of `__init__`, or a dataclass's fields."""
+    for member in node.body:
+        if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+            return [argument.arg for argument in member.args.args[1:]]
+    return [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
 
 
 def _quoted(code: str) -> str:

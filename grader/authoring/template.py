@@ -3,15 +3,19 @@
 import ast
 import io
 import json
+import re
 import tokenize
+from collections.abc import Collection
+from itertools import pairwise
 from pathlib import Path
 
+from grader.assignment.draft import Draft
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources
 from grader.assignment.reference import free_names, undefined
 from grader.assignment.store import is_kit
 from grader.errors import InputError
 
-KIT_TEMPLATE = "template"
+KIT_TEMPLATE = "template.py"
 _DEFINITION = (ast.FunctionDef, ast.ClassDef)
 # These say how a thing is called. Any other decorator is part of the solution.
 _INTERFACE = ("property", "setter", "staticmethod", "classmethod", "dataclass")
@@ -30,19 +34,39 @@ class Outline:
                 row, column = token.start
                 self._bare[row - 1] = self._bare[row - 1][:column].rstrip()
         self.homes = {name: node for node in self.tree.body for name in _bound(node)}
+        self._made = {node: _bound(node, filling=True) for node in self.tree.body}
 
-    def blocks(self, graded: list[str], provided: list[str]) -> list[str]:
+    def makers(self, name: str) -> list[ast.stmt]:
+        """The statements that bind this name or fill what it stands for."""
+        return [node for node, names in self._made.items() if name in names]
+
+    def needs(self, text: str) -> list[str]:
+        """The solution's own definitions that this text refers to."""
+        return [name for name in dict.fromkeys(free_names(text)) if name in self.homes]
+
+    def closure(self, names: list[str], apart: Collection[str] = ()) -> list[str]:
+        """These names and all that they need, by no way that leads through one of `apart`."""
+        found = [name for name in dict.fromkeys(names) if name not in apart]
+        for name in found:
+            needs = self.needs("\n".join(map(ast.unparse, self.makers(name))))
+            found += [need for need in needs if need not in found and need not in apart]
+        return found
+
+    def template(self, draft: Draft) -> str:
         """The docstring with the imports, then each thing that a student sees."""
-        shown = {}
-        for node in self.tree.body:
-            names = _bound(node)
-            if set(names) & set(provided):
-                shown[node] = self._text(self._lines, _start(node), _end(node))
-            for name in set(names) & set(graded):
-                if not isinstance(node, _DEFINITION):
-                    raise AuthorError((self.path, node.lineno), f"write `{name}` with `def`.")
-                if node is self.homes[name]:
-                    shown[node] = self.stub(node)
+        shown: dict[ast.stmt, str] = {}
+        places = {name: each.place for name, each in draft.exercises.items()} | draft.provided
+        for name, place in places.items():
+            if not (home := self.homes.get(name)):
+                raise undefined(name, place)
+            if name not in draft.exercises:
+                shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.makers(name)}
+            elif name in draft.provided:
+                raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
+            elif isinstance(home, _DEFINITION):
+                shown[home] = self.stub(home)
+            else:
+                raise AuthorError((self.path, home.lineno), f"write `{name}` with `def`.")
         for node, text in shown.items():
             if lacking := [name for name in self.needs(text) if self.homes[name] not in shown]:
                 fix = f'Add provided("{lacking[0]}") to checks.py, or do without it here.'
@@ -51,17 +75,20 @@ class Outline:
         used = {name for text in shown.values() for name in free_names(text)}
         imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
         head = "\n\n".join(filter(None, [self._docstring(self.tree), imports]))
-        return [block for block in (head, *shown.values()) if block]
+        blocks = [head, *(shown[node] for node in self.tree.body if node in shown)]
+        return "\n\n\n".join(filter(None, blocks)) + "\n"
 
-    def needs(self, text: str) -> list[str]:
-        """The solution's own definitions that this text refers to."""
-        return [name for name in free_names(text) if name in self.homes]
+    def blocks(self) -> list[str]:
+        """The text, parted where two empty lines stand between statements."""
+        tops = (_start(node)[0] - 1 for node in self.tree.body)
+        cuts = [0, *(top for top in tops if self._lines[top - 2 : top] == ["", ""]), None]
+        return ["\n".join(self._lines[start:end]).strip() for start, end in pairwise(cuts)]
 
     def stub(self, node: ast.FunctionDef | ast.ClassDef, margin: str = "") -> str:
         indent = f"{margin}    "
         decorators = [ast.unparse(each) for each in node.decorator_list]
         lines = [f"{margin}@{d}" for d in decorators if d.partition("(")[0].endswith(_INTERFACE)]
-        header = self._text(self._bare, (node.lineno, 0), _start(node.body[0]))
+        header = _text(self._bare, (node.lineno, 0), _start(node.body[0]))
         lines.append(margin + header.strip())
         if docstring := self._docstring(node):
             lines.append(indent + docstring)
@@ -75,14 +102,14 @@ class Outline:
 
     def _docstring(self, node: ast.Module | ast.FunctionDef | ast.ClassDef) -> str:
         first = node.body[0] if ast.get_docstring(node) else None
-        return self._text(self._bare, _start(first), _end(first)) if first else ""
+        return _text(self._bare, _start(first), _end(first)) if first else ""
 
-    @staticmethod
-    def _text(lines: list[str], start: tuple[int, int], end: tuple[int, int]) -> str:
-        rows = [line.encode() for line in lines[start[0] - 1 : end[0]]]  # columns count bytes
-        rows[-1] = rows[-1][: end[1]]
-        rows[0] = rows[0][start[1] :]
-        return b"\n".join(rows).decode()
+
+def _text(lines: list[str], start: tuple[int, int], end: tuple[int, int]) -> str:
+    rows = [line.encode() for line in lines[start[0] - 1 : end[0]]]  # columns count bytes
+    rows[-1] = rows[-1][: end[1]]
+    rows[0] = rows[0][start[1] :]
+    return b"\n".join(rows).decode()
 
 
 def _is_private(name: str) -> bool:
@@ -97,14 +124,23 @@ def _end(node: ast.stmt) -> tuple[int, int]:
     return node.end_lineno or 0, node.end_col_offset or 0
 
 
-def _bound(node: ast.stmt) -> list[str]:
-    """The names that a definition or an assignment binds."""
-    if isinstance(node, _DEFINITION):
-        return [node.name]
-    targets = getattr(node, "targets", [getattr(node, "target", getattr(node, "name", None))])
-    parts = (part for target in targets if target for part in ast.walk(target))
-    stored = [p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)]
-    return [] if isinstance(node, ast.For) else stored
+def _bound(node: ast.AST, filling: bool = False) -> list[str]:
+    """The names that a statement binds; with `filling`, also X in `X[k] = v` and `X.add(v)`."""
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return [name]
+        case ast.Name(name, ast.Store()):
+            return [name]
+        case (
+            ast.Subscript(whole, _, ast.Store())
+            | ast.Attribute(whole, _, ast.Store())
+            | ast.Expr(ast.Call(ast.Attribute(whole)))
+        ):
+            return re.findall(r"^\w+", ast.unparse(whole)) if filling else []
+        case ast.If(ast.Compare(ast.Name("__name__"))) | ast.comprehension() | ast.withitem():
+            return []
+    parts = node.body if isinstance(node, ast.For) else ast.iter_child_nodes(node)
+    return [name for part in parts for name in _bound(part, filling)]
 
 
 def _import(node: ast.stmt, used: set[str]) -> str:
@@ -119,28 +155,19 @@ def _import(node: ast.stmt, used: set[str]) -> str:
     return ""
 
 
-def _blocks(folder: Path) -> list[str]:
-    sources = read_sources(folder, ["solution.py", "checks.py"])
-    draft = load_draft(folder, sources)
-    outline = Outline(sources["solution.py"], str(folder / "solution.py"))
-    places = {name: each.place for name, each in draft.exercises.items()} | draft.provided
-    for name, place in places.items():
-        if name not in outline.homes:
-            raise undefined(name, place)
-        if name in draft.exercises and name in draft.provided:
-            raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
-    return outline.blocks(list(draft.exercises), list(draft.provided))
-
-
 def script(folder: Path) -> str:
-    if is_kit(folder):
-        return _from_kit(folder, ".py")
-    return "\n\n\n".join(_blocks(folder)) + "\n"
+    if not is_kit(folder):
+        sources = read_sources(folder, ["solution.py", "checks.py"])
+        draft = load_draft(folder, sources)
+        return Outline(sources["solution.py"], str(folder / "solution.py")).template(draft)
+    if not (kept := folder / KIT_TEMPLATE).is_file():
+        raise InputError(f"{kept} is gone. Download the kit again.")
+    return kept.read_text(encoding="utf-8")
 
 
 def notebook(folder: Path, assignment: str | None) -> str:
     """`assignment` is what the last cell passes to `grade`; None in a kit's own folder."""
-    blocks = _blocks(folder) if not is_kit(folder) else _kit_cells(folder)
+    blocks = Outline(script(folder), str(folder / KIT_TEMPLATE)).blocks()
     call = f"from grader import grade\n\ngrade({json.dumps(assignment) if assignment else ''})"
     blank: dict[str, object]
     blank = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
@@ -156,18 +183,3 @@ def notebook(folder: Path, assignment: str | None) -> str:
 
 def data_files(folder: Path) -> dict[str, bytes]:
     return load_draft(folder, read_sources(folder, ["checks.py"])).read_files()
-
-
-def _kit_cells(folder: Path) -> list[str]:
-    try:
-        cells = json.loads(_from_kit(folder, ".ipynb"))["cells"]
-        return ["".join(cell["source"]) for cell in cells[:-1]]
-    except (ValueError, LookupError, TypeError):
-        raise InputError("The kit's notebook is damaged. Download the kit again.") from None
-
-
-def _from_kit(folder: Path, suffix: str) -> str:
-    path = (folder / KIT_TEMPLATE).with_suffix(suffix)
-    if not path.is_file():
-        raise InputError(f"{path} is gone. Download the kit again.")
-    return path.read_text(encoding="utf-8")

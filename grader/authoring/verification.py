@@ -1,11 +1,13 @@
 """The proofs that an assignment is sound."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+import click
 from msgspec import Struct, structs
 
 from grader.assignment.building import build_key
@@ -21,7 +23,8 @@ from grader.judge.diagnosis import Diagnosis
 from grader.judge.grader import Grader
 from grader.judge.trial import Attempt, mark
 from grader.report.findings import details
-from grader.result import Result
+from grader.report.text import clean
+from grader.result import Result, Verdict
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 from grader.submission.reader import prepare, read
@@ -39,6 +42,24 @@ class Proof(Struct):
     problems: list[str] = []
     # Mutants that no input tells from the reference. Most are the same function, written otherwise.
     harmless: list[Survivor] = []
+
+    def as_row(self) -> Verdict:
+        if self.problems:
+            return Verdict(self.name, "failed", 0, 1, message="\n\n".join(self.problems))
+        return Verdict(
+            self.name, "passed", 1, 1, message=diffs(self.harmless), summary=self.summary
+        )
+
+    def as_text(self, shown: int | None) -> str:
+        """With the first `shown` of the harmless mutants, or with all."""
+        if self.problems:
+            problems = textwrap.indent(clean(self.as_row().message), "    ")
+            return f"  {self.name:<10} {click.style('FAILED', 'red')}\n{problems}"
+        lines = [f"  {self.name:<10} {click.style('ok', 'green')}  {self.summary}"]
+        lines.append(clean(diffs(self.harmless[:shown])))
+        if shown and len(self.harmless) > shown:
+            lines.append(f"    ... and {len(self.harmless) - shown} more, which --survivors shows")
+        return "\n".join(filter(None, lines))
 
 
 class Verifier:
@@ -128,7 +149,7 @@ class Verifier:
 
     def _kept_templates(self) -> Iterator[Path]:
         """A template is generated on demand, so only a copy that someone keeps can be stale."""
-        if (own := self.folder / f"{KIT_TEMPLATE}.py").exists():
+        if (own := self.folder / KIT_TEMPLATE).exists():
             yield own
         shelf = self.folder.parent.parent / "submissions_template"
         if self.folder.parent.name == "reference" and shelf.is_dir():

@@ -1,18 +1,19 @@
 """More inputs than an assignment's own cases, to tell a surviving mutant from the reference."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, product
 from typing import Any
 
 from hypothesis import strategies
 from msgspec import structs
 
 from grader.assignment import drawing
-from grader.assignment.cases import complexity
+from grader.assignment.cases import complexity, refusal
 from grader.assignment.draft import Given, call_by_name
 from grader.assignment.inputs import Recipe
 from grader.assignment.key import Case, Exercise
+from grader.assignment.loading import AuthorError
 from grader.assignment.reference import Reference
 from grader.assignment.variants import is_nonsense
 from grader.authoring.inference import (
@@ -36,12 +37,9 @@ BATCH_SECONDS, BATCH_BYTES = 0.5, 2_000_000
 
 def wider_cases(reference: Reference, session: Session, exercise: Exercise) -> Iterator[list[Case]]:
     """Batches, the nearest to what the author wrote first."""
-    draft = reference.draft.exercises[exercise.name]
-    for given in draft.givens:
-        larger = copy.copy(given)
-        larger.stretch = 2
-        yield _answered(reference, session, exercise, larger)
-    for given in _inferred(reference, exercise):
+    givens = reference.draft.exercises[exercise.name].givens
+    larger = (structs.replace(given, stretch=2) for given in givens)
+    for given in chain(larger, _inferred(reference, exercise)):
         yield _answered(reference, session, exercise, given)
 
 
@@ -54,22 +52,20 @@ def _inferred(reference: Reference, exercise: Exercise) -> Iterator[Given]:
     function = draft.driver or reference.function(exercise.name)
     examples = [case for case in exercise.suites[""].cases if case.example]
     bases = draft.givens or [Given(exercise.inputs_of(case)) for case in examples[:3]]
-    for bound in BOUNDS:
-        for base in bases:
-            wider = copy.copy(base)
-            wider.sources = dict(base.sources)
-            wider.conditions = base.conditions or [c for each in bases for c in each.conditions]
-            for name, values in seen.items():
-                # A recipe's list shares its length with other inputs.
-                if isinstance(base.sources.get(name), Recipe) and hasattr(values[-1], "__len__"):
-                    continue
-                signed = scale.signed or any(isinstance(v, int) and v < 0 for v in values)
-                sized = structs.replace(scale, bound=bound, signed=signed)
-                for hint in (type_of(values), annotation(function, name)):
-                    with suppress(CannotInfer):
-                        wider.sources[name] = _like(values, evaluate(strategy(hint, sized)))
-            if any(source is not base.sources.get(p) for p, source in wider.sources.items()):
-                yield wider
+    for bound, base in product(BOUNDS, bases):
+        wider = {}
+        for name, values in seen.items():
+            # A recipe's list shares its length with other inputs.
+            if isinstance(base.sources.get(name), Recipe) and hasattr(values[-1], "__len__"):
+                continue
+            signed = scale.signed or any(isinstance(v, int) and v < 0 for v in values)
+            sized = structs.replace(scale, bound=bound, signed=signed)
+            for hint in (type_of(values), annotation(function, name)):
+                with suppress(CannotInfer):
+                    wider[name] = _like(values, evaluate(strategy(hint, sized)))
+        if wider:
+            conditions = base.conditions or [c for each in bases for c in each.conditions]
+            yield structs.replace(base, sources=base.sources | wider, conditions=conditions)
 
 
 def _like(values: list[Any], any_of_type: Any) -> Any:
@@ -85,35 +81,26 @@ def _answered(
     reference: Reference, session: Session, exercise: Exercise, given: Given
 ) -> list[Case]:
     """The reference answers in the sandbox, as these inputs may be far too large for it."""
-    rules, cases = exercise.rules, []
     known = {tuple(case.arguments) for case in exercise.suites[""].cases}
-    drawn: set[tuple[bytes, ...]] = set()
 
-    def keep(inputs: dict[str, Any]) -> bool:
+    def allowed(inputs: dict[str, Any]) -> bool:
         try:
-            if not all(call_by_name(condition, inputs) for condition in conditions):
-                return False
+            return all(call_by_name(condition, inputs) for condition in given.conditions)
         except Exception:  # it was written for the author's own inputs
             return False
-        drawn.add(tuple(reference.arguments(exercise.name, inputs)))
-        return True
 
-    conditions, given.conditions = given.conditions, []
     has_arrays = any(isinstance(source, Recipe) for source in given.sources.values())
-    drawing.draw(
-        given.cases(min(3 * given.count, ARRAY_CASES if has_arrays else PLAIN_CASES)), 1, keep
-    )
-    changeable = set(exercise.positions(rules.may_change + rules.must_change))
-    budget, room = Budget(BATCH_SECONDS), BATCH_BYTES
+    count = min(3 * given.count, ARRAY_CASES if has_arrays else PLAIN_CASES)
+    rows = drawing.draw(structs.replace(given, conditions=[], count=count), 1, allowed)
+    drawn = {tuple(reference.arguments(exercise.name, inputs)) for inputs in rows}
+    cases, budget, room = [], Budget(BATCH_SECONDS), BATCH_BYTES
     with suppress(Stopped):
         for arguments in sorted(map(list, drawn - known), key=lambda a: (complexity(a), a)):
             answer = session.ask_reference(exercise.name, arguments, budget)
             if (room := room - len(answer.value) - len(answer.printed)) < 0:
                 break
-            if answer.raised:
-                usable = bool(set(answer.raised.kinds) & set(rules.raises))
-            else:
-                usable = not is_nonsense(answer.value) and changeable >= answer.changed.keys()
-            if usable:
-                cases.append(Case(arguments, answer))
+            with suppress(AuthorError):  # it would be refused as an example
+                refused = refusal(reference, exercise.name, answer, given.place)
+                if not refused and not is_nonsense(answer.value):
+                    cases.append(Case(arguments, answer))
     return cases

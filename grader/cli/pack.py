@@ -1,10 +1,12 @@
 """`grade pack`: a kit for students, or a bundle for a hosted platform."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from grader.cli.main import FILE, PATH, complete_assignment
+from grader.errors import InputError
 
 
 @click.command()
@@ -21,13 +23,12 @@ from grader.cli.main import FILE, PATH, complete_assignment
 def pack(name: str, whom: str, out: Path, data: Path | None, seed: int | None) -> None:
     """Make a student kit, which holds no solution, or a bundle for a platform."""
     from grader.assignment.locate import locate
+    from grader.assignment.store import is_kit
+    from grader.authoring.bundles import write_bundle
+    from grader.authoring.kit import write_kit
     from grader.report.terminal import echo
 
-    if whom == "students":
-        from grader.authoring.kit import write_kit
-
-        echo(write_kit(locate(name), data, seed, out))
-    else:
-        from grader.authoring.bundles import write_bundle
-
-        echo(write_bundle(whom, locate(name), data, seed, out))
+    if is_kit(folder := locate(name)):
+        raise InputError(f"{folder} is a student kit. Pack the assignment that it came from.")
+    write = write_kit if whom == "students" else partial(write_bundle, whom)
+    echo(write(folder, data, seed, out))

@@ -1,17 +1,11 @@
 """`grade verify`: prove that assignments are sound."""
 
-import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli.main import FILE, complain, complete_assignment
 from grader.errors import GradeError, InputError
-
-if TYPE_CHECKING:
-    from grader.authoring.verification import Proof
-    from grader.result import Verdict
 
 SHOWN_SURVIVORS = 4
 
@@ -50,7 +44,8 @@ def verify(
         try:
             with Launcher([folder]) as launcher:
                 for proof in Verifier(folder, launcher, data, seed).proofs():
-                    rows.append(_report(proof, None if survivors else SHOWN_SURVIVORS))
+                    echo(proof.as_text(None if survivors else SHOWN_SURVIVORS))
+                    rows.append(proof.as_row())
         except InputError:
             raise
         except GradeError as error:  # one broken assignment must not hide the others
@@ -66,23 +61,3 @@ def verify(
     if junit:
         write_whole(junit, as_junit(results))
     context.exit(max(result.exit_status(100) for result in results))
-
-
-def _report(proof: "Proof", shown: int | None) -> "Verdict":
-    """Print one proof, and give it as a row of the result."""
-    from grader.authoring.verification import diffs
-    from grader.report.terminal import echo
-    from grader.report.text import clean
-    from grader.result import Verdict
-
-    problems = "\n\n".join(proof.problems)
-    status = click.style("FAILED", "red") if problems else f"{click.style('ok', 'green')}  "
-    echo(f"  {proof.name:<10} {status}{proof.summary * (not problems)}")
-    if problems:
-        echo(textwrap.indent(clean(problems), "    "))
-        return Verdict(proof.name, "failed", 0, 1, message=problems)
-    if proof.harmless:
-        echo(clean(diffs(proof.harmless[:shown])))
-    if shown and len(proof.harmless) > shown:
-        echo(f"    ... and {len(proof.harmless) - shown} more, which --survivors shows")
-    return Verdict(proof.name, "passed", 1, 1, message=diffs(proof.harmless), summary=proof.summary)
