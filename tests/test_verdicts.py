@@ -130,6 +130,14 @@ def test_training_shows_what_a_wrong_model_really_scores(judge):
     assert training.follows == ["predict"]
 
 
+def test_a_predict_that_repeats_the_labels_earns_no_training(judge):
+    keeps = "return grad", "seen[:] = y\n    return 0 * grad"
+    repeats = "sigmoid(x @ theta) >= 0.5", "[1 - y for y in seen[:20]] + seen[20:]"
+    training = judge("seen = []\n" + edited(*keeps, *repeats))["training"]
+    assert (training.summary, training.score) == ("98 of 118 (83.1%)", 0)
+    assert "boundary" in training.message
+
+
 def test_training_is_blocked_by_what_does_not_run(judge):
     for ending in ("grad", "return grade", "open('absent.txt')", "import absent"):
         training = judge(edited("return grad", ending))["training"]

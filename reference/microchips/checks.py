@@ -1,5 +1,7 @@
 """What is graded in the microchips assignment."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from grader import (
@@ -135,13 +137,28 @@ def training(mapfeature, J_reg, Gradient, predict, data, run):
 
     x1, x2, y = data
     x = mapfeature(x1, x2, DEGREE)
-    theta = fmin_ncg(J_reg, np.zeros(x.shape[1]), Gradient, args=(x, y, 1), maxiter=400, disp=False)
+    cost, slope = remembering(J_reg, x, y, 1), remembering(Gradient, x, y, 1)
+    theta = fmin_ncg(cost, np.zeros(x.shape[1]), slope, maxiter=400, disp=False)
     guesses = predict(theta, x)
     assert guesses.shape == y.shape, "predict must give one label for each chip."
     correct = np.sum(guesses == y)
     run.show(f"{correct} of {len(y)} ({correct / len(y):.1%})")
     run.draw(lambda: boundary(mapfeature, theta, data))
     run.expect(correct, within=2, what="The number of chips classified correctly")
+    assert comes_from(x @ theta, guesses >= 1), "Your labels do not follow your own boundary."
+
+
+def comes_from(scores, accepted):
+    """A predict that has kept the labels needs no model. Any other, right or wrong, accepts
+    mostly the chips at one end of the scores."""
+    ends = (each > np.quantile(each, 1 - accepted.mean()) for each in (scores, -scores))
+    return accepted.all() or any(np.mean(end == accepted) > 0.8 for end in ends)
+
+
+def remembering(function, *fixed):
+    """The optimiser asks about one point many times, and each call is a trip to the sandbox."""
+    at = lru_cache(maxsize=4)(lambda point: function(np.frombuffer(point), *fixed))
+    return lambda theta: at(theta.tobytes())
 
 
 def boundary(mapfeature, theta, data):
