@@ -71,8 +71,8 @@ def _open_source(folder: Path, data: Path | None, seed: int | None) -> Assignmen
         from grader.assignment.building import build_key
 
         key, read = build_key(folder, sources, data, seed)
-        cached = _Cached(key, read, _files_digest(folder, read))
-        cache.keep(name, msgpack.encode(cached))
+        cache.keep(name, built := msgpack.encode(_Cached(key, read, _files_digest(folder, read))))
+        cached = msgpack.decode(built, type=_Cached)  # just as every later run will see it
     label = data.name if data else "the shipped sample" if cached.key.data else None
     return Assignment(
         cached.key, str(folder), sources, cache.digest(name, cached.read_digest), label
