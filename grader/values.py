@@ -32,11 +32,13 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
     "decimal": (Decimal, Decimal),
 }
 _UNREADABLE = (DecodeError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
-_FLOAT = np.dtype(float)
-_FLOAT_NAME = _FLOAT.str
+FLOAT = np.dtype(float)
+_FLOAT_NAME = FLOAT.str
 _PLAIN_TAGS: dict[type, str] = {np.ndarray: "array", np.float64: "scalar"}
 _FLOAT_ARRAY_START = msgpack.encode(["array", _FLOAT_NAME, 0, 0])[:-2]
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
+# An array of floats as its shape and its bytes, which are many times quicker to read or compare.
+Floats = tuple[tuple[int, ...], bytes]
 _ArrayTag = Literal["array", "scalar", "matrix"]
 _unpack_array = msgpack.Decoder(tuple[_ArrayTag, str, tuple[int, ...], bytes]).decode
 
@@ -76,7 +78,7 @@ class Table(Struct):
 
 def encode(value: Any) -> bytes:
     tag = _PLAIN_TAGS.get(type(value))  # the commonest values by far take a short cut
-    if tag and value.dtype is _FLOAT and value.nbytes <= MAX_BYTES:
+    if tag and value.dtype is FLOAT and value.nbytes <= MAX_BYTES:
         return _pack((tag, _FLOAT_NAME, value.shape, value.tobytes()))
     try:
         return _pack(_flatten(value, [MAX_ITEMS], 0))
@@ -87,28 +89,32 @@ def encode(value: Any) -> bytes:
 def decode(blob: bytes, *, tables: bool = False) -> Any:
     """With `tables`, Series and DataFrames stay as `Table`."""
     try:
-        if blob.startswith(_FLOAT_ARRAY_START):
-            _, _, shape, data = _unpack_array(blob)
-            if data and 8 * math.prod(shape) == len(data):
-                return np.ndarray(shape, _FLOAT, data).copy()
-        return _build(_unpack(blob), tables, 0)
+        if blob.startswith(_FLOAT_ARRAY_START) and (floats := raw_floats(blob)):
+            return np.ndarray(floats[0], FLOAT, floats[1]).copy()
+        node = _unpack(blob)
+        return node if type(node) in (int, float) else _build(node, tables, 0)
     except _UNREADABLE as error:
         raise BadValue("is not a readable value") from error
 
 
-def raw_floats(blob: bytes) -> tuple[tuple[int, ...], bytes] | None:
-    """The shape and bytes of an encoded array of floats: many times quicker than decoding it."""
+def raw_floats(blob: bytes) -> Floats | None:
+    """None unless this is numpy's floats, one or many."""
     try:
         _, dtype, shape, data = _unpack_array(blob)
     except _UNREADABLE:
         return None
-    return (shape, data) if dtype == _FLOAT_NAME else None
+    return (shape, data) if dtype == _FLOAT_NAME and 0 < 8 * math.prod(shape) == len(data) else None
+
+
+def unwrapped(blob: bytes) -> bytes | Floats:
+    """A plain array of floats in its quicker form, and any other value as it is."""
+    return (blob.startswith(_FLOAT_ARRAY_START) and raw_floats(blob)) or blob
 
 
 def last_float(blob: bytes) -> float:
     """The last element of an encoded array of floats, or NaN for any other value."""
     raw = raw_floats(blob)
-    return struct.unpack("d", raw[1][-8:])[0] if raw and len(raw[1]) >= 8 else math.nan
+    return struct.unpack("d", raw[1][-8:])[0] if raw else math.nan
 
 
 def _flatten(value: Any, room: list[int], depth: int) -> Any:

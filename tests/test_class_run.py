@@ -218,15 +218,19 @@ def test_a_stopped_run_leaves_no_process_and_goes_on(course, stop):
     assert [run.returncode for run in runs] == [0, 0] and len(course.grades()) == 8
 
 
-@pytest.mark.parametrize("victim", ["worker", "fork server"])
+@pytest.mark.parametrize("victim", ["worker", "fork server", "every server"])
 def test_killed_processes_lose_nothing(course, victim, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(course.root))
     course.hand_in(**{f"t{number}": SLOW for number in range(6)})
     with course.start("--jobs", "2") as run:
         wait_until(lambda: len(course.pages()) >= 2)
-        workers = [child for child in psutil.Process(run.pid).children() if child.children()]
-        for worker in workers:
-            (worker if victim == "worker" else worker.children()[0]).kill()
+        # Workers are forks of the grader. Its other child forks the servers.
+        grader = psutil.Process(run.pid)
+        workers = [child for child in grader.children() if child.cmdline() == grader.cmdline()]
+        (source,) = set(grader.children()) - set(workers)
+        victims = {"worker": workers, "fork server": source.children()}
+        for process in victims.get(victim) or [source, *source.children()]:
+            process.kill()
         run.communicate()
     assert workers and run.returncode == 0
     assert [row["score"] for row in course.grades().values()].count("10") == 7

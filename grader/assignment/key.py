@@ -9,7 +9,7 @@ from msgspec import Raw, Struct, msgpack
 from grader.picture import Picture
 from grader.sandbox.protocol import Answer, Call, Target
 from grader.signature import Signature
-from grader.values import decode
+from grader.values import decode, last_float, unwrapped
 
 FORMAT = 1
 # Fewer cases than this are no evidence of a mistake.
@@ -42,12 +42,17 @@ class Case(Struct, array_like=True, dict=True):
     example: bool = False
 
     @cached_property
+    def call(self) -> Call:
+        """As it is sent in a batch, where the function goes by the empty name."""
+        return Call("", list(map(unwrapped, self.arguments)))
+
+    @cached_property
     def inputs(self) -> list[Any]:
         """To look at only: they are shared by all students."""
         return [decode(blob, tables=True) for blob in self.arguments]
 
 
-class Mistake(Struct, array_like=True):
+class Mistake(Struct, array_like=True, dict=True):
     """What one wrong version of a function answers, on the cases where it answers at all."""
 
     ids: list[str]
@@ -55,6 +60,16 @@ class Mistake(Struct, array_like=True):
     answers: list[Answer]
     # For a family with a free constant k: `answers` are for k = 1, and these for k = 2.
     doubled: list[Answer] = []
+
+    @cached_property
+    def samples(self) -> list[tuple[int, float, float]]:
+        """For two of the cases: the index, the answer's last number, and its slope in k."""
+        samples = []
+        for at in (-1, len(self.cases) // 2):
+            number = last_float(self.answers[at].value)
+            slope = last_float(self.doubled[at].value) - number if self.doubled else 0
+            samples.append((self.cases[at], number, slope))
+        return samples
 
 
 class Suite(Struct, dict=True):

@@ -26,7 +26,8 @@ from grader.authoring.inference import (
 )
 from grader.authoring.template import Outline
 from grader.judge.session import Session
-from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
 
 # Arrays cost several times as much to draw as plain values.
 ARRAY_CASES, PLAIN_CASES = 100, 300

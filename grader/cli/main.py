@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import nullcontext, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -70,8 +71,6 @@ class _Grade(click.Command):
 
 
 def complain(message: str) -> None:
-    from contextlib import redirect_stdout
-
     from grader.report.terminal import echo
     from grader.report.text import clean
 
@@ -147,13 +146,13 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
     for_class = {
         name: options.pop(name) for name in ("out", "jobs", "explain", "scheduler", "unconfined")
     }
+    from grader.sandbox import forking
+
     if single or not is_class:
         if for_class["out"] or for_class["scheduler"]:
             raise InputError(
                 "--out and --scheduler are for a class. For one file, use --html or --json."
             )
-        from grader.sandbox import forking
-
         if forking.available():
             forking.fork_server_early()
         shortcuts.install()  # after the fork: students get their libraries as they are
@@ -165,9 +164,12 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
             "--watch and --html are for one student. If this is one's work, add --single."
         )
     shortcuts.install()
-    from grader.cli.classroom import grade_class
-
-    gc.freeze()
-    gc.enable()
     for_class["out"] = for_class["out"] or Path("grades")
-    return grade_class(list(paths), **for_class, **options)
+    # The servers start on another core, while this process imports the rest.
+    with forking.shared_servers() if forking.available() else nullcontext():
+        from grader.cli.classroom import grade_class
+
+        gc.freeze()
+        gc.set_threshold(50_000)  # or much of a worker's time goes on scanning its imports
+        gc.enable()
+        return grade_class(list(paths), **for_class, **options)

@@ -1,7 +1,7 @@
 """Put off the parts of heavy libraries that a check does not use.
 
 Importing scipy.optimize takes longer than all of grading, and most of that goes on other
-optimisers and on numpy's Fortran and testing tools. Each package here runs its `__init__` only
+optimisers and on parts of numpy that scipy only names. Each package here runs its `__init__` only
 when it is asked for a name that its shortcut does not export, so behaviour is unchanged.
 """
 
@@ -14,7 +14,8 @@ from types import ModuleType
 from typing import Any
 
 # Package: the submodule to look in first.
-_SHORTCUTS = {"scipy.optimize": "._optimize", "numpy.f2py": None, "numpy.testing": None}
+_SHORTCUTS: dict[str, str | None] = {"scipy.optimize": "._optimize"}
+_SHORTCUTS |= dict.fromkeys(["numpy.f2py", "numpy.testing", "numpy.ma", "numpy.polynomial"])
 
 
 def install() -> None:

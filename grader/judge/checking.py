@@ -14,7 +14,8 @@ from grader.judge.feedback import point_at
 from grader.judge.marking import Marker
 from grader.picture import Picture
 from grader.result import Verdict
-from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
 from grader.sandbox.protocol import Raised, Target
 
 # Noise of 1e-10 in a gradient already leads an optimiser elsewhere.
@@ -91,7 +92,7 @@ class Checker:
     def _replays(self) -> bool:
         """Code that gives the reference's answers to all of the recorded calls would take the
         same path to the same end. Then the check, and all that it imports, can be skipped."""
-        answers = self.session.replay(self._targets, self.check.calls, self._budget)
+        answers = self.session.run(self._targets, self.check.calls, self._budget)
         self._budget = Budget(self.check.seconds)
         pairs = list(zip(answers, self.check.answers, strict=True))
         if any(got.raised or want.raised for got, want in pairs):
@@ -130,7 +131,7 @@ class Checker:
                 f"This did not settle within {self._most_calls} calls of your functions; "
                 f"the reference takes {len(self.check.calls)}."
             )
-        (answer,) = self.session.call(self._targets[name], [arguments], self._budget)
+        answer = self.session.call(self._targets[name], arguments, self._budget)
         self._raised = answer.raised
         self._suspect = name if name in self._wrong else self._suspect
         if answer.raised:

@@ -3,6 +3,7 @@
 Explanations are tried from the simplest on, and the first that fits speaks.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
@@ -11,8 +12,8 @@ from typing import Any
 from grader.assignment.key import Exercise, Mistake, Suite
 from grader.judge import patterns
 from grader.judge.compare import view
-from grader.judge.named import Explanation, recognise
-from grader.judge.relations import Relations, Sizes, pair_up
+from grader.judge.named import Explanation, fits, shared_by
+from grader.judge.relations import Relations, Sizes, may_be_multiple, pair_up
 from grader.judge.trial import Attempt, Trial
 
 # A relation on top of a named mistake is sought on this many cases of each.
@@ -43,10 +44,7 @@ class Diagnosis:
     ) -> None:
         """`sources` are the student's definitions of the function and its helpers."""
         self.exercise, self.attempt, self.sources = exercise, attempt, sources
-        unlikely = patterns.without_clue(exercise, sources)
-        self.mistakes = [
-            m for m in mistakes if exercise.rules.compared and unlikely.isdisjoint(m.ids)
-        ]
+        self.mistakes = mistakes if exercise.rules.compared else []
         self.changed_input = patterns.changed_input(exercise, attempt)
         if self.changed_input:  # that is named by itself, so look at the rest without it
             self.attempt = attempt.without_changes(exercise)
@@ -97,20 +95,36 @@ class Diagnosis:
 
     def _recognise(self, count: int, free: bool, on_few: bool = False) -> Explanation | None:
         alike = (m for m in self.mistakes if len(m.ids) == count and bool(m.doubled) == free)
-        return recognise(self.exercise, self.attempt, alike, on_few)
+        fitting = (m for m in alike if fits(self.exercise, self.attempt, m, on_few))
+        return shared_by(self.exercise, [m.ids for m in fitting if self._has_clues(m)])
+
+    def _has_clues(self, mistake: Mistake) -> bool:
+        """A mistake with many causes needs a sign in the code as well."""
+        clues = (self.exercise.clues[each] for each in mistake.ids if each in self.exercise.clues)
+        return not self.sources or all(re.match(clue, self._code) for clue in clues)
+
+    @cached_property
+    def _code(self) -> str:
+        return patterns.plain_code(self.sources)
 
     def _stacked(self) -> Explanation | None:
         """A named mistake whose whole result is also negated, transposed and so on."""
-        for mistake in self.mistakes:
-            if len(mistake.ids) == 1 and not mistake.doubled:
-                answers = dict(zip(mistake.cases, (a.value for a in mistake.answers), strict=True))
-                few = dict(list(answers.items())[:: -max(1, len(answers) // _STACKED_CASES)])
-                if self._relations(few).with_id() and (found := self._relations(answers).with_id()):
-                    if mistake.ids[0] in found.ids:
-                        continue
-                    hint = self.exercise.hints[mistake.ids[0]]
-                    return Explanation(mistake.ids + found.ids, f"{hint} {found.message}")
+        singles = (m for m in self.mistakes if len(m.ids) == 1 and not m.doubled)
+        for mistake in filter(self._has_clues, filter(self._may_lie_under, singles)):
+            answers = dict(zip(mistake.cases, (a.value for a in mistake.answers), strict=True))
+            few = dict(list(answers.items())[:: -max(1, len(answers) // _STACKED_CASES)])
+            found = self._relations(few).with_id() and self._relations(answers).with_id()
+            if found and mistake.ids[0] not in found.ids:
+                hint = self.exercise.hints[mistake.ids[0]]
+                return Explanation(mistake.ids + found.ids, f"{hint} {found.message}")
         return None
+
+    def _may_lie_under(self, mistake: Mistake) -> bool:
+        """Only a matrix can be rearranged, so any other answer must be a multiple of it."""
+        index, number, _ = mistake.samples[0]
+        got, sizes = self.attempt.last_floats[index], Sizes.of(self._inputs[index])
+        is_matrix = getattr(view(mistake.answers[-1].value), "ndim", 0) > 1
+        return is_matrix or may_be_multiple(got, number, sizes, self.exercise.rules)
 
     @cached_property
     def _against_reference(self) -> Relations:

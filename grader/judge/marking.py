@@ -17,7 +17,8 @@ from grader.judge.session import Session
 from grader.judge.source_text import call_text
 from grader.judge.trial import Attempt, Trial, ways_to_call
 from grader.result import Verdict, tidy
-from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
 from grader.sandbox.protocol import Raised, StandIn, Target
 from grader.submission.program import Fact, Function, Program
 
@@ -148,7 +149,7 @@ class Marker:
         safe = all(
             each.target or name not in self.program.functions for name, each in failed.items()
         )
-        if safe and (attempt := trial.best()).right:
+        if safe and trial.may_be_right() and (attempt := trial.best()).right:
             return trial, attempt
         if self.assignment.is_kit:
             raise Interrupted(" and ".join(failed))
@@ -197,11 +198,11 @@ class Marker:
         def call(name: str, arguments: list[bytes]) -> Any:
             other = self.standings.get(name)
             if name == exercise.name:
-                (answer,) = self.session.call(attempt.target, [arguments], budget, trial.stand_ins)
+                answer = self.session.call(attempt.target, arguments, budget, trial.stand_ins)
             elif not self.assignment.is_kit:  # another function's fault must not cost this one
                 answer = self.session.ask_reference(name, arguments, budget)
             elif other and other.target and other.verdict.status == "passed":
-                (answer,) = self.session.call(other.target, [arguments], budget)
+                answer = self.session.call(other.target, arguments, budget)
             else:
                 raise Interrupted(name)
             if answer.raised:

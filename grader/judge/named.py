@@ -1,14 +1,11 @@
 """Recognise the author's named mistakes by behaviour: the student's answers are the mistake's."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from msgspec import Struct
 
 from grader.assignment.key import MIN_CASES, Case, Exercise, Mistake, Rules
 from grader.judge.compare import Alignment, Mismatch, close
 from grader.judge.trial import Attempt, mark
-from grader.values import last_float
 
 
 class Explanation(Struct):
@@ -16,19 +13,16 @@ class Explanation(Struct):
     message: str
 
 
-def recognise(
-    exercise: Exercise, attempt: Attempt, mistakes: Iterable[Mistake], on_few: bool = False
-) -> Explanation | None:
-    """Where different mistakes fit, only what they share is sure. `on_few` accepts the
-    evidence of a single case, for code that answers at one size only."""
-    fitting = [mistake.ids for mistake in mistakes if _fits(exercise, attempt, mistake, on_few)]
+def shared_by(exercise: Exercise, fitting: list[list[str]]) -> Explanation | None:
+    """Where different mistakes fit, only the ids that they share are sure."""
     if not fitting:
         return None
     ids = [each for each in fitting[0] if all(each in others for others in fitting)]
     return Explanation(ids, " ".join(exercise.hints[each] for each in ids))
 
 
-def _fits(exercise: Exercise, attempt: Attempt, mistake: Mistake, on_few: bool) -> bool:
+def fits(exercise: Exercise, attempt: Attempt, mistake: Mistake, on_few: bool) -> bool:
+    """`on_few` accepts the evidence of a single case, for code that answers at one size only."""
     if _ruled_out(exercise.rules, attempt, mistake):
         return False
     # An exception that the reference does not raise is a fault of its own, and no evidence here.
@@ -46,16 +40,13 @@ def _ruled_out(rules: Rules, attempt: Attempt, mistake: Mistake) -> bool:
 
     NaN stands for a number that is not to be had, and rules nothing out.
     """
-    gaps, slopes, slack = [], [], 0.0
-    for at in (-1, len(mistake.cases) // 2):
-        wanted = last_float(mistake.answers[at].value)
-        got = last_float(attempt.answers[mistake.cases[at]].value)
-        gaps.append(got - wanted)
-        slopes.append(last_float(mistake.doubled[at].value) - wanted if mistake.doubled else 0)
-        slack += 2 * (rules.atol + rules.rtol * abs(got))
+    (first, wanted, slope), (second, other_wanted, other_slope) = mistake.samples
+    got, other_got = attempt.last_floats[first], attempt.last_floats[second]
+    gap, other_gap = got - wanted, other_got - other_wanted
+    slack = 4 * rules.atol + 2 * rules.rtol * (abs(got) + abs(other_got))
     if mistake.doubled:  # then the gaps must be in the ratio of the slopes
-        return abs(gaps[0] * slopes[1] - gaps[1] * slopes[0]) > slack * sum(map(abs, slopes))
-    return abs(gaps[0]) > slack or abs(gaps[1]) > slack
+        return abs(gap * other_slope - other_gap * slope) > slack * (abs(slope) + abs(other_slope))
+    return abs(gap) > slack or abs(other_gap) > slack
 
 
 def _matches(exercise: Exercise, attempt: Attempt, mistake: Mistake, chosen: list[int]) -> bool:
@@ -75,11 +66,11 @@ def _matches_family(
             doubled.add_encoded(mistake.doubled[at].value, plain)
     except Mismatch:
         return False
-    if not student.got:
+    if not student.got or list(map(len, student.want)) != list(map(len, doubled.want)):
         return False
-    got, at_one = np.concatenate(student.got), np.concatenate(student.want)
+    got, at_one = student.floats()
     with np.errstate(all="ignore"):
-        slope = np.concatenate(doubled.got) - at_one
+        slope = doubled.floats()[0] - at_one
         weighted = slope / (1 + np.abs(got)) ** 2
         k = 1 + (weighted @ (got - at_one)) / (weighted @ slope)
         return bool(k > 1e-9 and close(got, at_one + (k - 1) * slope, exercise.rules).all())

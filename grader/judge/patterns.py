@@ -1,7 +1,6 @@
 """What the pattern of passes and failures shows, whatever the values."""
 
 import ast
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,18 +68,15 @@ def one_kind_of_input(attempt: Attempt, inputs: Sequence[list[Any]]) -> Explanat
     return None
 
 
-def without_clue(exercise: Exercise, sources: Sequence[str]) -> set[str]:
-    """The mistakes that need a sign in the code, and have none in this."""
-    if not exercise.clues or not sources:
-        return set()
+def plain_code(sources: Sequence[str]) -> str:
+    """Only the code, written in one way."""
     tree = ast.parse("\n".join(sources))
-    for node in ast.walk(tree):  # leave only code, written in one way
+    for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = ""
         elif isinstance(node, ast.FunctionDef):
             node.returns = None
-    code = ast.unparse(tree)
-    return {name for name, clue in exercise.clues.items() if not re.match(clue, code)}
+    return ast.unparse(tree)
 
 
 def written_size(

@@ -57,6 +57,16 @@ _FACTORS: list[tuple[Callable[[Any, Any], Any], str, str]] = [
 ]
 
 
+def may_be_multiple(got: float, want: float, sizes: Sizes, rules: Rules) -> bool:
+    """A quick look at one number for the factors that have a name. NaN rules nothing out."""
+    try:
+        factors = [1, *(factor(sizes.rows, sizes.columns) for factor, _, _ in _FACTORS)]
+    except ZeroDivisionError:
+        return True
+    slack = 2 * (rules.atol + rules.rtol * abs(got))
+    return not all(abs(abs(got) - abs(want * factor)) > slack for factor in factors)
+
+
 class Relations:
     def __init__(self, pairs: list[Pair], rules: Rules) -> None:
         self.pairs, self.rules = pairs, rules

@@ -11,7 +11,8 @@ from grader.assignment.key import Case
 from grader.judge.authored import Authored
 from grader.judge.edits import Edit, edits
 from grader.judge.trial import Attempt, Trial
-from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
 from grader.submission.program import Statement
 from grader.values import decode, encode
 

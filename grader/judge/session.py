@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from grader.assignment.key import Assignment
 from grader.errors import GradeError
-from grader.sandbox.child import Budget, Child, Stopped
+from grader.sandbox.child import Child, Stopped
 from grader.sandbox.launcher import DEFAULT_MEMORY, Launcher
+from grader.sandbox.limits import Budget
 from grader.sandbox.protocol import (
     Answer,
     Answers,
@@ -20,6 +21,7 @@ from grader.sandbox.protocol import (
     without_repeats,
 )
 from grader.submission.program import Program, Statement
+from grader.values import unwrapped
 
 STATEMENT_SECONDS = 3
 IMPORT_SECONDS = 20  # a deep-learning library takes this long
@@ -68,26 +70,47 @@ class Session:
         if self._child:
             self._child.end()
 
-    def call(
+    def run(
         self,
-        target: Target,
-        cases: Sequence[list[bytes]],
+        targets: dict[str, Target],
+        calls: list[Call],
         budget: Budget,
         stand_ins: Sequence[StandIn] = (),
     ) -> list[Answer]:
-        """An answer for each list of arguments. Raises Stopped if the child had to be ended."""
+        """An answer for each call. Raises Stopped if the child had to be ended."""
         child = self._running()
-        # Apart from the names that `replay` uses, as each name has its own last arguments.
-        name = f"{target.name}/{len(target.parameters)}"
-        if len(cases) == 1:  # as in training, which passes the same data again and again
-            calls = [Call(name, without_repeats(name, cases[0], self._last_arguments))]
-        else:
-            calls = [Call(name, case) for case in cases]
-            self._last_arguments.pop(name, None)
-        return self._run(child, Run({name: target}, calls, list(stand_ins)), budget)
+        try:
+            child.send(Run(targets, calls, list(stand_ins)), budget)
+            while isinstance(reply := child.receive((Answers, Ask), budget), Ask):
+                asked = reply.function, len(reply.arguments)
+                if not any(asked == (s.function, len(s.target.parameters)) for s in stand_ins):
+                    raise child.reject()
+                answer = self.ask_reference(reply.function, reply.arguments, budget)
+                child.send(Answers([answer]), budget)
+        except Stopped:
+            child.end()
+            raise
+        assert isinstance(reply, Answers)
+        answers, missing = reply.answers, len(calls) - len(reply.answers)
+        # A batch may end early, but only on an exception.
+        if missing < 0 or (missing and not (answers and answers[-1].raised)):
+            raise child.reject()
+        return answers + answers[-1:] * missing
 
-    def replay(self, targets: dict[str, Target], calls: list[Call], budget: Budget) -> list[Answer]:
-        return self._run(self._running(), Run(targets, calls), budget)
+    def call(
+        self,
+        target: Target,
+        arguments: list[bytes],
+        budget: Budget,
+        stand_ins: Sequence[StandIn] = (),
+    ) -> Answer:
+        """One of a series of calls, as in training, which passes the same data again and again."""
+        self._running()  # a new child knows no last arguments
+        # Apart from the names in a batch, as each name has its own last arguments.
+        name = f"{target.name}/{len(target.parameters)}"
+        new = without_repeats(name, arguments, self._last_arguments)
+        call = Call(name, [unwrapped(blob) if blob else None for blob in new])
+        return self.run({name: target}, [call], budget, stand_ins)[0]
 
     def redefine(self, statement: Statement, budget: Budget) -> bool:
         """Run one more statement in the present child, and say whether it went well."""
@@ -114,7 +137,7 @@ class Session:
             blob or exercise.rules.optional.get(parameter, Answer().value)
             for parameter, blob in zip(exercise.signature.parameters, arguments, strict=True)
         ]
-        (answer,) = self._reference.call(exercise.target(REFERENCE), [filled], budget)
+        answer = self._reference.call(exercise.target(REFERENCE), filled, budget)
         if fault := self._reference.faults.get(0):
             raise GradeError(f"The reference does not load in the sandbox: {fault}")
         if answer.raised:
@@ -124,25 +147,6 @@ class Session:
                 _remembered.clear()
             _remembered[question] = answer
         return answer
-
-    def _run(self, child: Child, request: Run, budget: Budget) -> list[Answer]:
-        answered = {each.function: len(each.target.parameters) for each in request.stand_ins}
-        try:
-            child.send(request, budget)
-            while isinstance(reply := child.receive((Answers, Ask), budget), Ask):
-                if answered.get(reply.function) != len(reply.arguments):
-                    raise child.reject()
-                answer = self.ask_reference(reply.function, reply.arguments, budget)
-                child.send(Answers([answer]), budget)
-        except Stopped:
-            child.end()
-            raise
-        assert isinstance(reply, Answers)
-        answers, missing = reply.answers, len(request.calls) - len(reply.answers)
-        # A batch may end early, but only on an exception.
-        if missing < 0 or (missing and not (answers and answers[-1].raised)):
-            raise child.reject()
-        return answers + answers[-1:] * missing
 
     def _running(self) -> Child:
         if self._child and self._child.memory != self.memory:

@@ -9,9 +9,11 @@ from msgspec import Struct, structs
 from grader.assignment.key import Case, Exercise
 from grader.judge.compare import WrongForm, agree, mismatch, view
 from grader.judge.session import Session
-from grader.sandbox.child import Budget, Stopped
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
 from grader.sandbox.protocol import HALTING, Answer, StandIn, Target
 from grader.submission.program import Function
+from grader.values import last_float
 
 # The author's own comparison: what is wrong with this answer to this case, if anything.
 Comparison = Callable[[Case, Answer], str | None]
@@ -50,6 +52,10 @@ class Attempt(Struct, dict=True):
     def values(self) -> list[Any]:
         return [view(answer.value) for answer in self.answers]
 
+    @cached_property
+    def last_floats(self) -> list[float]:
+        return [last_float(answer.value) for answer in self.answers]
+
 
 class Trial(Struct):
     session: Session
@@ -77,6 +83,14 @@ class Trial(Struct):
         first = attempt.failing[0]
         alone = self.afresh().run(attempt.target, [attempt.cases[first]])
         return alone.answers == [attempt.answers[first]]
+
+    def may_be_right(self) -> bool:
+        """Whether some way of calling passes the last few cases, which are the most telling."""
+        for target in self.targets:
+            probe = self.run(target, self.cases[-_PROBE_CASES:])
+            if probe.right or probe.misbehaved:
+                return probe.right
+        return False
 
     def best(self) -> Attempt:
         """A right attempt if any way of calling gives one, else the nearest to it."""
@@ -107,8 +121,8 @@ class Trial(Struct):
         self.session.memory = self.exercise.rules.memory
         budget = budget or Budget(self.exercise.rules.seconds)
         try:
-            answers = self.session.call(
-                target, [c.arguments for c in cases], budget, self.stand_ins
+            answers = self.session.run(
+                {"": target}, [c.call for c in cases], budget, self.stand_ins
             )
         except Stopped as stop:
             return Attempt(target, cases, [], [False] * len(cases), str(stop))

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.protocol import Answer, Raised, Target
-from grader.values import BadValue, decode, encode
+from grader.sandbox.protocol import Answer, Argument, Raised, Target
+from grader.values import FLOAT, BadValue, decode, encode
 
 MAX_TEXT = 300
 MAX_PRINTED = 100_000
@@ -23,19 +23,28 @@ _UNCHANGEABLE = {int, float, str, bytes, bool, type(None)}
 
 
 def perform(
-    function: Callable[..., Any], target: Target, blobs: Sequence[bytes], modules: Container[str]
+    function: Callable[..., Any], target: Target, given: Sequence[Argument], modules: Container[str]
 ) -> Answer:
     """`modules` are the file names whose lines an exception may be traced to."""
-    values = list(map(decode, blobs))
+    values: list[Any] = []
+    before: list[object] = []
+    for each in given:
+        if isinstance(each, tuple):  # the commonest by far, and already its own snapshot
+            values.append(np.ndarray(each[0], FLOAT, bytearray(each[1])))
+            before.append(each)
+        else:
+            values.append(value := decode(each))
+            before.append(_snapshot(value))
+    if target.seeded:
+        blobs = (g if type(g) is bytes else encode(v) for g, v in zip(given, values, strict=True))
+        _seed(zlib.crc32(b"".join(blobs)))
     for position in target.columns:
         if getattr(values[position], "ndim", 0) == 1:
             values[position] = values[position].reshape(-1, 1).copy()
-    before = list(map(_snapshot, values))
-    arguments = [values[position] for position in target.order]
+            before[position] = _snapshot(values[position])
+    arguments = map(values.__getitem__, target.order)
     if target.driver:
         function = partial(_driver(target.driver), function)
-    if target.seeded:
-        _seed(zlib.crc32(b"".join(blobs)))
     answer = Answer()
     try:
         if target.prints:

@@ -3,8 +3,8 @@
 import os
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec import msgpack
 
@@ -18,6 +18,7 @@ _SHARED_IMPORTS = {"numpy.random", "pandas", "scipy", "matplotlib.pyplot"} | {
     f"scipy.{name}" for name in ("special", "optimize", "linalg", "stats", "sparse")
 }
 _early: list[tuple[int, socket.socket]] = []
+_multipliers: list[socket.socket] = []
 
 
 def _pair() -> tuple[socket.socket, socket.socket]:
@@ -34,19 +35,46 @@ def fork_server_early() -> None:
     _early.append((pid, ours))
 
 
+@contextmanager
+def shared_servers() -> Iterator[None]:
+    """Within this, and in processes forked within it, a launcher's server is ready at once."""
+    control, wait = _spawn("multiply")
+    _multipliers.append(control)
+    try:
+        yield
+    finally:
+        _multipliers.pop().close()
+        wait()
+
+
+def _spawn(function: str) -> tuple[socket.socket, Callable[[], object]]:
+    from grader.sandbox.spawning import start_python
+
+    ours, theirs = _pair()
+    with theirs:
+        code = f"from grader.sandbox import server; server.{function}({theirs.fileno()})"
+        return ours, start_python(code, pass_fds=[theirs.fileno()]).wait
+
+
+def _new_server() -> tuple[socket.socket, Callable[[], object]]:
+    """Its socket, and what collects its process once it has ended."""
+    if _early:
+        pid, ours = _early.pop()
+        return ours, lambda: os.waitpid(pid, 0)
+    for multiplier in _multipliers:
+        ours, theirs = _pair()
+        with theirs, suppress(OSError):  # it was killed
+            socket.send_fds(
+                multiplier, [msgpack.encode(os.sched_getaffinity(0))], [theirs.fileno()]
+            )
+            return ours, lambda: None
+        ours.close()
+    return _spawn("serve")
+
+
 class Forker:
     def __init__(self, secrets: list[str]) -> None:
-        self._wait: Callable[[], object]
-        if _early:
-            pid, self._control = _early.pop()
-            self._wait = lambda: os.waitpid(pid, 0)
-        else:
-            from grader.sandbox.spawning import start_python
-
-            self._control, theirs = _pair()
-            with theirs:
-                code = f"from grader.sandbox.server import serve; serve({theirs.fileno()})"
-                self._wait = start_python(code, pass_fds=[theirs.fileno()]).wait
+        self._control, self._wait = _new_server()
         self._imported: set[str] = set()
         self._order("hide", list(map(os.fsencode, secrets)))
 
@@ -64,7 +92,10 @@ class Forker:
         return process
 
     def close(self) -> None:
-        self._control.close()
+        with self._control, suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+            while self._control.recv(16):  # until it has cleaned up, and ended
+                pass
         with suppress(ChildProcessError):
             self._wait()
 

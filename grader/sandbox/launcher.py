@@ -11,7 +11,8 @@ from msgspec import Struct
 from grader.errors import GradeError
 from grader.files import REFERENCE
 from grader.sandbox import forking, scratch
-from grader.sandbox.child import Budget, Child, Process, Stopped
+from grader.sandbox.child import Child, Process, Stopped
+from grader.sandbox.limits import Budget, Watcher
 from grader.sandbox.protocol import Load, Loaded, Probe, Probed
 
 DEFAULT_MEMORY = 512
@@ -53,18 +54,20 @@ class Launcher:
             from grader.sandbox.spawning import Spawner
 
             self._starter = Spawner(self._secrets)
+        self._watcher = Watcher()
 
     def __enter__(self) -> "Launcher":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._watcher.close()
         self._starter.close()
         if self._scratch_root:  # still there only if the fork server was killed
             scratch.remove(self._scratch_root)
 
     def start(self, memory: int = DEFAULT_MEMORY, imports: Iterable[str] = ()) -> Child:
         """`imports` are modules that the child is likely to need."""
-        child = Child(self._starter.start(memory, list(imports)), memory)
+        child = Child(self._starter.start(memory, list(imports)), memory, self._watcher)
         self._scratch_root = os.path.dirname(child.ready.scratch)
         return child
 

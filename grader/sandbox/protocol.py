@@ -8,7 +8,7 @@ from typing import IO, Annotated, Any
 
 from msgspec import DecodeError, Meta, Struct, msgpack
 
-from grader.values import MAX_BYTES
+from grader.values import MAX_BYTES, Floats
 
 _MARK = b"\x93grd"  # stray bytes on the channel are noticed at once, not waited out
 _HEADER = struct.Struct("<4sI")
@@ -64,10 +64,13 @@ class Target(Struct, array_like=True):
     seeded: bool = False
 
 
+Argument = bytes | Floats
+
+
 class Call(Struct, array_like=True):
     function: str
     # None repeats the argument of the last call to this function: a data set travels once.
-    arguments: Sequence[bytes | None]
+    arguments: Sequence[Argument | None]
 
 
 def without_repeats(
@@ -77,7 +80,7 @@ def without_repeats(
     return [None if new == old else new for new, old in zip(arguments, before, strict=True)]
 
 
-def with_repeats(call: Call, last: dict[str, list[bytes]]) -> list[bytes]:
+def with_repeats(call: Call, last: dict[str, list[Argument]]) -> list[Argument]:
     arguments: Any = call.arguments
     if None in arguments:
         arguments = [blob or last[call.function][at] for at, blob in enumerate(arguments)]

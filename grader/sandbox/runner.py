@@ -58,7 +58,7 @@ class Runner:
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self.incoming, self.outgoing = incoming, outgoing
         self.modules: dict[str, ModuleType] = {}
-        self.last_arguments: dict[str, list[bytes]] = {}
+        self.last_arguments: dict[str, list[protocol.Argument]] = {}
 
     def serve(self, means: list[str]) -> None:
         protocol.send(self.outgoing, protocol.Ready(os.getpid(), os.getcwd(), means))
@@ -109,7 +109,9 @@ class Runner:
                 answer = calls.perform(function, target, blobs, self.modules)
             else:
                 answer = Answer(raised=Raised(["NameError"], f"{target.name} is not defined"))
-            room -= len(answer.value) + len(answer.printed) + sum(map(len, answer.changed.values()))
+            room -= len(answer.value) + len(answer.printed)
+            if answer.changed:
+                room -= sum(map(len, answer.changed.values()))
             if room < 0:
                 answer = Answer(raised=Raised(["BadValue"], "is too large"))
             answers.append(answer)

@@ -19,6 +19,25 @@ from grader.sandbox.confine import Confiner
 MAX_ORDER = 1 << 16
 
 
+def multiply(descriptor: int) -> NoReturn:
+    """Fork a server for each socket that arrives, so that all share one import of numpy."""
+    control = _detach(descriptor)
+    try:
+        while True:
+            cores, sockets, _, _ = socket.recv_fds(control, MAX_ORDER, 1)
+            if not sockets:
+                break
+            if not os.fork():
+                control.close()
+                os.sched_setaffinity(0, msgpack.decode(cores))
+                serve(sockets[0])
+            os.close(sockets[0])
+        while True:
+            os.wait()  # raises once the last server has ended
+    finally:
+        os._exit(0)
+
+
 def serve(descriptor: int) -> NoReturn:
     """Obey the launcher at the other end of this socket, and clean up when it is gone."""
     children: dict[int, str] = {}
@@ -97,7 +116,6 @@ def _forget_environment() -> None:
 
 def _become_child(confiner: Confiner, folder: str, memory: int, *ends: int) -> NoReturn:
     try:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         gc.enable()
         # Only the exit closes these, so the judge never kills, and calls a crash, one that exits.
         incoming, outgoing = os.fdopen(ends[0], "rb"), os.fdopen(ends[1], "wb")
