@@ -130,6 +130,12 @@ def test_files_that_import_each_other(files):
     assert call(program_of(files), "sigmoid", 0) == 3
 
 
+def test_a_file_that_others_import_runs_once():
+    helper = "T = []\nT.append(1)\ndef f(): return T"
+    program = program_of({"a.py": "from b import f" + USER.format("f()"), "b.py": helper})
+    assert [each.line for each in program.statements] == [1, 2, 3, 1, 2]
+
+
 def test_a_broken_graded_function_is_not_imported():
     files = {
         "s.py": "def sigmoid(z:",

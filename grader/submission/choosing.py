@@ -10,7 +10,6 @@ from grader.submission.fitting import Fit, fit, plain, with_spellings
 from grader.submission.module import Module, Step
 from grader.submission.project import Project, copy_number
 from grader.submission.scope import Definition, last_name
-from grader.submission.slicing import Graded, Slicer
 from grader.submission.source import where
 
 MAX_ALIAS_DEPTH = 10
@@ -106,7 +105,7 @@ def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
 
 class _Finder:
     def __init__(self, project: Project) -> None:
-        self.names = Slicer(project, Graded())
+        self.project = project
 
     def best(self, module: Module, signature: Signature) -> Candidate | None:
         own = self._named(module, signature.name, signature)
@@ -127,7 +126,7 @@ class _Finder:
 
     def _named(self, module: Module, name: str, signature: Signature) -> Candidate | None:
         """The last definition of the name, unless an earlier one suits the template better."""
-        last = self.names.binding(module, name)
+        last = self.project.binding(module, name)
         if not last:
             return None
         steps = [last, *(s for s in reversed(module.bindings.get(name, [])) if s is not last)]
@@ -141,12 +140,12 @@ class _Finder:
         return next((each for each in found if each.fit.in_order and not each.blank), latest)
 
     def _candidate(self, step: Step, name: str, signature: Signature) -> Candidate | None:
-        if self.names.project.target(step) or isinstance(step.node, ast.Import):
-            source = self.names.origin(step.module, name, step.index + 1)
+        if step.target or isinstance(step.node, ast.Import):
+            source = self.project.origin(step.module, name, step.index + 1)
             if not source or not source.callable or isinstance(source.node, ast.Import):
                 return None
             # It is graded where it is defined, so that a stand-in there reaches all callers.
-            name = name if name in source.names.bound else min(source.names.bound)
+            name = name if name in source.names.now.bound else min(source.names.now.bound)
             step = source
         origin, node = self._unwrapped(step)
         arguments = node.args if node else None
@@ -166,7 +165,7 @@ class _Finder:
                 node = node.args[0]
             if isinstance(node, Definition):
                 return step, node
-            inner = isinstance(node, ast.Name) and self.names.origin(
+            inner = isinstance(node, ast.Name) and self.project.origin(
                 step.module, node.id, step.index
             )
             if not inner or not inner.callable or inner.imported:
@@ -186,7 +185,7 @@ class _Finder:
                 if isinstance(option, ast.Tuple | ast.List) and len(option.elts) > 1:
                     return True
                 if depth and isinstance(option, ast.Call) and isinstance(option.func, ast.Name):
-                    callee = self.names.origin(module, option.func.id)
+                    callee = self.project.origin(module, option.func.id)
                     inner = self._unwrapped(callee)[1] if callee else None
                     if callee and self._returns_several(callee.module, inner, depth - 1):
                         return True
@@ -235,7 +234,7 @@ def _why_blank(
     taken = _declared(wanted)
     defined: dict[str, str] = {}
     for step in (step for module in modules for step in module.steps if step.names.depth):
-        defined |= {plain(each): each for each in sorted(step.names.bound - taken)}
+        defined |= {plain(each): each for each in sorted(step.names.now.bound - taken)}
         for inner in _statements(step.node)[1:]:
             if getattr(inner, "name", None) in (name, *signature.aliases):
                 kind = "as a method of" if isinstance(step.node, ast.ClassDef) else "inside"

@@ -4,33 +4,31 @@ import ast
 from collections.abc import Collection, Iterator
 from itertools import accumulate, groupby
 
+from grader.submission.imports import Import
 from grader.submission.module import Module, Step
 from grader.submission.program import Statement
-from grader.submission.project import Project
-from grader.submission.scope import Import
 
 Edit = tuple[ast.stmt | ast.expr, str]
 
 
 class Emitter:
-    def __init__(self, project: Project, kept: Collection[Step]) -> None:
-        self.project, self.kept = project, kept
+    def __init__(self, modules: list[Module], kept: Collection[Step]) -> None:
+        self.kept = kept
         self.statements: list[Statement] = []
         # The statement that each kept step became, or is a part of.
         self.index: dict[Step, int] = {}
         self._done: set[Module] = set()
-        needed = {step.module for step in kept}
-        for module in project.modules:
-            if module in needed:
-                self._module(module)
+        for module in modules:
+            self._module(module)
 
     def _module(self, module: Module) -> None:
+        if module in self._done:
+            return
         self._done.add(module)
         steps = [step for step in module.steps if step in self.kept and not step.error]
-        for imported in (each for step in steps for each in step.imports):
-            target = self.project.resolve(module, imported)
-            if target and target[0] not in self._done:
-                self._module(target[0])
+        for target in (each.target for step in steps for each in step.names.imports):
+            if target:
+                self._module(target)
         for step in steps:
             if step.parent:
                 self.index[step] = self.index[step.parent]
@@ -43,7 +41,7 @@ class Emitter:
     def _statement(self, step: Step) -> Statement:
         module, node = step.module, step.node
         if step.imported:
-            return Statement(module.name, node.lineno, self._import(module, step.imported))
+            return Statement(module.name, node.lineno, _import(step.imported))
         line = _start(module, node)[0]
         lines = [text.encode() for text in module.code[line - 1 : node.end_lineno]]
         offsets = [0, *accumulate(len(text) + 1 for text in lines)]
@@ -72,10 +70,10 @@ class Emitter:
         module = step.module
         for annotation in step.names.annotations:  # as text, a type never fails a function
             yield annotation, repr(ast.unparse(annotation))
-        for node, group in groupby(step.names.inner_imports, key=lambda each: each.node):
+        for node, group in groupby(step.names.imports, key=lambda each: each.node):
             imports = list(group)
-            if any(self.project.resolve(module, each) for each in imports):
-                yield node, "; ".join(self._import(module, each) for each in imports)
+            if any(each.target for each in imports):
+                yield node, "; ".join(map(_import, imports))
         for inner, children in groupby(step.children, key=lambda child: child.node):
             siblings = list(children)
             kept = [child for child in siblings if child in self.kept and not child.error]
@@ -84,28 +82,24 @@ class Emitter:
             elif not kept:
                 yield inner, "pass"
             elif imports := [child.imported for child in kept if child.imported]:
-                yield inner, "; ".join(self._import(module, each) for each in imports)
+                yield inner, "; ".join(map(_import, imports))
             else:
                 yield from self._edits(kept[0])
 
-    def _import(self, importer: Module, imported: Import) -> str:
-        """One name's import. The student's modules go by safe names, so none shadows a package."""
-        node, alias = imported.node, imported.alias
-        name = f"{alias.name} as {alias.asname}" if alias.asname else alias.name
-        target = self.project.resolve(importer, imported)
-        if not target:
-            if isinstance(node, ast.Import):
-                return f"import {name}"
-            return f"from {'.' * node.level}{node.module or ''} import {name}"
-        module, whole = target
-        if not whole:
-            return f"from {module.name} import {name}"
-        if not imported.is_nested:
-            return f"import {module.name} as {imported.bound}"
-        *packages, _ = accumulate(alias.name.split("."), "{}.{}".format)
-        made = "__import__('sys').modules.setdefault('_package.{0}', type('package', (), {{}}))"
-        parents = (f"{package} = {made.format(package)}; " for package in packages)
-        return f"{''.join(parents)}{alias.name} = __import__({module.name!r})"
+
+def _import(imported: Import) -> str:
+    """One name's import. The student's modules go by safe names, so none shadows a package."""
+    alias, module = imported.alias, imported.target
+    if not (module and imported.whole):
+        plain = f"import {alias.name} as {alias.asname}" if alias.asname else f"import {alias.name}"
+        source = module.name if module else imported.source
+        return plain if isinstance(imported.node, ast.Import) else f"from {source} {plain}"
+    if not imported.is_nested:
+        return f"import {module.name} as {imported.bound}"
+    *packages, _ = accumulate(alias.name.split("."), "{}.{}".format)
+    made = "__import__('sys').modules.setdefault('_package.{0}', type('package', (), {{}}))"
+    parents = (f"{package} = {made.format(package)}; " for package in packages)
+    return f"{''.join(parents)}{alias.name} = __import__({module.name!r})"
 
 
 def _start(module: Module, node: ast.stmt | ast.expr) -> tuple[int, int]:

@@ -6,47 +6,48 @@ from collections.abc import Iterator
 
 from grader.submission.choosing import Candidate
 from grader.submission.fitting import meaning
+from grader.submission.imports import root
 from grader.submission.module import Step
 from grader.submission.program import Fact, Place
-from grader.submission.scope import last_name, parameters, root
-from grader.submission.slicing import Slicer
+from grader.submission.project import Project
+from grader.submission.scope import last_name, parameters
 
 
-def uses(slicer: Slicer, steps: list[Step]) -> dict[str, Place]:
+def uses(project: Project, steps: list[Step]) -> dict[str, Place]:
     """Every outside name, with the first place that uses it."""
     found: dict[str, Place] = {}
     for step in steps:
-        for name, line in sorted(_outside_names(slicer, step), key=lambda each: each[::-1]):
+        for name, line in sorted(_outside_names(project, step), key=lambda each: each[::-1]):
             found.setdefault(name, step.module.source.place(line))
     if imported := steps[0].imported:  # the function itself is borrowed
         found.setdefault(imported.spell(imported.bound), steps[0].place)
     return found
 
 
-def _outside_names(slicer: Slicer, step: Step) -> Iterator[tuple[str, int]]:
+def _outside_names(project: Project, step: Step) -> Iterator[tuple[str, int]]:
     module, names = step.module, step.names
-    for reads, horizon in ((names.now, step.horizon), (names.later, len(module.steps))):
-        for path, line in reads.items():
+    for effects, horizon in ((names.now, step.horizon), (names.later, len(module.steps))):
+        for path, line in effects.reads.items():
             name = root(path)
-            origin = slicer.origin(module, name, horizon)
-            stars = slicer.library_stars(module, name, horizon)
+            origin = project.origin(module, name, horizon)
+            stars = project.library_stars(module, name, horizon)
             for each in (origin, *stars):
-                if each and each.imported and not slicer.project.target(each):
+                if each and each.imported and not each.target:
                     own_name = path if each in stars else each.imported.bound + path[len(name) :]
                     yield each.imported.spell(own_name), line
             if not origin and name in vars(builtins):
                 yield name, line
-    for imported, path, line in names.inner_reads:
-        if not slicer.project.resolve(module, imported):
-            yield imported.spell(path), line
+    for imported in names.imports:
+        if not imported.target:
+            yield from ((imported.spell(path), line) for path, line in imported.reads.items())
     for (owner, method), line in names.methods.items():
-        origin = slicer.origin(module, owner)
+        origin = project.origin(module, owner)
         if not (origin and origin.imported):
             yield f".{method}", line
 
 
 def global_read(
-    slicer: Slicer, function: Candidate, steps: list[Step], inputs: set[str]
+    project: Project, function: Candidate, steps: list[Step], inputs: set[str]
 ) -> Fact | None:
     """The first read of module-level data that stands where an argument belongs. `inputs` are
     the names of all the assignment's parameters."""
@@ -54,9 +55,9 @@ def global_read(
     if signature.driven:
         return None
     for step in steps:
-        for path, line in sorted(step.names.later.items(), key=lambda read: read[::-1]):
+        for path, line in sorted(step.names.later.reads.items(), key=lambda read: read[::-1]):
             name = root(path)
-            origin = slicer.origin(step.module, name)
+            origin = project.origin(step.module, name)
             # Any other name that is defined nowhere is as likely a typing error.
             if origin.callable if origin else not (function.fit.lacks or name in {"m", *inputs}):
                 continue

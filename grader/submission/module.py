@@ -7,9 +7,10 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from grader.submission.imports import Import, root
 from grader.submission.program import Fact, Place
 from grader.submission.recovery import parse
-from grader.submission.scope import Import, Mutators, Names, base_name, last_name, root, scan
+from grader.submission.scope import Effects, Mutators, Names, base_name, last_name, scan
 from grader.submission.source import Source
 
 # The position after every step: when the graded functions are called.
@@ -51,8 +52,9 @@ class Step(Struct, eq=False):
         return self.module.source.place(self.node.lineno)
 
     @property
-    def imports(self) -> list[Import]:
-        return [self.imported] if self.imported else self.names.imports + self.names.inner_imports
+    def target(self) -> "Module | None":
+        """The student's own module that it imports from."""
+        return self.imported.target if self.imported else None
 
     @property
     def value(self) -> ast.expr | None:
@@ -62,7 +64,7 @@ class Step(Struct, eq=False):
 class Module:
     def __init__(self, source: Source) -> None:
         body, self.code, self.errors = parse(source)
-        self.source, self.name = source, ""  # its project gives it a name
+        self.source, self.name = source, ""  # `link` gives it a name
         self.steps: list[Step] = []
         self.stars: list[Step] = []
         # For each name, in order, the steps that bind it and those that change its value.
@@ -77,10 +79,11 @@ class Module:
         self._called: set[str] = set()
         self._flatten(body, None)
         for step in self.steps:
-            self._called |= step.names.called_later
-            for name in step.names.called | step.names.called_later:
+            now, later = step.names.now, step.names.later
+            self._called |= later.called
+            for name in now.called | later.called:
                 self.callers[name].append(step)
-            for name in step.names.written_later:
+            for name in later.bound | later.changed:
                 self.writers[name].append(step)
         for step in self.steps:
             self._record(step)
@@ -98,7 +101,8 @@ class Module:
         for node in body:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for imported in (Import(node, alias) for alias in node.names):
-                    self._add(node, Names(bound={imported.bound}), parent).imported = imported
+                    names = Names(Effects(bound={imported.bound}), imports=[imported])
+                    self._add(node, names, parent).imported = imported
             elif isinstance(node, ast.If) and not parent and _is_main_guard(node.test):
                 self._flatten(node.body, None)
             elif isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
@@ -132,29 +136,29 @@ class Module:
                 step.companions = step.companions + blocks[0] if step.companions else blocks[0]
 
     def _record(self, step: Step) -> None:
-        names = step.names
+        now = step.names.now
         step.callable = bool(step.imported) or self._is_callable(step.value or step.node)
         if step.imported and step.imported.bound == "*":
             self.stars.append(step)
             return
-        read = {root(path) for path in names.now}
+        read = {root(path) for path in now.reads}
         sources = {name: self.bindings[name][-1] for name in read if name in self.bindings}
-        calls = names.called | {method for _, method in names.methods}
+        calls = now.called | {method for _, method in step.names.methods}
         step.loaded = not step.callable and (
             any(map(_LOADER.match, calls)) or any(each.loaded for each in sources.values())
         )
         # The result of a plain function holds none of that function's code.
-        plain = {name for name in names.called & sources.keys() if sources[name].names.depth == 1}
+        plain = {name for name in now.called & sources.keys() if sources[name].names.depth == 1}
         held = (self._latent.get(name, ()) for name in read - plain)
-        step.latent = frozenset(names.later).union(*held)
+        step.latent = frozenset(step.names.later.reads).union(*held)
 
-        viewed = {self._views[name] for name in names.changed if name in self._views}
-        for name in (names.changed | viewed) - {""}:
+        viewed = {self._views[name] for name in now.changed if name in self._views}
+        for name in (now.changed | viewed) - {""}:
             self.changes[name].append(step)
             self._latent[name] = step.latent.union(self._latent.get(name, ()))
-        for name in names.bound:
+        for name in now.bound:
             earlier = self.bindings[name]
-            called = name in self._called or name in names.called
+            called = name in self._called or name in now.called
             if called and earlier and earlier[-1].callable and not step.callable:
                 continue  # `cost = cost(theta)` does not unmake a function that others call
             earlier.append(step)

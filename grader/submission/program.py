@@ -65,9 +65,13 @@ class Function(Struct):
     misfit: Fact | None = None
     # It reads a module-level value where an argument, or an argument's size, belongs.
     global_read: Fact | None = None
-    # Every outside name that it and its ungraded helpers use, with the first place. Imported
-    # names are spelt in full ("numpy.linalg.inv"), builtins bare ("sorted"), methods ".sort".
-    uses: dict[str, Place] = {}
+    find_uses: Callable[[], dict[str, Place]] = dict
+
+    @property
+    def uses(self) -> dict[str, Place]:
+        """Every outside name that it and its ungraded helpers use, with the first place. Imported
+        names are spelt in full ("numpy.linalg.inv"), builtins bare ("sorted"), methods ".sort"."""
+        return self.find_uses()
 
 
 class Program(Struct):

@@ -3,20 +3,21 @@
 import ast
 import posixpath
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
 from grader.errors import InputError
 from grader.signature import Signature
 from grader.submission import facts
-from grader.submission.choosing import Candidate, Choice, choose
+from grader.submission.choosing import Candidate, choose
 from grader.submission.collect import is_junk
 from grader.submission.emit import Emitter
 from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
-from grader.submission.project import Project, modules_of
-from grader.submission.slicing import Graded, Reach, Slicer
-from grader.submission.source import from_cells, from_file, is_code, where
+from grader.submission.project import Project, link
+from grader.submission.slicing import Reach, Slicer
+from grader.submission.source import Source, from_cells, from_file, is_code, where
 from grader.submission.stumbles import syntax_cure
 
 MAX_NOTES_OF_A_KIND = 3
@@ -39,8 +40,8 @@ def read(work: Work) -> Submission:
     unreadable = dict(work.refused)
     for file in sorted(filter(is_code, work.files)):
         try:
-            found = modules_of(from_file(file, work.files[file]))
-            python = any(s.callable or s.names.now for each in found for s in each.steps)
+            found = _modules(from_file(file, work.files[file]))
+            python = any(s.callable or s.names.now.reads for each in found for s in each.steps)
             if not python and any(each.errors for each in found):
                 raise InputError(f"{file} does not hold Python code; hand in the code itself.")
             modules += found
@@ -49,15 +50,22 @@ def read(work: Work) -> Submission:
     complaints = [why for file, why in unreadable.items() if not file.endswith("__init__.py")]
     if not modules:
         raise InputError(complaints[0] if complaints else _no_code(work))
-    return Submission(work, Project(modules), complaints)
+    return Submission(work, link(modules), complaints)
 
 
 def read_cells(student: str, cells: list[str]) -> Submission:
     """Reads the raw cells of a live IPython session, numbered from 1."""
-    modules = modules_of(from_cells("notebook", cells))
+    modules = _modules(from_cells("notebook", cells))
     if not modules:
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
-    return Submission(Work(student, {}), Project(list(modules)))
+    return Submission(Work(student, {}), link(modules))
+
+
+def _modules(sources: list[Source]) -> list[Module]:
+    try:
+        return [Module(source) for source in sources]
+    except RecursionError:
+        raise InputError(f"{sources[0].file} is nested too deeply to read; simplify it.") from None
 
 
 def prepare(submission: Submission, signatures: list[Signature]) -> Program:
@@ -70,22 +78,20 @@ def prepare(submission: Submission, signatures: list[Signature]) -> Program:
 def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     project = submission.project
     choice = choose(project, signatures)
-    slicer = Slicer(project, _graded(choice, signatures))
+    slicer = Slicer(project, choice.functions, signatures)
+    reaches = {name: slicer.reach(chosen) for name, chosen in choice.functions.items()}
+    kept = {step: None for reach in reaches.values() for step in reach.steps}
+    needed = {step.module for step in kept}
+    modules = [module for module in project.modules if module in needed]
+    emitter = Emitter(modules, kept)
     inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
-    reaches = {}
-    for name, chosen in choice.functions.items():
-        own = slicer.reach(chosen.step.module, chosen.name, name, through_graded=False)
-        full = slicer.reach(chosen.step.module, chosen.name, name, True) if own.calls else own
-        reaches[name] = own, full
-    kept = {step: None for _, full in reaches.values() for step in full.steps}
-    emitter = Emitter(project, kept)
     functions = {
-        name: _function(chosen, *reaches[name], slicer, emitter.index, inputs)
+        name: _function(chosen, reaches[name], slicer.project, emitter.index, inputs)
         for name, chosen in choice.functions.items()
     }
 
-    needed = {step.module for step in kept}
-    modules = [module for module in project.modules if module in needed] or project.modules
+    modules = modules or project.modules
+    imports = {each.source for step in kept for each in step.names.imports if not each.target}
     sources = {module.name: module.source for module in project.modules}
     notes = [
         *choice.notes,
@@ -104,7 +110,7 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
         place,
         files=list(dict.fromkeys(module.source.file for module in modules)),
         data_files=_data_files(submission.work, kept),
-        imports=sorted(set(_installed_imports(project, kept))),
+        imports=sorted(name for name in imports if not name.startswith(".")),
         notes=list(dict.fromkeys(notes)),
         flags=choice.flags,
     )
@@ -117,35 +123,13 @@ def _no_code(work: Work) -> str:
     return f"{work.student} holds no Python code{held}; hand in a .py file or an .ipynb notebook."
 
 
-def _graded(choice: Choice, signatures: list[Signature]) -> Graded:
-    graded = Graded()
-    for signature in signatures:
-        name, chosen = signature.name, choice.functions.get(signature.name)
-        if not chosen:
-            graded.names[name] = name
-            graded.missing |= dict.fromkeys(signature.aliases, name)
-            continue
-        graded.chosen[chosen.step.module, chosen.name] = chosen.step
-        graded.own |= {chosen.step, chosen.origin}
-        # No stand-in for one answer can replace a function that returns several.
-        if not (chosen.several and chosen.part is not None):
-            graded.steps |= dict.fromkeys([chosen.step, chosen.origin], name)
-            graded.names |= dict.fromkeys([name, chosen.name], name)
-    return graded
-
-
 def _function(
-    chosen: Candidate,
-    own: Reach,
-    full: Reach,
-    slicer: Slicer,
-    index: dict[Step, int],
-    inputs: set[str],
+    chosen: Candidate, reach: Reach, project: Project, index: dict[Step, int], inputs: set[str]
 ) -> Function:
-    others = sorted(own.steps.keys() - {chosen.origin}, key=lambda s: (s.module.name, s.index))
-    steps = [chosen.origin, *others]
+    others = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
+    steps = [chosen.origin, *sorted(others, key=lambda step: (step.module.name, step.index))]
     definitions = (index[s] for s in steps if s in index and (s.names.depth or s is chosen.origin))
-    global_read = facts.global_read(slicer, chosen, steps, inputs)
+    global_read = facts.global_read(project, chosen, steps, inputs)
     explained = chosen.fit.fits or (chosen.fit.lacks and global_read)
     return Function(
         chosen.step.module.name,
@@ -153,13 +137,13 @@ def _function(
         chosen.origin.place,
         orders=chosen.fit.orders,
         part=chosen.part,
-        needs=sorted({index[step] for step in full.steps if step in index}),
+        needs=sorted({index[step] for step in reach.steps if step in index}),
         definitions=list(dict.fromkeys(definitions)),
-        calls=dict(sorted(full.calls.items())),
+        calls=dict(sorted(reach.calls.items())),
         syntax_error=next((step.error for step in steps if step.error), None),
         misfit=None if explained else facts.misfit(chosen),
         global_read=global_read,
-        uses=facts.uses(slicer, steps),
+        find_uses=partial(facts.uses, project, steps),
     )
 
 
@@ -192,14 +176,6 @@ def _skipped_note(modules: list[Module], kept: dict[Step, None]) -> Iterator[str
         s, start = ("s", "from ") if skipped[1:] else ("", "")
         count = f"{len(skipped)} statement{s}"
         yield f"Skipped {count} that the graded functions do not need ({start}{at})."
-
-
-def _installed_imports(project: Project, kept: dict[Step, None]) -> Iterator[str]:
-    for step in kept:
-        for imported in step.imports:
-            node = imported.node
-            if not project.resolve(step.module, imported) and not getattr(node, "level", 0):
-                yield getattr(node, "module", None) or imported.alias.name
 
 
 def _data_files(work: Work, kept: dict[Step, None]) -> dict[str, bytes]:

@@ -4,7 +4,9 @@ import ast
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from grader.submission.imports import Import, root
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -14,6 +16,8 @@ _METHODS = (
     "pop popitem popleft put readline remove resize reverse seed setdefault setflags sort update"
 )
 _FUNCTIONS = "at copyto fill_diagonal heapify heappush insort next place putmask setattr shuffle"
+# What holds no name: constants, operators, and the plain values in a node's fields.
+_LEAVES = {ast.Constant, str, int, type(None), *ast.operator.__subclasses__()}
 
 
 class Mutators:
@@ -25,55 +29,37 @@ class Mutators:
         self.functions: dict[str, set[int | str]] = {name: {0} for name in _FUNCTIONS.split()}
 
 
-class Import(Struct, eq=False):
-    """One name of an import statement."""
+class Effects(Struct):
+    """What code does to the names outside it."""
 
-    node: ast.Import | ast.ImportFrom
-    alias: ast.alias
-
-    @property
-    def bound(self) -> str:
-        return self.alias.asname or root(self.alias.name)
-
-    @property
-    def is_nested(self) -> bool:
-        """`import a.b`, which binds `a`."""
-        return "." in self.alias.name and not self.alias.asname
-
-    def spell(self, path: str) -> str:
-        """The full name of a path that starts with the bound name: np.exp is numpy.exp."""
-        rest = path if self.bound == "*" else self.alias.name + path[len(self.bound) :]
-        if isinstance(self.node, ast.ImportFrom):
-            return f"{self.node.module}.{rest}" if self.node.module else rest
-        return rest if self.alias.asname else path
-
-
-class Names(Struct):
-    """Reads are dotted paths ("np.linalg.inv"), each with its first line."""
-
-    # Read as the code runs; and only when a function that it defines is called.
-    now: dict[str, int] = {}
-    later: dict[str, int] = {}
+    # Dotted paths ("np.linalg.inv"), each with its first line.
+    reads: dict[str, int] = {}
     bound: set[str] = set()
     changed: set[str] = set()
     called: set[str] = set()
-    # What the functions that it defines call, and the globals that they bind or change.
-    called_later: set[str] = set()
-    written_later: set[str] = set()
+
+    def take(self, inner: "Effects", local: set[str]) -> None:
+        for path, line in inner.reads.items():
+            if root(path) not in local:
+                _note(self.reads, path, line)
+        self.bound |= inner.bound - local
+        self.changed |= inner.changed - local
+        self.called |= inner.called - local
+
+
+class Names(Struct):
+    # As the code runs; and only when a function that it defines is called.
+    now: Effects = field(default_factory=Effects)
+    later: Effects = field(default_factory=Effects)
     declared_global: set[str] = set()
     # (the name that it is called on or "", the method) -> line
     methods: dict[tuple[str, str], int] = {}
+    # The imports at any depth, and this scope's own by the name that they bind.
     imports: list[Import] = []
-    # Imports inside functions, and the paths read through them.
-    inner_imports: list[Import] = []
-    inner_reads: list[tuple[Import, str, int]] = []
+    imported: dict[str, Import] = {}
     annotations: list[ast.expr] = []
     # How deeply functions nest in it. From 2 on, calling it may make a function.
     depth: int = 0
-
-
-def root(path: str) -> str:
-    return path.partition(".")[0]
 
 
 def base_name(node: ast.AST) -> str:
@@ -101,44 +87,33 @@ def scan(nodes: Iterable[ast.AST | None], mutators: Mutators) -> Names:
         kind: object = type(node)
         if kind is ast.Name:
             if type(node.ctx) is ast.Load:
-                _note(names.now, node.id, node.lineno)
+                _note(names.now.reads, node.id, node.lineno)
             else:
-                names.bound.add(node.id)
+                names.now.bound.add(node.id)
         elif kind is ast.BinOp:
             stack += node.left, node.right
-        elif kind is ast.Constant or not hasattr(node, "_fields"):
+        elif kind in _LEAVES:
             continue
+        elif kind is ast.Call:
+            stack += _call(node, names, mutators)
         elif kind is ast.Attribute and type(node.ctx) is ast.Load:
             path = ""
             while type(node) is ast.Attribute:
                 path = f".{node.attr}{path}"
                 node = node.value
             if type(node) is ast.Name:
-                _note(names.now, node.id + path, node.lineno)
+                _note(names.now.reads, node.id + path, node.lineno)
             else:
                 stack.append(node)
-        elif kind in (ast.FunctionDef, ast.Lambda, ast.AsyncFunctionDef):
-            stack += _function(node, names, mutators)
-        elif kind in (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp):
-            inner = scan(ast.iter_child_nodes(node), mutators)
-            targets = scan([each.target for each in node.generators], mutators).bound
-            _merge(inner, names, targets)
-            names.bound |= inner.bound - targets
-            if targets & {root(path) for path in inner.now}:  # as in [x for x in x]
-                stack.append(node.generators[0].iter)
-        elif kind is ast.ClassDef:
-            inner = scan(node.body, mutators)
-            _merge(inner, names, set())
-            names.inner_imports += inner.imports
-            names.depth = max(names.depth, 2)
-            stack += *_decorated(node, names), *node.bases, *node.keywords
+        elif enter := _SCOPES.get(kind):
+            stack += enter(node, names, mutators)
         else:
-            _effects(node, names, mutators)
-            for field in node._fields:
-                child = getattr(node, field, None)
+            _effects(node, names)
+            for part in getattr(node, "_fields", ()):
+                child = getattr(node, part, None)
                 if type(child) is list:
                     stack += child
-                elif field != "ctx":
+                elif child and part != "ctx":
                     stack.append(child)
     return names
 
@@ -148,71 +123,55 @@ def _note(reads: dict[Any, int], key: object, line: int) -> None:
         reads[key] = line
 
 
-def _effects(node: ast.AST, names: Names, mutators: Mutators) -> None:
+def _effects(node: ast.AST, names: Names) -> None:
     match node:
-        case ast.Call():
-            _call(node, names, mutators)
         case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute():
-            names.changed.add(base_name(node))
+            names.now.changed.add(base_name(node))
         case ast.AugAssign(target=ast.Name(id=name)):
-            names.changed.add(name)
-            _note(names.now, name, node.lineno)
+            names.now.changed.add(name)
+            _note(names.now.reads, name, node.lineno)
         case ast.AnnAssign():
             names.annotations.append(node.annotation)
         case ast.Import() | ast.ImportFrom():
-            imports = [Import(node, alias) for alias in node.names]
-            names.imports += imports
-            names.bound.update(each.bound for each in imports)
+            for imported in (Import(node, alias) for alias in node.names):
+                names.imports.append(imported)
+                names.imported[imported.bound] = imported
+                names.now.bound.add(imported.bound)
         case ast.Global():
             names.declared_global.update(node.names)
         case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar() if node.name:
-            names.bound.add(node.name)
+            names.now.bound.add(node.name)
 
 
-def _call(call: ast.Call, names: Names, mutators: Mutators) -> None:
-    name = last_name(call.func)
+# Each of the next four takes in a node, and returns the parts that the scope around it runs.
+
+
+def _call(call: ast.Call, names: Names, mutators: Mutators) -> list[ast.AST]:
+    name, changed = last_name(call.func), names.now.changed
     if isinstance(call.func, ast.Attribute):
         owner = base_name(call.func)
         _note(names.methods, (owner, name), call.lineno)
-        if name in mutators.methods or any(each.arg == "inplace" for each in call.keywords):
-            names.changed.add(owner)
+        if name in mutators.methods or "inplace" in [each.arg for each in call.keywords]:
+            changed.add(owner)
     else:
-        names.called.add(name)
+        names.now.called.add(name)
     changes = mutators.functions.get(name, ())
     if changes or call.keywords:
         given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
-        names.changed.update(base_name(v) for key, v in given if key in changes or key == "out")
+        changed.update(base_name(value) for key, value in given if key in changes or key == "out")
+    return [call.func, *call.args, *call.keywords]
 
 
-def _decorated(node: Definition | ast.ClassDef, names: Names) -> list[ast.expr]:
-    if isinstance(node, ast.Lambda):
-        return []
-    names.bound.add(node.name)
-    names.called.update(map(last_name, node.decorator_list))
-    return node.decorator_list
-
-
-def _function(node: Definition, names: Names, mutators: Mutators) -> list[ast.expr | None]:
-    """Takes in the body, and returns the parts that run when the function is defined."""
+def _function(node: Definition, names: Names, mutators: Mutators) -> list[ast.AST | None]:
     arguments = parameters(node.args)
     inner = scan(node.body if isinstance(node.body, list) else [node.body], mutators)
-    local = (inner.bound - inner.declared_global) | {each.arg for each in arguments}
-    imported = {each.bound: each for each in inner.imports}
-    for path, line in (inner.later | inner.now).items():
-        if (name := root(path)) in imported:
-            names.inner_reads.append((imported[name], path, line))
-        elif name not in local:
-            _note(names.later, path, line)
-    for (owner, method), line in inner.methods.items():
-        if owner not in imported:
-            _note(names.methods, ("" if owner in local else owner, method), line)
-    names.called_later |= (inner.called | inner.called_later) - local
-    names.written_later |= (inner.changed | inner.written_later | inner.bound) - local
-    names.inner_imports += inner.imports + inner.inner_imports
-    names.inner_reads += inner.inner_reads
-    names.depth = max(names.depth, inner.depth + 1)
+    for path, line in (inner.later.reads | inner.now.reads).items() if inner.imported else ():
+        if imported := inner.imported.get(root(path)):
+            imported.reads[path] = line
+    local = (inner.now.bound - inner.declared_global) | {each.arg for each in arguments}
+    _enclose(inner, local, names, names.later, inner.depth + 1)
 
-    changed = [(at, each.arg) for at, each in enumerate(arguments) if each.arg in inner.changed]
+    changed = [(at, each.arg) for at, each in enumerate(arguments) if each.arg in inner.now.changed]
     if changed and not isinstance(node, ast.Lambda):
         mutators.functions[node.name] = {key for pair in changed for key in pair}
         if changed[0] == (0, "self"):
@@ -220,22 +179,48 @@ def _function(node: Definition, names: Names, mutators: Mutators) -> list[ast.ex
 
     written = [*(each.annotation for each in arguments), getattr(node, "returns", None)]
     annotations = [each for each in written if each]
-    names.annotations += annotations + inner.annotations
+    names.annotations += annotations
     return [*_decorated(node, names), *node.args.defaults, *node.args.kw_defaults, *annotations]
 
 
-def _merge(inner: Names, names: Names, local: set[str]) -> None:
-    """Takes in a scope that runs at once: a comprehension, or a class's body."""
-    for reads, into in ((inner.now, names.now), (inner.later, names.later)):
-        for path, line in reads.items():
-            if root(path) not in local:
-                _note(into, path, line)
-    names.methods = inner.methods | names.methods
-    names.changed |= inner.changed - local
-    names.called |= inner.called - local
-    names.called_later |= inner.called_later
-    names.written_later |= inner.written_later
-    names.inner_imports += inner.inner_imports
-    names.inner_reads += inner.inner_reads
+def _comprehension(node: ast.GeneratorExp, names: Names, mutators: Mutators) -> list[ast.AST]:
+    first = node.generators[0]
+    parts = [*ast.iter_child_nodes(node), first.target, *first.ifs]
+    inner = scan((part for part in parts if part is not first), mutators)
+    targets = scan([each.target for each in node.generators], mutators).now.bound
+    _enclose(inner, targets, names, names.now, inner.depth)
+    return [first.iter]
+
+
+def _class(node: ast.ClassDef, names: Names, mutators: Mutators) -> list[ast.AST]:
+    inner = scan(node.body, mutators)
+    inner.now.bound.clear()  # they are the class's, yet hide no global from its methods
+    _enclose(inner, set(), names, names.now, 2)
+    return [*_decorated(node, names), *node.bases, *node.keywords]
+
+
+_SCOPES: dict[object, Any] = {
+    **dict.fromkeys([ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda], _function),
+    **dict.fromkeys([ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp], _comprehension),
+    ast.ClassDef: _class,
+}
+
+
+def _decorated(node: Definition | ast.ClassDef, names: Names) -> list[ast.expr]:
+    if isinstance(node, ast.Lambda):
+        return []
+    names.now.bound.add(node.name)
+    names.now.called.update(map(last_name, node.decorator_list))
+    return node.decorator_list
+
+
+def _enclose(inner: Names, local: set[str], names: Names, when: Effects, depth: int) -> None:
+    """Takes in all that an inner scope does to other names than its `local` ones."""
+    when.take(inner.now, local)
+    names.later.take(inner.later, local)
+    for (owner, method), line in inner.methods.items():
+        if owner not in inner.imported:
+            _note(names.methods, ("" if owner in local else owner, method), line)
+    names.imports += inner.imports
     names.annotations += inner.annotations
-    names.depth = max(names.depth, inner.depth)
+    names.depth = max(names.depth, depth)
