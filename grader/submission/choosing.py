@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -25,15 +26,9 @@ class Candidate(Struct):
     definition: Definition | None
     fit: Fit
     blank: bool
-    # It returns several answers in a tuple.
+    # It returns several answers in a tuple, and where this one stands.
     several: bool
-
-    @property
-    def part(self) -> int | None:
-        names = self.name, getattr(self.definition, "name", "")
-        parts = self.signature.part_of
-        part = next((parts[name] for name in names if name in parts), None)
-        return part if self.several or not part else None
+    part: int | None
 
 
 class Choice(Struct):
@@ -44,23 +39,25 @@ class Choice(Struct):
 
 
 def choose(project: Project, signatures: list[Signature]) -> Choice:
-    finder = _Finder(project)
     free = project.names() - _declared(signatures)
-    signatures = [with_spellings(each, free) for each in signatures]
+    finders = {each.name: _Finder(project, each, free) for each in signatures}
     offers = {
-        module: {each.name: c for each in signatures if (c := finder.best(module, each))}
+        module: {name: best for name, finder in finders.items() if (best := finder.best(module))}
         for module in project.modules
     }
     merits = {module: _merits(module, offers[module]) for module in project.modules}
     ranked = sorted(project.modules, key=lambda m: list(merits[m].values()), reverse=True)
     choice = Choice({}, {})
-    for signature in signatures:
-        found = [offers[m][signature.name] for m in ranked if signature.name in offers[m]]
+    for name in finders:
+        found = [offers[module][name] for module in ranked if name in offers[module]]
         best = min(found, key=lambda each: (each.blank, not each.fit.fits), default=None)
-        if best and not best.blank:
-            choice.functions[signature.name] = best
+        if not best:
+            taken = _declared([each.spelt for each in finders.values()])
+            choice.blank[name] = _why_missing(finders[name].spelt, ranked, taken)
+        elif best.blank:
+            choice.blank[name] = _why_blank(name, best)
         else:
-            choice.blank[signature.name] = _why_blank(signature, best, ranked, signatures)
+            choice.functions[name] = best
 
     files = list(dict.fromkeys(c.step.module.source.file for c in choice.functions.values()))
     if files and len({module.source.file for module in ranked}) > 1:
@@ -104,17 +101,23 @@ def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
 
 
 class _Finder:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    """Looks for one graded function. `free` holds the student's names that none is known by."""
 
-    def best(self, module: Module, signature: Signature) -> Candidate | None:
-        own = self._named(module, signature.name, signature)
+    def __init__(self, project: Project, signature: Signature, free: set[str]) -> None:
+        self.project, self.signature, self.free = project, signature, free
+
+    @cached_property
+    def spelt(self) -> Signature:
+        return with_spellings(self.signature, self.free)
+
+    def best(self, module: Module) -> Candidate | None:
+        own = self._named(module, self.signature.name)
         if own and not own.blank:
             return own
-        others = [own] if own else []
-        for name in dict.fromkeys([*signature.aliases, *signature.part_of]):
-            found = self._named(module, name, signature)
-            if not found or found.fit.strained or not (name in signature.aliases or found.several):
+        others, aliases = [own] if own else [], self.spelt.aliases
+        for name in dict.fromkeys([*aliases, *self.spelt.part_of]):
+            found = self._named(module, name)
+            if not found or found.fit.strained or not (name in aliases or found.several):
                 continue
             # `from numpy import gradient` and `cost = np.inf` are not meant as answers.
             origin = found.origin
@@ -124,22 +127,20 @@ class _Finder:
         # A stub with the right parameters outranks the simpler function of an earlier exercise.
         return min(others, key=lambda c: (not c.fit.fits, c.blank, not c.fit.orders), default=None)
 
-    def _named(self, module: Module, name: str, signature: Signature) -> Candidate | None:
+    def _named(self, module: Module, name: str) -> Candidate | None:
         """The last definition of the name, unless an earlier one suits the template better."""
-        last = self.project.binding(module, name)
-        if not last:
-            return None
-        steps = [last, *(s for s in reversed(module.bindings.get(name, [])) if s is not last)]
-        every = (self._candidate(step, name, signature) for step in steps if step.callable)
-        found = [each for each in every if each]
-        if not found:
-            return None
-        latest = found[0]
-        if latest.fit.in_order and not (latest.blank and latest.step.parent):
+        steps = dict.fromkeys(
+            [self.project.binding(module, name), *module.bindings.get(name, [])[::-1]]
+        )
+        found = [
+            c for step in steps if step and step.callable and (c := self._candidate(step, name))
+        ]
+        latest = next(iter(found), None)
+        if not latest or (latest.fit.in_order and not (latest.blank and latest.step.parent)):
             return latest
         return next((each for each in found if each.fit.in_order and not each.blank), latest)
 
-    def _candidate(self, step: Step, name: str, signature: Signature) -> Candidate | None:
+    def _candidate(self, step: Step, name: str) -> Candidate | None:
         if step.target or isinstance(step.node, ast.Import):
             source = self.project.origin(step.module, name, step.index + 1)
             if not source or not source.callable or isinstance(source.node, ast.Import):
@@ -148,12 +149,14 @@ class _Finder:
             name = name if name in source.names.now.bound else min(source.names.now.bound)
             step = source
         origin, node = self._unwrapped(step)
-        arguments = node.args if node else None
         blank = not origin.error and _is_blank(node or origin.node)
-        several = bool(signature.part_of) and self._returns_several(origin.module, node)
-        return Candidate(
-            signature, name, step, origin, node, fit(arguments, signature), blank, several
-        )
+        names = name, getattr(node, "name", "")
+        parts = (self.spelt if self.free.intersection(names) else self.signature).part_of
+        part = next((parts[each] for each in names if each in parts), None)
+        several = bool(parts) and self._returns_several(origin.module, node)
+        part = part if several or not part else None
+        fitted = fit(node.args if node else None, self.signature)
+        return Candidate(self.signature, name, step, origin, node, fitted, blank, several, part)
 
     def _unwrapped(self, step: Step) -> tuple[Step, Definition | None]:
         """The definition behind `f = g` and `f = np.vectorize(g)`."""
@@ -208,30 +211,25 @@ def _is_blank(node: ast.AST) -> bool:
             return all(map(_is_blank, node.body))
         case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.Return(value=None):
             return True
-        case (
-            ast.Return(value=ast.Constant(value=value)) | ast.Lambda(body=ast.Constant(value=value))
-        ):
+        case ast.Return(ast.Constant(value)) | ast.Lambda(body=ast.Constant(value)):
             return value is None or value is ...
         case ast.Raise(exc=ast.Call(func=error)) | ast.Raise(exc=error) if error:
             return last_name(error) in ("NotImplementedError", "NotImplemented")
     return False
 
 
-def _why_blank(
-    signature: Signature, stub: Candidate | None, modules: list[Module], wanted: list[Signature]
-) -> str:
-    name = signature.name
-    if stub:
-        earlier = stub.step.module.bindings.get(stub.name, [])
-        for step in earlier:
-            if step.index < stub.origin.index and step.names.depth and not _is_blank(step.node):
-                return (
-                    f"`{name}` ({where(step.place)}) is replaced by the empty one further down "
-                    f"({where(stub.origin.place)}); delete that one."
-                )
-        return f"`{name}` is not written yet."
+def _why_blank(name: str, stub: Candidate) -> str:
+    for step in stub.step.module.bindings.get(stub.name, []):
+        if step.index < stub.origin.index and step.names.depth and not _is_blank(step.node):
+            return (
+                f"`{name}` ({where(step.place)}) is replaced by the empty one further down "
+                f"({where(stub.origin.place)}); delete that one."
+            )
+    return f"`{name}` is not written yet."
 
-    taken = _declared(wanted)
+
+def _why_missing(signature: Signature, modules: list[Module], taken: set[str]) -> str:
+    name = signature.name
     defined: dict[str, str] = {}
     for step in (step for module in modules for step in module.steps if step.names.depth):
         defined |= {plain(each): each for each in sorted(step.names.now.bound - taken)}

@@ -11,80 +11,73 @@ from grader.submission.program import Statement
 Edit = tuple[ast.stmt | ast.expr, str]
 
 
-class Emitter:
-    def __init__(self, modules: list[Module], kept: Collection[Step]) -> None:
-        self.kept = kept
-        self.statements: list[Statement] = []
-        # The statement that each kept step became, or is a part of.
-        self.index: dict[Step, int] = {}
-        self._done: set[Module] = set()
-        for module in modules:
-            self._module(module)
+def emit(modules: list[Module], kept: Collection[Step]) -> dict[Step | Module, Statement]:
+    """The statement for each kept top-level step, an imported module's before its importer's."""
+    statements: dict[Step | Module, Statement] = {}
+    seen = set()
 
-    def _module(self, module: Module) -> None:
-        if module in self._done:
-            return
-        self._done.add(module)
-        steps = [step for step in module.steps if step in self.kept and not step.error]
-        for target in (each.target for step in steps for each in step.names.imports):
-            if target:
-                self._module(target)
-        for step in steps:
-            if step.parent:
-                self.index[step] = self.index[step.parent]
-            else:
-                self.index[step] = len(self.statements)
-                self.statements.append(self._statement(step))
-        if not steps:  # it must exist all the same, to be imported or to take a stand-in
-            self.statements.append(Statement(module.name, 1, "pass"))
+    def add(module: Module | None) -> None:
+        if module and module not in seen:
+            seen.add(module)
+            steps = [step for step in module.steps if step in kept and not step.error]
+            for imported in (each for step in steps for each in step.names.imports):
+                add(imported.target)
+            statements.update((step, _statement(step, kept)) for step in steps if not step.parent)
+            if not steps:  # it must exist all the same, to be imported or to take a stand-in
+                statements[module] = Statement(module.name, 1, "pass")
 
-    def _statement(self, step: Step) -> Statement:
-        module, node = step.module, step.node
-        if step.imported:
-            return Statement(module.name, node.lineno, _import(step.imported))
-        line = _start(module, node)[0]
-        lines = [text.encode() for text in module.code[line - 1 : node.end_lineno]]
-        offsets = [0, *accumulate(len(text) + 1 for text in lines)]
-        text = b"\n".join(lines)
+    for module in modules:
+        add(module)
+    return statements
 
-        def span(part: ast.stmt | ast.expr) -> tuple[int, int]:
-            first, column = _start(module, part)
-            last = offsets[(part.end_lineno or line) - line] + (part.end_col_offset or 0)
-            return offsets[first - line] + column, last
 
-        at, end = span(node)
-        # A block under the main guard keeps its indent, and so its strings' contents.
-        compound = hasattr(node, "body") or isinstance(node, ast.Match)
-        indented = compound and bool(text[:at].rpartition(b"\f")[2])
-        pieces = [b"if True:\n" + text[:at]] if indented else []
-        for (start, stop), new in sorted((span(part), new) for part, new in self._edits(step)):
-            # What follows on the last line must stay joined to what came before the first.
-            joined = text[stop : stop + 200].lstrip(b" \t")[:1] not in (b"", b"\n", b"#")
-            padding = (b"\\\n" if joined else b"\n") * text.count(b"\n", start, stop)
-            pieces += text[at:start], new.encode(), padding
-            at = stop
-        pieces.append(text[at:end])
-        return Statement(module.name, line - indented, b"".join(pieces).decode())
+def _statement(step: Step, kept: Collection[Step]) -> Statement:
+    module, node = step.module, step.node
+    if step.imported:
+        return Statement(module.name, node.lineno, _import(step.imported))
+    line = _start(module, node)[0]
+    lines = [text.encode() for text in module.code[line - 1 : node.end_lineno]]
+    offsets = [0, *accumulate(len(text) + 1 for text in lines)]
+    text = b"\n".join(lines)
 
-    def _edits(self, step: Step) -> Iterator[Edit]:
-        module = step.module
-        for annotation in step.names.annotations:  # as text, a type never fails a function
-            yield annotation, repr(ast.unparse(annotation))
-        for node, group in groupby(step.names.imports, key=lambda each: each.node):
-            imports = list(group)
-            if any(each.target for each in imports):
-                yield node, "; ".join(map(_import, imports))
-        for inner, children in groupby(step.children, key=lambda child: child.node):
-            siblings = list(children)
-            kept = [child for child in siblings if child in self.kept and not child.error]
-            if type(inner) is ast.If and module.code[inner.lineno - 1].lstrip()[:4] == "elif":
-                yield from self._edits(siblings[0]) if kept else [(inner, "else: pass")]
-            elif not kept:
-                yield inner, "pass"
-            elif imports := [child.imported for child in kept if child.imported]:
-                yield inner, "; ".join(map(_import, imports))
-            else:
-                yield from self._edits(kept[0])
+    def span(part: ast.stmt | ast.expr) -> tuple[int, int]:
+        first, column = _start(module, part)
+        last = offsets[(part.end_lineno or line) - line] + (part.end_col_offset or 0)
+        return offsets[first - line] + column, last
+
+    at, end = span(node)
+    # A block under the main guard keeps its indent, and so its strings' contents.
+    compound = hasattr(node, "body") or isinstance(node, ast.Match)
+    indented = compound and bool(text[:at].rpartition(b"\f")[2])
+    pieces = [b"if True:\n" + text[:at]] if indented else []
+    for (start, stop), new in sorted((span(part), new) for part, new in _edits(step, kept)):
+        # What follows on the last line must stay joined to what came before the first.
+        joined = text[stop : stop + 200].lstrip(b" \t")[:1] not in (b"", b"\n", b"#")
+        padding = (b"\\\n" if joined else b"\n") * text.count(b"\n", start, stop)
+        pieces += text[at:start], new.encode(), padding
+        at = stop
+    pieces.append(text[at:end])
+    return Statement(module.name, line - indented, b"".join(pieces).decode())
+
+
+def _edits(step: Step, kept: Collection[Step]) -> Iterator[Edit]:
+    for annotation in step.names.annotations:  # as text, a type never fails a function
+        yield annotation, repr(ast.unparse(annotation))
+    for node, group in groupby(step.names.imports, key=lambda each: each.node):
+        imports = list(group)
+        if any(each.target for each in imports):
+            yield node, "; ".join(map(_import, imports))
+    for inner, children in groupby(step.children, key=lambda child: child.node):
+        siblings = list(children)
+        needed = [child for child in siblings if child in kept and not child.error]
+        if type(inner) is ast.If and step.module.code[inner.lineno - 1].lstrip()[:4] == "elif":
+            yield from _edits(siblings[0], kept) if needed else [(inner, "else: pass")]
+        elif not needed:
+            yield inner, "pass"
+        elif imports := [child.imported for child in needed if child.imported]:
+            yield inner, "; ".join(map(_import, imports))
+        else:
+            yield from _edits(needed[0], kept)
 
 
 def _import(imported: Import) -> str:

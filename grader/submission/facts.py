@@ -10,7 +10,7 @@ from grader.submission.imports import root
 from grader.submission.module import Step
 from grader.submission.program import Fact, Place
 from grader.submission.project import Project
-from grader.submission.scope import last_name, parameters
+from grader.submission.scope import last_name
 
 
 def uses(project: Project, steps: list[Step]) -> dict[str, Place]:
@@ -70,7 +70,7 @@ def global_read(
             elif function.fit.lacks:
                 continue
             elif meant:
-                cure = f"use the parameter `{_own_names(function).get(meant, meant)}`"
+                cure = f"use the parameter `{function.fit.names.get(meant) or meant}`"
             elif name in ("m", "n") or (origin and not constant and _is_size(origin.value)):
                 cure = "work the size out from the arguments, inside the function"
             elif origin and origin.loaded and not constant and (unused := _unused(function)):
@@ -95,20 +95,13 @@ def _template(function: Candidate) -> str:
     return f"{function.signature.name}({', '.join(function.signature.parameters)})"
 
 
-def _own_names(function: Candidate) -> dict[str, str]:
-    """Template parameter -> the student's name for it."""
-    if not function.definition or not function.fit.orders:
-        return {}
-    written = (each.arg for each in parameters(function.definition.args))
-    return dict(zip(function.fit.orders[0], written, strict=False))
-
-
 def _unused(function: Candidate) -> str | None:
     nodes = ast.walk(function.definition) if function.definition else ()
     read = {node.id for node in nodes if isinstance(node, ast.Name)}
-    given = _own_names(function).items()
-    optional = function.signature.optional
-    return next((own for name, own in given if own not in read and name not in optional), None)
+    given = (
+        own for name, own in function.fit.names.items() if name not in function.signature.optional
+    )
+    return next((own for own in given if own and own not in read), None)
 
 
 def _is_size(value: ast.expr | None) -> bool:

@@ -11,6 +11,8 @@ from grader.signature import Signature
 class Fit(Struct):
     # Lists of the template's parameters, likeliest first; none if it takes too many.
     orders: list[list[str]]
+    # The template's parameter -> the student's name for it.
+    names: dict[str, str] = {}
     # Required parameters of the template that it has no place for.
     lacks: list[str] = []
     # It fits only by way of a setting of its own, such as a switch or a training loop's rate.
@@ -84,4 +86,5 @@ def fit(arguments: ast.arguments | None, signature: Signature) -> Fit:
     by_position = [each for each in wanted if each not in absent]
     orders = [by_name] if by_name == by_position else [by_name, by_position]
     lacks = [each for each in wanted if each in absent and each not in signature.optional]
-    return Fit(orders, lacks, strained=bool(settings.intersection(names) - named.keys()))
+    strained = bool(settings.intersection(names) - named.keys())
+    return Fit(orders, dict(zip(by_name, names, strict=True)), lacks, strained)

@@ -70,19 +70,20 @@ class Module:
         # For each name, in order, the steps that bind it and those that change its value.
         self.bindings: dict[str, list[Step]] = defaultdict(list)
         self.changes: dict[str, list[Step]] = defaultdict(list)
-        # The steps that call it, and the functions that bind or change it when they are called.
+        # The steps that call it; and the functions that call it, or that bind or change it.
         self.callers: dict[str, list[Step]] = defaultdict(list)
+        self.wrappers: dict[str, list[Step]] = defaultdict(list)
         self.writers: dict[str, list[Step]] = defaultdict(list)
         self._mutators = Mutators()
         self._latent: dict[str, frozenset[str]] = {}
         self._views: dict[str, str] = {}
-        self._called: set[str] = set()
         self._flatten(body, None)
         for step in self.steps:
             now, later = step.names.now, step.names.later
-            self._called |= later.called
-            for name in now.called | later.called:
+            for name in now.called:
                 self.callers[name].append(step)
+            for name in later.called:
+                self.wrappers[name].append(step)
             for name in later.bound | later.changed:
                 self.writers[name].append(step)
         for step in self.steps:
@@ -158,7 +159,7 @@ class Module:
             self._latent[name] = step.latent.union(self._latent.get(name, ()))
         for name in now.bound:
             earlier = self.bindings[name]
-            called = name in self._called or name in now.called
+            called = name in self.wrappers or name in now.called
             if called and earlier and earlier[-1].callable and not step.callable:
                 continue  # `cost = cost(theta)` does not unmake a function that others call
             earlier.append(step)

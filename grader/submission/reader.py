@@ -12,7 +12,7 @@ from grader.signature import Signature
 from grader.submission import facts
 from grader.submission.choosing import Candidate, choose
 from grader.submission.collect import is_junk
-from grader.submission.emit import Emitter
+from grader.submission.emit import emit
 from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
 from grader.submission.project import Project, link
@@ -21,6 +21,7 @@ from grader.submission.source import Source, from_cells, from_file, is_code, whe
 from grader.submission.stumbles import syntax_cure
 
 MAX_NOTES_OF_A_KIND = 3
+Index = dict[Step | Module, int]
 
 
 class Submission(Struct):
@@ -83,10 +84,11 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     kept = {step: None for reach in reaches.values() for step in reach.steps}
     needed = {step.module for step in kept}
     modules = [module for module in project.modules if module in needed]
-    emitter = Emitter(modules, kept)
+    statements = emit(modules, kept)
+    index = {step: at for at, step in enumerate(statements)}
     inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
     functions = {
-        name: _function(chosen, reaches[name], slicer.project, emitter.index, inputs)
+        name: _function(chosen, reaches[name], slicer.project, index, inputs)
         for name, chosen in choice.functions.items()
     }
 
@@ -104,7 +106,7 @@ def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
         return sources.get(module, modules[0].source).place(line)
 
     return Program(
-        emitter.statements,
+        list(statements.values()),
         functions,
         choice.blank,
         place,
@@ -124,11 +126,11 @@ def _no_code(work: Work) -> str:
 
 
 def _function(
-    chosen: Candidate, reach: Reach, project: Project, index: dict[Step, int], inputs: set[str]
+    chosen: Candidate, reach: Reach, project: Project, index: Index, inputs: set[str]
 ) -> Function:
     others = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
     steps = [chosen.origin, *sorted(others, key=lambda step: (step.module.name, step.index))]
-    definitions = (index[s] for s in steps if s in index and (s.names.depth or s is chosen.origin))
+    definitions = (s for s in steps if not s.error and (s.names.depth or s is chosen.origin))
     global_read = facts.global_read(project, chosen, steps, inputs)
     explained = chosen.fit.fits or (chosen.fit.lacks and global_read)
     return Function(
@@ -137,8 +139,8 @@ def _function(
         chosen.origin.place,
         orders=chosen.fit.orders,
         part=chosen.part,
-        needs=sorted({index[step] for step in reach.steps if step in index}),
-        definitions=list(dict.fromkeys(definitions)),
+        needs=sorted(index[step] for step in reach.steps if step in index),
+        definitions=list(dict.fromkeys(index[s.top] for s in definitions if s.top in index)),
         calls=dict(sorted(reach.calls.items())),
         syntax_error=next((step.error for step in steps if step.error), None),
         misfit=None if explained else facts.misfit(chosen),

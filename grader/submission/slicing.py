@@ -145,19 +145,16 @@ class Slicer:
     def _changes_to(self, module: Module, name: str) -> list[Step]:
         """The steps that change the value, also by calling a function that binds or changes it."""
         if (module, name) not in self._changes:
-            steps = list(module.changes.get(name, []))
-            functions = list(module.writers.get(name, []))
+            steps = set(module.changes.get(name, ()))
+            functions = list(module.writers.get(name, ()))
             seen = set(functions)
             for function in functions:
                 # A graded function's own log is no reason to run the training that fills it.
                 for callee in () if function in self._graded else function.names.now.bound:
-                    for caller in module.callers.get(callee, []):
-                        if callee in caller.names.now.called:
-                            steps.append(caller)
-                        if callee in caller.names.later.called and caller not in seen:
-                            seen.add(caller)
-                            functions.append(caller)
-            self._changes[module, name] = sorted(set(steps), key=by_index)
+                    steps.update(module.callers.get(callee, ()))
+                    functions += [s for s in module.wrappers.get(callee, ()) if s not in seen]
+                    seen.update(module.wrappers.get(callee, ()))
+            self._changes[module, name] = sorted(steps, key=by_index)
         return self._changes[module, name]
 
 
