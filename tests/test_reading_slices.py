@@ -59,6 +59,14 @@ GIVES_3 = {
     "annotation": "K: Final = 3\ndef sigmoid(z: np.ndarray) -> float: return K",
     "dataclass": "from dataclasses import dataclass\n@dataclass\nclass A:\n k: Number = 3\n"
     "def sigmoid(z): return A().k",
+    "builtin not unmade": "def sigmoid(z): return sum([1, 2])\nsum = 0\nsum += boom()",
+    "builtin as a constant": "sum = sum([1, 2])\ndef sigmoid(z): return sum",
+    "redefined in blocks": "K = 0\ndef f(): return K\nif 0:\n def f(): return 1\na = f()\nK = 3\n"
+    "b = f()\nK = 0\nc = f()\ndef sigmoid(z): return a + b + c",
+    "stray indent": "import math\n import os\ndef sigmoid(z): return math.floor(3.5)",
+    "all indented": "# pasted\n    K = 3\n    def sigmoid(z):\n        return K",
+    "exported magic": "get_ipython().run_line_magic('pylab', 'inline')\n"
+    "def sigmoid(z): return 3 * np.exp(z)",
     "odd separators": "# a\u2028boom()\n\f\ndef sigmoid(z): return len('\u2028\f\\d'[:3])",
 }
 

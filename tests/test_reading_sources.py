@@ -34,6 +34,8 @@ AROUND = 'def mapfeature(a, b):\n    """Map."""\n    return 1\n{}\n' + (
         ("@cache\ndef sigmoid(z):\n    return z +", 6, "invalid syntax"),
         ("sigmoid = lambda z: (z", 4, "never closed"),
         ("def h(z): return z +\ndef sigmoid(z): return h(z)", 4, "invalid syntax"),
+        ("\ufeffdef sigmoid(z):\n    return z", 4, "invisible"),
+        ("import math as m, os,\ndef sigmoid(z): return m.e", 4, "syntax"),
         ("K = 1 +\ndef sigmoid(z): return K", 4, "invalid syntax"),
         ("if 1:\n    print 1\n    def sigmoid(z):\n        return z +", 7, "invalid syntax"),
         ("def sigmoid(z):\n    return " + "(" * 500 + ")" * 500, 5, "nested"),

@@ -24,8 +24,10 @@ def as_python(line: str) -> str:
     return indent + "pass"
 
 
-def restore_colab_magics(text: str) -> str:
-    """Undoes Colab's commenting out of whole %%time cells, and of lines that a block needs."""
+def restore_magics(text: str) -> str:
+    """Undoes what exports do to magics that matter. Jupyter turns them into calls. Colab comments
+    out whole %%time cells, and lines that a block needs."""
+    text = re.sub(r"get_ipython\(\)\.\w+\(u?'(pylab|run)\b(.*)", r"%\1 \2", text)
     marker = "Commented out IPython magic"
     if marker not in text:
         return text

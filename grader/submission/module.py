@@ -1,6 +1,7 @@
 """A parsed source as a flat list of steps, with what each binds, changes and reads."""
 
 import ast
+import builtins
 import re
 import sys
 from collections import defaultdict
@@ -10,7 +11,7 @@ from msgspec import Struct
 from grader.submission.imports import Import, root
 from grader.submission.program import Fact, Place
 from grader.submission.recovery import parse
-from grader.submission.scope import Effects, Mutators, Names, base_name, last_name, scan
+from grader.submission.scope import Effects, Names, Scanner, base_name, last_name
 from grader.submission.source import Source
 
 # The position after every step: when the graded functions are called.
@@ -74,7 +75,7 @@ class Module:
         self.callers: dict[str, list[Step]] = defaultdict(list)
         self.wrappers: dict[str, list[Step]] = defaultdict(list)
         self.writers: dict[str, list[Step]] = defaultdict(list)
-        self._mutators = Mutators()
+        self._scan = Scanner().scan
         self._latent: dict[str, frozenset[str]] = {}
         self._views: dict[str, str] = {}
         self._flatten(body, None)
@@ -110,13 +111,13 @@ class Module:
                 self._block(node, parent)
             else:
                 bare = isinstance(node, ast.AnnAssign) and not node.value
-                self._add(node, Names() if bare else scan([node], self._mutators), parent)
+                self._add(node, Names() if bare else self._scan([node]), parent)
 
     def _block(self, node: ast.stmt, parent: Step | None) -> None:
         handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
         inner = ast.stmt | ast.ExceptHandler
         parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, inner)]
-        names = scan([*parts, *(handler.type for handler in handlers)], self._mutators)
+        names = self._scan([*parts, *(handler.type for handler in handlers)])
         header = self._add(node, names, parent)
         first, *last = (getattr(node, part, []) for part in ("body", "orelse", "finalbody"))
         blocks = []
@@ -148,26 +149,31 @@ class Module:
         step.loaded = not step.callable and (
             any(map(_LOADER.match, calls)) or any(each.loaded for each in sources.values())
         )
-        # The result of a plain function holds none of that function's code.
+        # `cost = cost(theta)` and `sum = 0` do not unmake a function that is called.
+        spared = set() if step.callable else {n for n in now.bound if self._is_called(n, step)}
+        bound = now.bound - spared
+        changed = now.changed | {self._views.get(name, "") for name in now.changed}
+        changed -= {"", *spared}
+        # The result of a plain function holds none of that function's code. What is changed, or
+        # bound in a block that may not run, still holds what it held.
         plain = {name for name in now.called & sources.keys() if sources[name].names.depth == 1}
-        held = (self._latent.get(name, ()) for name in read - plain)
+        holders = (read - plain) | changed | (bound if step.parent else set())
+        held = (self._latent.get(name, ()) for name in holders)
         step.latent = frozenset(step.names.later.reads).union(*held)
+        self._latent |= dict.fromkeys(changed | bound, step.latent)
 
-        viewed = {self._views[name] for name in now.changed if name in self._views}
-        for name in (now.changed | viewed) - {""}:
+        for name in changed:
             self.changes[name].append(step)
-            self._latent[name] = step.latent.union(self._latent.get(name, ()))
-        for name in now.bound:
-            earlier = self.bindings[name]
-            called = name in self.wrappers or name in now.called
-            if called and earlier and earlier[-1].callable and not step.callable:
-                continue  # `cost = cost(theta)` does not unmake a function that others call
-            earlier.append(step)
-            kept = self._latent.get(name, ()) if step.parent else ()
-            self._latent[name] = step.latent.union(kept)
+        for name in bound:
+            self.bindings[name].append(step)
             self._views.pop(name, None)
             if whole := base_name(getattr(step.node, "iter", step.value or step.node)):
                 self._views[name] = self._views.get(whole, whole)
+
+    def _is_called(self, name: str, step: Step) -> bool:
+        if earlier := self.bindings.get(name):
+            return earlier[-1].callable and (name in self.wrappers or name in step.names.now.called)
+        return name in self.wrappers and name in vars(builtins)
 
     def _is_callable(self, node: ast.AST) -> bool:
         match node:

@@ -3,6 +3,7 @@
 import ast
 import posixpath
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
 from grader.submission.project import Project, link
 from grader.submission.slicing import Reach, Slicer
-from grader.submission.source import Source, from_cells, from_file, is_code, where
+from grader.submission.source import from_cells, from_file, is_code, where
 from grader.submission.stumbles import syntax_cure
 
 MAX_NOTES_OF_A_KIND = 3
@@ -41,7 +42,8 @@ def read(work: Work) -> Submission:
     unreadable = dict(work.refused)
     for file in sorted(filter(is_code, work.files)):
         try:
-            found = _modules(from_file(file, work.files[file]))
+            with _shallow(file):
+                found = [Module(source) for source in from_file(file, work.files[file])]
             python = any(s.callable or s.names.now.reads for each in found for s in each.steps)
             if not python and any(each.errors for each in found):
                 raise InputError(f"{file} does not hold Python code; hand in the code itself.")
@@ -56,27 +58,23 @@ def read(work: Work) -> Submission:
 
 def read_cells(student: str, cells: list[str]) -> Submission:
     """Reads the raw cells of a live IPython session, numbered from 1."""
-    modules = _modules(from_cells("notebook", cells))
+    with _shallow("A cell"):
+        modules = [Module(source) for source in from_cells("notebook", cells)]
     if not modules:
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
     return Submission(Work(student, {}), link(modules))
 
 
-def _modules(sources: list[Source]) -> list[Module]:
+@contextmanager
+def _shallow(code: str) -> Iterator[None]:
     try:
-        return [Module(source) for source in sources]
+        yield
     except RecursionError:
-        raise InputError(f"{sources[0].file} is nested too deeply to read; simplify it.") from None
+        raise InputError(f"{code} is nested too deeply to read; simplify it.") from None
 
 
+@_shallow("The code")
 def prepare(submission: Submission, signatures: list[Signature]) -> Program:
-    try:
-        return _prepare(submission, signatures)
-    except RecursionError:
-        raise InputError("The code is nested too deeply to read; simplify it.") from None
-
-
-def _prepare(submission: Submission, signatures: list[Signature]) -> Program:
     project = submission.project
     choice = choose(project, signatures)
     slicer = Slicer(project, choice.functions, signatures)

@@ -19,6 +19,8 @@ from grader.submission.stumbles import syntax_cure
 MAX_PASSES = 30
 _TOKEN = r"""#|\"\"\"|'''|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[][(){}]"""
 _DEFINITION = r"(?:async\s+)?(?:[dD]ef|class)\s+\w"
+# Pasting may leave a prompt or an invisible mark before it.
+_HEADER = r"(?m)(?:^|\A\W+)(?:async\s+)?(?:[dD]ef|class)\s+(\w+)\s*(\([^()]*\))?"
 _CLAUSE = r"(?:else|elif|except|finally)\b"
 
 
@@ -68,9 +70,10 @@ class _Recovery:
         lines = self.code[start:end]
         if not any(lines) or not _refusal("\n".join(lines)):
             return
-        if self.source.cells[0]:  # IPython takes the first line's indent off the whole cell
-            indent = _indent(next(filter(str.strip, lines), ""))
-            self.code[start:end] = [line.removeprefix(indent) for line in lines]
+        # IPython takes the first line's indent off a cell. A pasted script may have one all over.
+        indents = [_indent(line) for line in lines if not _is_idle(line)]
+        indent = min(indents[:1] if self.source.cells[0] else indents, key=len, default="")
+        self.code[start:end] = [line.removeprefix(indent) for line in lines]
         self._block(start, end, "")
 
     def _block(self, at: int, end: int, indent: str) -> None:
@@ -98,11 +101,15 @@ class _Recovery:
             return stop, None
         # An unclosed string, or a stray indent, can swallow the definitions that follow.
         first = next((at for at in heads if not self.code[at].lstrip().startswith("@")), start)
-        stray = self._line(error, start, indent) if "indent" in error.msg else None
+        misplaced = "indent" in error.msg and "expected an" not in error.msg
+        stray = self._line(error, start, indent) if misplaced else None
+        # Nor is a whole statement at fault for the indent of the next.
+        whole = "unexpected indent" in error.msg and not re.match(_DEFINITION, self.code[start])
+        if whole and not indent and [stray] == heads[1:2]:
+            return self._statement(start, heads[1], indent)
         for at in range(first + 1, stop):
             line = self.code[at]
-            misplaced = at == stray and "expected an" not in error.msg
-            if (_indent(line) == indent or misplaced) and re.match(_DEFINITION, line.lstrip()):
+            if (_indent(line) == indent or at == stray) and re.match(_DEFINITION, line.lstrip()):
                 return self._statement(start, at, indent)
         if re.match(r"(if|try|with|for|while)\b", self.code[start].lstrip()):
             clauses = [at for at in heads if _indent(self.code[at]) == indent] + [stop]
@@ -190,7 +197,7 @@ class _Recovery:
 def _placeholder(text: str) -> str:
     """One line that compiles and binds what the faulty text would have bound."""
     guesses = []
-    if header := re.search(r"(?m)^(?:async\s+)?(?:[dD]ef|class)\s+(\w+)\s*(\([^()]*\))?", text):
+    if header := re.search(_HEADER, text):
         several = re.search(r"(?m)^[ \t]*return[ (\[]+[\w.]+(\(\))?,", text)
         body = "return 0, 0" if several else "return 0"
         parameters = " ".join((header[2] or "").split())
@@ -199,6 +206,7 @@ def _placeholder(text: str) -> str:
         guesses = [f"def {function[1]}(*_): return 0"]
     elif target := re.match(r"([\w, ]+|\w+\[[^\]\n]*\] *)=(?!=)", text):
         guesses = [f"{target[1]} = ..."]
-    elif imported := re.match(r"(?:import|from)\s.*\b(\w+)", text):
-        guesses = [f"{imported[1]} = ..."]
+    elif imported := re.match(r"(?:from\s+\S+\s+)?import\b([^;#\n]*)|from\s(.*)", text):
+        names = re.findall(r"\b(\w+)\W*(?:,|$)", imported[1] or imported[2] or "")
+        guesses = [" = ".join([*names, "..."])]
     return next((guess for guess in guesses if not _refusal(guess)), "pass")

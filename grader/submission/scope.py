@@ -2,13 +2,15 @@
 
 import ast
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct, field
 
 from grader.submission.imports import Import, root
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_DEFINITIONS = set(get_args(Definition))
+_COMPREHENSIONS = {ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp}
 
 # Library methods that change their object, and functions that change their first argument.
 _METHODS = (
@@ -16,17 +18,6 @@ _METHODS = (
     "pop popitem popleft put readline remove resize reverse seed setdefault setflags sort update"
 )
 _FUNCTIONS = "at copyto fill_diagonal heapify heappush insort next place putmask setattr shuffle"
-# What holds no name: constants, operators, and the plain values in a node's fields.
-_LEAVES = {ast.Constant, str, int, type(None), *ast.operator.__subclasses__()}
-
-
-class Mutators:
-    """The calls known to change something. A module adds its own as they are defined."""
-
-    def __init__(self) -> None:
-        self.methods = set(_METHODS.split())
-        # For each function, the positions and names of the parameters that it changes.
-        self.functions: dict[str, set[int | str]] = {name: {0} for name in _FUNCTIONS.split()}
 
 
 class Effects(Struct):
@@ -73,49 +64,104 @@ def last_name(node: ast.AST) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def parameters(arguments: ast.arguments) -> list[ast.arg]:
-    starred = filter(None, [arguments.vararg, arguments.kwarg])
-    return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
+class Scanner:
+    """Scans one module's code in order, and learns on the way which calls change something."""
 
+    def __init__(self) -> None:
+        self.methods = set(_METHODS.split())
+        # For each function, the positions and names of the parameters that it changes.
+        self.functions: dict[str, set[int | str]] = {name: {0} for name in _FUNCTIONS.split()}
 
-def scan(nodes: Iterable[ast.AST | None], mutators: Mutators) -> Names:
-    """The names of one scope. This is the reader's hot loop, so common nodes come first."""
-    names = Names()
-    stack: list[Any] = list(nodes)
-    while stack:
-        node = stack.pop()
-        kind: object = type(node)
-        if kind is ast.Name:
-            if type(node.ctx) is ast.Load:
-                _note(names.now.reads, node.id, node.lineno)
+    def scan(self, nodes: Iterable[ast.AST | None]) -> Names:
+        """The names of one scope. This is the reader's hot loop, so common nodes come first."""
+        names = Names()
+        stack: list[Any] = list(nodes)
+        while stack:
+            node = stack.pop()
+            kind: object = type(node)
+            if kind is ast.Name:
+                if type(node.ctx) is ast.Load:
+                    _note(names.now.reads, node.id, node.lineno)
+                else:
+                    names.now.bound.add(node.id)
+            elif kind is ast.BinOp:
+                stack += node.left, node.right
+            elif kind is ast.Constant:
+                continue
+            elif kind is ast.Call:
+                self._call(node, names)
+                stack += node.func, *node.args, *node.keywords
+            elif kind is ast.Attribute and type(node.ctx) is ast.Load:
+                path = ""
+                while type(node) is ast.Attribute:
+                    path = f".{node.attr}{path}"
+                    node = node.value
+                if type(node) is ast.Name:
+                    _note(names.now.reads, node.id + path, node.lineno)
+                else:
+                    stack.append(node)
+            elif kind in _DEFINITIONS:
+                stack += self._function(node, names)
+            elif kind in _COMPREHENSIONS:
+                stack.append(self._comprehension(node, names))
+            elif kind is ast.ClassDef:
+                inner = self.scan(node.body)
+                inner.now.bound.clear()  # they are the class's, yet hide no global from its methods
+                _enclose(inner, set(), names, names.now, 2)
+                stack += *_decorated(node, names), *node.bases, *node.keywords
             else:
-                names.now.bound.add(node.id)
-        elif kind is ast.BinOp:
-            stack += node.left, node.right
-        elif kind in _LEAVES:
-            continue
-        elif kind is ast.Call:
-            stack += _call(node, names, mutators)
-        elif kind is ast.Attribute and type(node.ctx) is ast.Load:
-            path = ""
-            while type(node) is ast.Attribute:
-                path = f".{node.attr}{path}"
-                node = node.value
-            if type(node) is ast.Name:
-                _note(names.now.reads, node.id + path, node.lineno)
-            else:
-                stack.append(node)
-        elif enter := _SCOPES.get(kind):
-            stack += enter(node, names, mutators)
+                _effects(node, names)
+                for part in getattr(node, "_fields", ()):
+                    child = getattr(node, part, None)
+                    if type(child) is list:
+                        stack += child
+                    elif child and part != "ctx":
+                        stack.append(child)
+        return names
+
+    def _call(self, call: ast.Call, names: Names) -> None:
+        name, changed = last_name(call.func), names.now.changed
+        if isinstance(call.func, ast.Attribute):
+            owner = base_name(call.func)
+            _note(names.methods, (owner, name), call.lineno)
+            if name in self.methods or "inplace" in [each.arg for each in call.keywords]:
+                changed.add(owner)
         else:
-            _effects(node, names)
-            for part in getattr(node, "_fields", ()):
-                child = getattr(node, part, None)
-                if type(child) is list:
-                    stack += child
-                elif child and part != "ctx":
-                    stack.append(child)
-    return names
+            names.now.called.add(name)
+        changes = self.functions.get(name, ())
+        if changes or call.keywords:
+            given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
+            changed.update(base_name(v) for key, v in given if key in changes or key == "out")
+
+    def _function(self, node: Definition, names: Names) -> list[ast.AST | None]:
+        """Takes in the body, and returns the parts that run when the function is defined."""
+        arguments = [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
+        inner = self.scan(node.body if isinstance(node.body, list) else [node.body])
+        for path, line in (inner.later.reads | inner.now.reads).items() if inner.imported else ():
+            if imported := inner.imported.get(root(path)):
+                imported.reads[path] = line
+        local = (inner.now.bound - inner.declared_global) | {each.arg for each in arguments}
+        _enclose(inner, local, names, names.later, inner.depth + 1)
+
+        changed = [(at, a.arg) for at, a in enumerate(arguments) if a.arg in inner.now.changed]
+        if changed and not isinstance(node, ast.Lambda):
+            self.functions[node.name] = {key for pair in changed for key in pair}
+            if changed[0] == (0, "self"):
+                self.methods.add(node.name)
+
+        written = [*(each.annotation for each in arguments), getattr(node, "returns", None)]
+        annotations = [each for each in written if each]
+        names.annotations += annotations
+        return [*_decorated(node, names), *node.args.defaults, *node.args.kw_defaults, *annotations]
+
+    def _comprehension(self, node: ast.GeneratorExp, names: Names) -> ast.expr:
+        """Takes in all but the first iterable, which is read outside it."""
+        first = node.generators[0]
+        parts = [*ast.iter_child_nodes(node), first.target, *first.ifs]
+        inner = self.scan(part for part in parts if part is not first)
+        targets = self.scan([each.target for each in node.generators]).now.bound
+        _enclose(inner, targets, names, names.now, inner.depth)
+        return first.iter
 
 
 def _note(reads: dict[Any, int], key: object, line: int) -> None:
@@ -141,69 +187,6 @@ def _effects(node: ast.AST, names: Names) -> None:
             names.declared_global.update(node.names)
         case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar() if node.name:
             names.now.bound.add(node.name)
-
-
-# Each of the next four takes in a node, and returns the parts that the scope around it runs.
-
-
-def _call(call: ast.Call, names: Names, mutators: Mutators) -> list[ast.AST]:
-    name, changed = last_name(call.func), names.now.changed
-    if isinstance(call.func, ast.Attribute):
-        owner = base_name(call.func)
-        _note(names.methods, (owner, name), call.lineno)
-        if name in mutators.methods or "inplace" in [each.arg for each in call.keywords]:
-            changed.add(owner)
-    else:
-        names.now.called.add(name)
-    changes = mutators.functions.get(name, ())
-    if changes or call.keywords:
-        given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
-        changed.update(base_name(value) for key, value in given if key in changes or key == "out")
-    return [call.func, *call.args, *call.keywords]
-
-
-def _function(node: Definition, names: Names, mutators: Mutators) -> list[ast.AST | None]:
-    arguments = parameters(node.args)
-    inner = scan(node.body if isinstance(node.body, list) else [node.body], mutators)
-    for path, line in (inner.later.reads | inner.now.reads).items() if inner.imported else ():
-        if imported := inner.imported.get(root(path)):
-            imported.reads[path] = line
-    local = (inner.now.bound - inner.declared_global) | {each.arg for each in arguments}
-    _enclose(inner, local, names, names.later, inner.depth + 1)
-
-    changed = [(at, each.arg) for at, each in enumerate(arguments) if each.arg in inner.now.changed]
-    if changed and not isinstance(node, ast.Lambda):
-        mutators.functions[node.name] = {key for pair in changed for key in pair}
-        if changed[0] == (0, "self"):
-            mutators.methods.add(node.name)
-
-    written = [*(each.annotation for each in arguments), getattr(node, "returns", None)]
-    annotations = [each for each in written if each]
-    names.annotations += annotations
-    return [*_decorated(node, names), *node.args.defaults, *node.args.kw_defaults, *annotations]
-
-
-def _comprehension(node: ast.GeneratorExp, names: Names, mutators: Mutators) -> list[ast.AST]:
-    first = node.generators[0]
-    parts = [*ast.iter_child_nodes(node), first.target, *first.ifs]
-    inner = scan((part for part in parts if part is not first), mutators)
-    targets = scan([each.target for each in node.generators], mutators).now.bound
-    _enclose(inner, targets, names, names.now, inner.depth)
-    return [first.iter]
-
-
-def _class(node: ast.ClassDef, names: Names, mutators: Mutators) -> list[ast.AST]:
-    inner = scan(node.body, mutators)
-    inner.now.bound.clear()  # they are the class's, yet hide no global from its methods
-    _enclose(inner, set(), names, names.now, 2)
-    return [*_decorated(node, names), *node.bases, *node.keywords]
-
-
-_SCOPES: dict[object, Any] = {
-    **dict.fromkeys([ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda], _function),
-    **dict.fromkeys([ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp], _comprehension),
-    ast.ClassDef: _class,
-}
 
 
 def _decorated(node: Definition | ast.ClassDef, names: Names) -> list[ast.expr]:

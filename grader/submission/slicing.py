@@ -161,10 +161,10 @@ class Slicer:
 def _onward(step: Step, use: Use) -> list[Use]:
     """What using the step's value reads in its turn."""
     written = use.written or root(use.path)
-    if step.imported:
-        return _imported(step.imported, use.path, written)
     uses = [Use(step.module, path, use.position, use.horizon) for path in step.latent]
-    if isinstance(step.value, ast.Name):
+    if step.imported:
+        uses += _imported(step.imported, use.path, written)
+    elif isinstance(step.value, ast.Name):
         uses.append(Use(step.module, step.value.id, step.index, step.horizon, written))
     return uses
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.submission.collect import MAX_BYTES, MB, suffix
-from grader.submission.ipython import PYTHON_CELL_MAGIC, restore_colab_magics
+from grader.submission.ipython import PYTHON_CELL_MAGIC, restore_magics
 from grader.submission.program import Place
 
 MAX_CODE_CHARACTERS = MAX_BYTES[".py"]
@@ -69,7 +69,7 @@ def from_file(file: str, data: bytes) -> list[Source]:
     except (SyntaxError, ValueError, LookupError):
         raise _not_text(file) from None
     _check(file, text)
-    return [Source(file, file, restore_colab_magics(text).split("\n"), [0], [None])]
+    return [Source(file, file, restore_magics(text).split("\n"), [0], [None])]
 
 
 def from_cells(file: str, cells: list[str]) -> list[Source]:
