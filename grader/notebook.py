@@ -1,6 +1,10 @@
 """Grade from within Jupyter or Colab, with no notebook file."""
 
+import re
 from pathlib import Path
+from typing import Any
+
+from click import unstyle
 
 from grader.assignment.locate import choose
 from grader.assignment.store import open_assignment
@@ -37,7 +41,8 @@ def grade(assignment: str | Path | None = None, *, data: str | Path | None = Non
     if not (shell := get_ipython()):
         raise InputError("grade() is for Jupyter and Colab. For a file, run `grade FILE`.")
     try:
-        submission = read_cells("notebook", shell.history_manager.input_hist_raw[1:])
+        history = shell.history_manager
+        submission = read_cells("notebook", history.input_hist_raw[1:], _stops(history))
         folder = choose(str(assignment or ""), submission.names())
         opened = open_assignment(folder, Path(data) if data else None)
         with Launcher([folder]) as launcher:
@@ -46,3 +51,16 @@ def grade(assignment: str | Path | None = None, *, data: str | Path | None = Non
     except GradeError as error:  # a traceback through the grader would tell a student nothing
         print(f"grade: {error}")
         return None
+
+
+def _stops(history: Any) -> dict[int, int]:
+    """The line at which each cell that raised was stopped. Only IPython 9 keeps the tracebacks."""
+    stops = {}
+    for count, error in getattr(history, "exceptions", {}).items():
+        cell = "".join(history.input_hist_raw[count : count + 1])
+        # IPython's line numbers leave out a cell magic, and blank lines at the top.
+        top = cell.removesuffix(re.sub(r"\A\s*(%%.*\s*)?", "", cell))
+        frame = "File <timed exec>:" if top.strip() else rf"Cell In\[{count}\], line "
+        if lines := re.findall(rf"(?m)^{frame}(\d+)$", unstyle("\n".join(error["traceback"]))):
+            stops[count] = top.count("\n") + int(lines[-1])
+    return stops

@@ -78,7 +78,9 @@ class Module:
         self._scan = Scanner().scan
         self._latent: dict[str, frozenset[str]] = {}
         self._views: dict[str, str] = {}
-        self._flatten(body, None)
+        # A block that an error stopped has run in part, and counts.
+        ends = {node: node.lineno if hasattr(node, "body") else node.end_lineno for node in body}
+        self._flatten([node for node in body if ends[node] not in source.unrun], None)
         for step in self.steps:
             now, later = step.names.now, step.names.later
             for name in now.called:

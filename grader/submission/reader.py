@@ -2,6 +2,7 @@
 
 import ast
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -30,7 +31,7 @@ class Submission(Struct):
 
     work: Work
     project: Project
-    # Why some files could not be read, a sentence each.
+    # Why some code could not be read or does not count, a sentence each.
     unreadable: list[str] = []
 
     def names(self) -> set[str]:
@@ -56,13 +57,17 @@ def read(work: Work) -> Submission:
     return Submission(work, link(modules), complaints)
 
 
-def read_cells(student: str, cells: list[str]) -> Submission:
-    """Reads the raw cells of a live IPython session, numbered from 1."""
+def read_cells(student: str, cells: list[str], stops: dict[int, int] | None = None) -> Submission:
+    """Reads the raw cells of a live IPython session, numbered from 1. `stops` has, for a cell
+    that raised, the line that did."""
     with _shallow("A cell"):
-        modules = [Module(source) for source in from_cells("notebook", cells)]
+        modules = [Module(source) for source in from_cells("notebook", cells, stops or {})]
     if not modules:
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
-    return Submission(Work(student, {}), link(modules))
+    source, note = modules[0].source, "`{}` in {} does not count: an error stopped its cell first."
+    last = {m[1]: at for at, s in enumerate(source.lines, 1) if (m := re.match(r"def (\w+)", s))}
+    lost = [note.format(n, where(source.place(at))) for n, at in last.items() if at in source.unrun]
+    return Submission(Work(student, {}), link(modules), lost)
 
 
 @contextmanager

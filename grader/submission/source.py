@@ -25,6 +25,8 @@ class Source(Struct):
     # The index in `lines` at which each cell starts, and its number. A script is one cell.
     starts: list[int]
     cells: list[int | None]
+    # In a live kernel, the lines from which on an error stopped a cell.
+    unrun: set[int] = set()
 
     def place(self, line: int) -> Place:
         index = max(0, min(line, len(self.lines)) - 1)
@@ -63,7 +65,7 @@ def from_file(file: str, data: bytes) -> list[Source]:
     # Browsers save a notebook under whatever name they are given.
     renamed = re.match(rb'\s*\{\s*"(cells|nbformat)"\s*:', data)
     if renamed or (suffix(file) == ".ipynb" and data):
-        return from_cells(file, _cells(file, data))
+        return from_cells(file, _cells(file, data), {})
     try:
         text = decode_source(data)
     except (SyntaxError, ValueError, LookupError):
@@ -72,7 +74,7 @@ def from_file(file: str, data: bytes) -> list[Source]:
     return [Source(file, file, restore_magics(text).split("\n"), [0], [None])]
 
 
-def from_cells(file: str, cells: list[str]) -> list[Source]:
+def from_cells(file: str, cells: list[str], stops: dict[int, int]) -> list[Source]:
     """The notebook's own module, then any that it writes."""
     _check(file, "".join(cells))
     sources = {file: Source(file, file, [], [], [])}
@@ -89,6 +91,8 @@ def from_cells(file: str, cells: list[str]) -> list[Source]:
         source.starts.append(len(source.lines))
         source.cells.append(number)
         source.lines += re.split(r"\r\n?|\n", text)
+        if number in stops:
+            source.unrun.update(range(source.starts[-1] + stops[number], len(source.lines) + 1))
     return [source for source in sources.values() if source.lines]
 
 
