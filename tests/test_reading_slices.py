@@ -60,6 +60,8 @@ GIVES_3 = {
     "dataclass": "from dataclasses import dataclass\n@dataclass\nclass A:\n k: Number = 3\n"
     "def sigmoid(z): return A().k",
     "builtin not unmade": "def sigmoid(z): return sum([1, 2])\nsum = 0\nsum += boom()",
+    "builtin replaced": "import numpy\nabs, sum = numpy.abs, numpy.sum\n"
+    "def sigmoid(z): return sum([[1], [2]])",
     "builtin as a constant": "sum = sum([1, 2])\ndef sigmoid(z): return sum",
     "redefined in blocks": "K = 0\ndef f(): return K\nif 0:\n def f(): return 1\na = f()\nK = 3\n"
     "b = f()\nK = 0\nc = f()\ndef sigmoid(z): return a + b + c",

@@ -129,12 +129,9 @@ class _Finder:
 
     def _named(self, module: Module, name: str) -> Candidate | None:
         """The last definition of the name, unless an earlier one suits the template better."""
-        steps = dict.fromkeys(
-            [self.project.binding(module, name), *module.bindings.get(name, [])[::-1]]
-        )
-        found = [
-            c for step in steps if step and step.callable and (c := self._candidate(step, name))
-        ]
+        steps = [self.project.binding(module, name), *reversed(module.bindings.get(name, []))]
+        every = (self._candidate(s, name) for s in dict.fromkeys(steps) if s and s.callable)
+        found = [each for each in every if each]
         latest = next(iter(found), None)
         if not latest or (latest.fit.in_order and not (latest.blank and latest.step.parent)):
             return latest
@@ -168,9 +165,7 @@ class _Finder:
                 node = node.args[0]
             if isinstance(node, Definition):
                 return step, node
-            inner = isinstance(node, ast.Name) and self.project.origin(
-                step.module, node.id, step.index
-            )
+            inner = self.project.origin(step.module, getattr(node, "id", ""), step.index)
             if not inner or not inner.callable or inner.imported:
                 break
             step = inner

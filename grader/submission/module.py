@@ -82,14 +82,6 @@ class Module:
         ends = {node: node.lineno if hasattr(node, "body") else node.end_lineno for node in body}
         self._flatten([node for node in body if ends[node] not in source.unrun], None)
         for step in self.steps:
-            now, later = step.names.now, step.names.later
-            for name in now.called:
-                self.callers[name].append(step)
-            for name in later.called:
-                self.wrappers[name].append(step)
-            for name in later.bound | later.changed:
-                self.writers[name].append(step)
-        for step in self.steps:
             self._record(step)
 
     def _add(self, node: ast.stmt, names: Names, parent: Step | None) -> Step:
@@ -97,23 +89,31 @@ class Module:
         step = Step(self, index, node, names, parent, horizon=index)
         step.error = self.errors.get(node.lineno)
         self.steps.append(step)
+        for name in names.now.called:
+            self.callers[name].append(step)
+        for name in names.later.called:
+            self.wrappers[name].append(step)
+        for name in names.later.bound | names.later.changed:
+            self.writers[name].append(step)
         if parent:
             parent.children.append(step)
         return step
 
     def _flatten(self, body: list[ast.stmt], parent: Step | None) -> None:
         for node in body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for imported in (Import(node, alias) for alias in node.names):
-                    names = Names(Effects(bound={imported.bound}), imports=[imported])
-                    self._add(node, names, parent).imported = imported
-            elif isinstance(node, ast.If) and not parent and _is_main_guard(node.test):
-                self._flatten(node.body, None)
-            elif isinstance(node, ast.If | ast.For | ast.While | ast.With | ast.Try):
-                self._block(node, parent)
-            else:
-                bare = isinstance(node, ast.AnnAssign) and not node.value
-                self._add(node, Names() if bare else self._scan([node]), parent)
+            match node:
+                case ast.Import() | ast.ImportFrom():
+                    for imported in (Import(node, alias) for alias in node.names):
+                        names = Names(Effects(bound={imported.bound}), imports=[imported])
+                        self._add(node, names, parent).imported = imported
+                case ast.If(ast.Compare()) if not parent and ast.unparse(node.test) in _MAIN_GUARDS:
+                    self._flatten(node.body, None)
+                case ast.If() | ast.For() | ast.While() | ast.With() | ast.Try():
+                    self._block(node, parent)
+                case ast.AnnAssign(value=None):  # it binds nothing
+                    self._add(node, Names(), parent)
+                case _:
+                    self._add(node, self._scan([node]), parent)
 
     def _block(self, node: ast.stmt, parent: Step | None) -> None:
         handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
@@ -173,9 +173,10 @@ class Module:
                 self._views[name] = self._views.get(whole, whole)
 
     def _is_called(self, name: str, step: Step) -> bool:
+        wrappers = self.wrappers.get(name, [])
         if earlier := self.bindings.get(name):
-            return earlier[-1].callable and (name in self.wrappers or name in step.names.now.called)
-        return name in self.wrappers and name in vars(builtins)
+            return earlier[-1].callable and bool(wrappers or name in step.names.now.called)
+        return name in vars(builtins) and bool(wrappers) and wrappers[0].index < step.index
 
     def _is_callable(self, node: ast.AST) -> bool:
         match node:
@@ -197,10 +198,6 @@ class Module:
                 wraps = len(node.args) == 1 and self._is_callable(node.args[0])
                 return wraps or last_name(node.func) in _FUNCTION_MAKERS
         return False
-
-
-def _is_main_guard(test: ast.expr) -> bool:
-    return isinstance(test, ast.Compare) and ast.unparse(test) in _MAIN_GUARDS
 
 
 def _returns_code(node: ast.stmt) -> bool:

@@ -4,6 +4,7 @@ import ast
 import builtins
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -44,7 +45,7 @@ class Slicer:
     ) -> None:
         chosen = {(each.step.module, each.name): each.step for each in functions.values()}
         self.project = Project(project.modules, chosen)
-        self._graded = {step for each in functions.values() for step in (each.step, each.origin)}
+        graded = {step for each in functions.values() for step in (each.step, each.origin)}
         # The template names of those that a stand-in can replace: by step, by name, and by a name
         # that is never bound.
         self._steps: dict[Step | None, str] = {}
@@ -59,7 +60,7 @@ class Slicer:
             elif not (function.several and function.part is not None):
                 self._steps |= {function.step: name, function.origin: name}
                 self._names |= {name: name, function.name: name}
-        self._changes: dict[tuple[Module, str], list[Step]] = {}
+        self._changes_to = cache(partial(_changes, graded))
         self._lookups = 0
 
     def reach(self, function: Candidate) -> Reach:
@@ -142,26 +143,24 @@ class Slicer:
         reach.sure |= {(step, use.path): sure for step in found if step.index < shared}
         return found, sure
 
-    def _changes_to(self, module: Module, name: str) -> list[Step]:
-        """The steps that change the value, also by calling a function that binds or changes it."""
-        if (module, name) not in self._changes:
-            steps = set(module.changes.get(name, ()))
-            functions = list(module.writers.get(name, ()))
-            seen = set(functions)
-            for function in functions:
-                # A graded function's own log is no reason to run the training that fills it.
-                for callee in () if function in self._graded else function.names.now.bound:
-                    steps.update(module.callers.get(callee, ()))
-                    functions += [s for s in module.wrappers.get(callee, ()) if s not in seen]
-                    seen.update(module.wrappers.get(callee, ()))
-            self._changes[module, name] = sorted(steps, key=by_index)
-        return self._changes[module, name]
+
+def _changes(graded: set[Step], module: Module, name: str) -> list[Step]:
+    """The steps that change the value, also by calling a function that binds or changes it."""
+    steps = set(module.changes.get(name, ()))
+    functions, seen = list(module.writers.get(name, ())), set[str]()
+    # A graded function's own log is no reason to run the training that fills it.
+    for function in (each for each in functions if each not in graded):
+        for callee in function.names.now.bound - seen:
+            seen.add(callee)
+            steps.update(module.callers.get(callee, ()))
+            functions += module.wrappers.get(callee, ())
+    return sorted(steps, key=by_index)
 
 
 def _onward(step: Step, use: Use) -> list[Use]:
     """What using the step's value reads in its turn."""
     written = use.written or root(use.path)
-    uses = [Use(step.module, path, use.position, use.horizon) for path in step.latent]
+    uses = [Use(step.module, path, use.position, use.horizon) for path in sorted(step.latent)]
     if step.imported:
         uses += _imported(step.imported, use.path, written)
     elif isinstance(step.value, ast.Name):

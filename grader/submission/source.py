@@ -12,8 +12,6 @@ from grader.submission.collect import MAX_BYTES, MB, suffix
 from grader.submission.ipython import PYTHON_CELL_MAGIC, restore_magics
 from grader.submission.program import Place
 
-MAX_CODE_CHARACTERS = MAX_BYTES[".py"]
-
 
 class Source(Struct):
     """The text of one module. A notebook's cells follow each other in `lines`."""
@@ -111,8 +109,8 @@ def _cells(file: str, data: bytes) -> list[str]:
 
 
 def _check(file: str, text: str) -> None:
-    if len(text) > MAX_CODE_CHARACTERS:
-        limit = MAX_CODE_CHARACTERS // MB
+    if len(text) > MAX_BYTES[".py"]:
+        limit = MAX_BYTES[".py"] // MB
         raise InputError(f"{file} holds more than {limit} MB of code; hand it in without data.")
     if not text.strip():
         raise InputError(f"{file} is empty: it holds no code. Save your work and try again.")
