@@ -12,6 +12,7 @@ GIVES_3 = {
     "constants": "A, B = 1, 2\nboom()\nC = A + B\ndef sigmoid(z): return C",
     "shadowing": "z = boom()\nk = boom()\ndef sigmoid(z):\n k = 3\n return [k for z in [0]][0]",
     "comprehension": "x = [3]\ndef sigmoid(z): return [x for x in x][0]",
+    "nested": "def sigmoid(z): return " + "[x for x in " * 40 + "[3]" + "]" * 40 + "[0]",
     "default": "K = 3\ndef sigmoid(z, k=K): return k\nK = boom()",
     "dead definition": "@boom\ndef sigmoid(z): return 0\ndef sigmoid(z): return 3",
     "later constant": "K = boom()\ndef sigmoid(z): return K\nK = 3",
