@@ -9,8 +9,9 @@ import sys
 def main() -> None:
     # The collector would only re-scan the modules as they load. Long runs turn it on again.
     gc.disable()
-    # numpy would start a thread for each core: slow to start, and unsafe to fork.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    from grader.sandbox.scratch import ONE_THREAD
+
+    os.environ.update(ONE_THREAD)
     status = 3
 
     @atexit.register

@@ -10,14 +10,6 @@ REFERENCE = _SHIPPED / "reference"
 DATA = _SHIPPED / "data"
 
 
-def spreadsheet_text(content: bytes) -> str | None:
-    """A table's text, in any encoding that spreadsheets save; None if it is no text."""
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    return None if best is None else str(best)
-
-
 def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
     """Replace a file in one step, so that no reader and no crash ever meets half of it."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")

@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.files import spreadsheet_text
 
 MAX_BYTES = 50_000_000
 MAX_TITLE_ROWS = 30
@@ -89,6 +88,8 @@ def squashed(text: str) -> str:
 
 
 def _text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -96,10 +97,11 @@ def _text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table.")
-    text = spreadsheet_text(content)
+    encodings = ["utf_8", "utf_16", "cp1252"]  # all that spreadsheets save
+    text = from_bytes(content, cp_isolation=encodings, threshold=10).best()
     if text is None or content.startswith(_WORKBOOKS):
         raise InputError(f"{path} is not a text file. Save it as “CSV UTF-8”.")
-    return text
+    return str(text)
 
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, Row]]:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Raw, Struct, msgpack
 
 from grader.picture import Picture
+from grader.sandbox.limits import DEFAULT_MEMORY
 from grader.sandbox.protocol import Answer, Call, Target
 from grader.signature import Signature
 from grader.values import decode, last_float, unwrapped
@@ -32,7 +33,7 @@ class Rules(Struct):
     must_change: list[str] = []
     forbid: list[str] = []
     seconds: float = 3
-    memory: int = 512
+    memory: int = DEFAULT_MEMORY
 
 
 class Case(Struct, array_like=True, dict=True):

@@ -19,6 +19,7 @@ from grader.result import Result
 from grader.sandbox.launcher import Launcher
 from grader.submission.collect import collect
 from grader.submission.reader import read
+from grader.submission.source import is_code
 
 
 def grade_one(
@@ -84,7 +85,8 @@ def _on_every_save(path: Path, grade: Callable[[], object], quiet: bool) -> None
         click.echo("\nWatching for changes. Ctrl-C stops.", err=True)
 
     def is_work(_: object, changed: str) -> bool:
-        return changed.lower().endswith((".py", ".ipynb", path.name.lower()))
+        same = Path(changed).name.lower() == path.name.lower()
+        return is_code(changed) if path.is_dir() else same
 
     gc.freeze()
     gc.enable()

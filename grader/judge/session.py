@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from grader.assignment.key import Assignment
 from grader.errors import GradeError
 from grader.sandbox.child import Child, Stopped
-from grader.sandbox.launcher import DEFAULT_MEMORY, Launcher
-from grader.sandbox.limits import Budget
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import DEFAULT_MEMORY, Budget
 from grader.sandbox.protocol import (
     Answer,
     Answers,

@@ -12,10 +12,8 @@ from grader.errors import GradeError
 from grader.files import REFERENCE
 from grader.sandbox import forking, scratch
 from grader.sandbox.child import Child, Process, Stopped
-from grader.sandbox.limits import Budget, Watcher
+from grader.sandbox.limits import DEFAULT_MEMORY, Budget, Watcher
 from grader.sandbox.protocol import Load, Loaded, Probe, Probed
-
-DEFAULT_MEMORY = 512
 
 
 class Confinement(Struct):

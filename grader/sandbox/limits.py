@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from grader.sandbox.confine import MEGABYTE
 
+DEFAULT_MEMORY = 512  # megabytes
 TICK = 0.05
 # Time is counted in CPU seconds, so that a busy machine fails nobody. Sleeping uses none, so it
 # has an allowance of the same size, and the wall clock is only the last resort.

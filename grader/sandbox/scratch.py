@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import count
 
 DECOY = "decoy"  # a private file beside the scratch folders, for the canary to try
+# numpy would start a thread for each core: slow to start, and unsafe to fork.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
