@@ -91,12 +91,16 @@ if __name__ == "__main__":
     parser = options(__doc__)
     parser.add_argument("--venvs", type=os.path.abspath, required=True, help="made if missing")
     parser.add_argument("--only", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--plain", action="store_true", help="the peers' checks are not tuned")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--class-size", type=int, default=200)
     parser.add_argument("--slow-class-size", type=int, default=24, help=f"for {', '.join(SLOW)}")
     args = parser.parse_args()
     sizes = defaultdict(lambda: args.class_size)
     sizes.update(dict.fromkeys(SLOW, min(args.class_size, args.slow_class_size)))
+    os.environ.pop("PLAIN", None)
+    if args.plain:
+        os.environ["PLAIN"] = "1"
     with workspace():
         peers = [PEERS[name](args.venvs) for name in args.only]
         times = race(args, peers, sizes)

@@ -1,13 +1,18 @@
 """The six checks that every peer runs, for a point each. `work` maps names to a student's code.
 
 Like `grade`, the peers get their cases and right answers ready made: running this file stores them.
+With PLAIN set, the checks are as people usually write them: they ask the reference for each answer,
+and training imports scipy first.
 """
 
+import os
 import pickle
 from pathlib import Path
 
 import numpy as np
+import solution
 
+PLAIN = "PLAIN" in os.environ
 HERE = Path(__file__).parent
 FUNCTIONS = ["sigmoid", "mapfeature", "J_reg", "Gradient", "predict"]
 NAMES = [*FUNCTIONS, "training"]
@@ -22,7 +27,8 @@ def agree(function, arguments, expected):
 def train(work, x1, x2, y):
     x = work["mapfeature"](x1, x2, 6)
     theta = np.zeros(x.shape[1])
-    work["J_reg"](theta, x, y, 1)  # a blank function ends the check here, before scipy is paid for
+    if not PLAIN:
+        work["J_reg"](theta, x, y, 1)  # a blank function ends the check before scipy is paid for
     from scipy.optimize import fmin_ncg
 
     theta = fmin_ncg(work["J_reg"], theta, work["Gradient"], args=(x, y, 1), maxiter=400, disp=0)
@@ -36,7 +42,7 @@ def check(name, work, kinds=("fixed", "random")):
         return
     for kind in kinds:
         for arguments, expected in KEY[kind, name]:
-            agree(work[name], arguments, expected)
+            agree(work[name], arguments, vars(solution)[name](*arguments) if PLAIN else expected)
 
 
 def arguments_for(name, theta, x, y, lambdaa):
@@ -64,8 +70,6 @@ def make_key(reference):
 
 
 if __name__ == "__main__":
-    import solution
-
     (HERE / "key.pickle").write_bytes(pickle.dumps(make_key(vars(solution))))
 else:
     KEY = pickle.loads((HERE / "key.pickle").read_bytes())

@@ -6,7 +6,7 @@ sandbox = run()
 sandbox.data["check"] = lambda name: chips.check(name, sandbox.data)
 blank = False
 for name in chips.NAMES:
-    if name == "training" and not blank:
+    if name == "training" and (chips.PLAIN or not blank):
         # The sandbox forgets what is imported inside it, and each student would pay again.
         import scipy.optimize  # noqa: F401
     call("check", name)
