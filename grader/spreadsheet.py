@@ -1,9 +1,9 @@
-"""Reads tables as people and spreadsheets save them: data sets, rosters and manual marks."""
+"""Reads tables as people and spreadsheets save them, such as rosters and manual marks."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -13,8 +13,6 @@ from grader.errors import InputError
 
 MAX_BYTES = 50_000_000
 MAX_TITLE_ROWS = 30
-# The comma comes late, as it is also a decimal mark.
-SEPARATORS = ";\t|,"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Row = list[str]
@@ -23,7 +21,7 @@ Row = list[str]
 class Sheet(Struct):
     path: Path
     header: Row
-    # Under their line numbers.
+    # The rows that are not empty, each as long as the header, under their line numbers.
     rows: dict[int, Row]
 
     def columns(self, *titles: str) -> list[int]:
@@ -39,55 +37,39 @@ class Sheet(Struct):
 
 
 def read_sheet(path: Path, titles: Collection[str], needs: str) -> Sheet:
-    """The table whose header has one of these titles, which `needs` describes."""
+    """The table that starts at the first row with one of these titles, which `needs` describes."""
+    text = read_text(path)
 
-    def fit(row: Row) -> int:
-        is_header = sum(map(bool, row)) > 1 and Sheet(path, row, {}).columns(*titles)
-        return len(row) if is_header else 0
-
-    if not (rows := read_rows(path, fit)):
-        raise InputError(f"{path} has no header row with {needs}.")
-    header = rows[min(rows)]
-    return Sheet(path, header, {line: row for line, row in rows.items() if row != header})
-
-
-def read_rows(
-    path: Path, fit: Callable[[Row], float], separators: str = SEPARATORS
-) -> dict[int, Row]:
-    """The rows that are not empty, under their line numbers, and all as long as the first.
-
-    `fit` is 0 for a title above the table. The separator under which the first row fits best wins.
-    """
-    text = _text(path)
-
-    def start(separator: str) -> tuple[float, int, str]:
-        top = islice(_rows(text, separator), MAX_TITLE_ROWS)
-        return next(((fit(row), line, separator) for line, row in top if fit(row)), (0, 0, ""))
+    def header_at(separator: str) -> Row:
+        top = (row for _, row in islice(_rows(text, separator), MAX_TITLE_ROWS))
+        wide = (row for row in top if sum(map(bool, row)) > 1)
+        return next((row for row in wide if Sheet(path, row, {}).columns(*titles)), [])
 
     try:
-        fits, first, separator = max(map(start, separators), key=lambda found: found[0])
-        if not fits:
-            return {}
+        separator = max(",;\t|", key=lambda each: len(header_at(each)))
+        if not (header := header_at(separator)):
+            raise InputError(f"{path} has no header row with {needs}.")
         # Strictly, or a quote left open would swallow the rows below it.
-        strict = _rows(re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text), separator, strict=True)
-        rows = {line: row for line, row in strict if line >= first and any(row)}
+        rows = _rows(re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text), separator, strict=True)
+        next(row for _, row in rows if row == header)
+        body = {line: row for line, row in rows if any(row) and row != header}
     except csv.Error as error:
         raise InputError(f"{path} is not sound CSV ({error}). Check its quotes.") from None
-    width = len(rows[first])
-    for line, row in rows.items():
-        if any(row[width:]):
+    for line, row in body.items():
+        if any(row[len(header) :]):
             raise InputError(
-                f"{path}, line {line}, has more cells than line {first}. "
+                f"{path}, line {line}, has more cells than the header. "
                 f'Put a cell that holds “{separator}” in "quotes".'
             )
-    return {line: (row + [""] * width)[:width] for line, row in rows.items()}
+        body[line] = (row + [""] * len(header))[: len(header)]
+    return Sheet(path, header, body)
 
 
 def squashed(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     try:
@@ -105,6 +87,6 @@ def _text(path: Path) -> str:
 
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, Row]]:
-    lines = io.StringIO(text.expandtabs() if separator == " " else text, newline="")
+    lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)

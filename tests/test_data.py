@@ -19,10 +19,10 @@ SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "spaces": CLEAN.replace(",", "   ").encode(),
-    "spaces and tabs, with decimal commas": CLEAN.replace(",", " \t ", 1)
-    .replace(",", " ")
-    .replace(".", ",")
-    .encode(),
+    "tabs to line the columns up": CLEAN.replace(",", "\t\t", 1).replace(",", "\t").encode(),
+    "a title in quotes": f'"Chips" tested\n{CLEAN}'.encode(),
+    "full-width commas": CLEAN.replace(",", "\N{FULLWIDTH COMMA}").encode(),
+    "many empty rows first": ("\n" * 40 + CLEAN).encode(),
     "header": f"x1,x2,y\n{CLEAN}".encode(),
     "title and header": f"Résultats, exercise 2\n\nx1,x2,y\n{CLEAN}".encode("cp1252"),
     "empty rows and a last comma": CLEAN.replace("\n", ",\n,,,\n\n").encode(),
@@ -73,6 +73,8 @@ def test_a_comma_in_a_number_never_shifts_or_cuts_it(tmp_path):
     with pytest.raises(InputError, match="line 3, has more cells"):
         read(tmp_path, b"income,age\n150,30\n5,849,41\n", {"income": float, "age": float})
     assert read(tmp_path, b"x\n0,5\n1,25\n", {"x": float}).tolist() == [[0.5], [1.25]]
+    noted = read(tmp_path, b"income,age\n150,30,ask again\n", {"income": float, "age": float})
+    assert noted.tolist() == [[150, 30]]
 
 
 def test_a_point_that_may_part_thousands_is_refused(tmp_path):

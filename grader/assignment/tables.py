@@ -1,18 +1,20 @@
-"""Read a table of numbers and categories, as people really save one.
+"""Read a table of numbers and categories, as people really save one."""
 
-A checks.py imports this on every run, and seldom calls it, so the functions do the importing.
-"""
-
+import io
 import re
 import unicodedata
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from grader.errors import InputError
+from grader.spreadsheet import read_text, squashed
 
+_SEPARATORS = [",", ";", "\t", "|", r"\s+"]
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"}
-_NUMBER = r"[+-]?(\d+\.?|\d*[.,]\d+)(e[+-]?\d+)?"
+_NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}([.,]\d{3})+"
+_MAX_TITLE_ROWS = 20
 
 Columns = dict[str, type[float] | dict[str, float]]
 
@@ -25,8 +27,11 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     """
     import pandas as pd
 
-    table = _cells(path, list(columns), named)
-    if table is None or table.empty:
+    text = unicodedata.normalize("NFKC", read_text(path))
+    find = partial(_by_header, path) if named else _by_position
+    tables = (find(_cells(text, separator), list(columns)) for separator in _SEPARATORS)
+    table = next((table for table in tables if table is not None and len(table)), None)
+    if table is None:
         layout = "a header with the columns" if named else f"{len(columns)} columns of numbers:"
         raise InputError(
             f"{path.name} does not hold the table that this assignment needs, with {layout} "
@@ -41,42 +46,72 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     return pd.DataFrame(numbers).reset_index(drop=True)
 
 
-def _cells(path: Path, names: list[str], named: bool) -> Any:
-    """These columns as a DataFrame of text, indexed by line number; None if they are not there."""
+def _cells(text: str, separator: str) -> Any:
+    """Trimmed, lower-case cells, indexed by line number, without empty rows and columns."""
     import pandas as pd
 
-    from grader.spreadsheet import SEPARATORS, read_rows, squashed
+    lines = text.splitlines()
+    pattern = re.escape(separator) if len(separator) == 1 else separator
+    width = 1 + max((len(re.findall(pattern, line)) for line in lines), default=0)
+    try:
+        cells = pd.read_csv(
+            io.StringIO("\n".join(lines)),
+            sep=separator,
+            names=range(min(width, 1000)),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+        )
+    except ValueError:
+        return pd.DataFrame()
+    cells = cells.fillna("").apply(lambda column: column.str.strip().str.lower())
+    cells = cells.set_axis(range(1, len(cells) + 1)).replace("\N{MINUS SIGN}", "-", regex=True)
+    return cells.loc[(cells != "").any(axis=1), (cells != "").any(axis=0)]
 
-    titles = list(map(squashed, names))
 
-    def fit(row: list[str]) -> float:
-        if named:
-            return set(titles) <= set(map(squashed, row))
-        numbers = sum(bool(re.fullmatch(_NUMBER, _plain(cell))) for cell in row)
+def _by_header(path: Path, cells: Any, names: list[str]) -> Any:
+    for line, row in cells.head(_MAX_TITLE_ROWS).iterrows():
+        header = list(map(squashed, row))
+        if all(squashed(name) in header for name in names):
+            body, last = cells.loc[line + 1 :], max(at for at, title in enumerate(row) if title)
+            if (shifted := _first_shifted(body.iloc[:, last:])) and not last:
+                return None  # one column, so those are decimal commas
+            if shifted:
+                raise InputError(
+                    f"{path.name}, line {shifted}, has more cells than the header. "
+                    'Put a number that holds a comma in "quotes".'
+                )
+            positions = [header.index(squashed(name)) for name in names]
+            return body.iloc[:, positions].set_axis(names, axis=1)
+    return None
+
+
+def _first_shifted(cells: Any) -> int | None:
+    """Of the last column and those past the header: a line whose last value was pushed out.
+    Anything else out there is a note."""
+    if cells.shape[1] < 2:
+        return None
+    last, beyond = cells.iloc[:, 0], cells.iloc[:, 1]
+    numbers = last.str.fullmatch(_NUMBER) & beyond.str.fullmatch(_NUMBER)
+    return next(iter(cells.index[(beyond != "") & (numbers | beyond.isin(last))]), None)
+
+
+def _by_position(cells: Any, names: list[str]) -> Any:
+    for line, row in cells.head(_MAX_TITLE_ROWS).iterrows():
         # A row with a mistyped cell is still data, and is refused later, not taken for a title.
-        return numbers / sum(map(bool, row)) if numbers >= max(1, len(names) - 1) else 0
-
-    rows = read_rows(path, fit, f"{SEPARATORS} ")
-    cells = pd.DataFrame(
-        [list(map(_plain, row)) for row in rows.values()], list(rows), dtype=object
-    )
-    if named and rows:
-        header = list(map(squashed, rows[min(rows)]))
-        cells = cells.iloc[1:, list(map(header.index, titles))]
-    else:
-        cells = cells.loc[:, (cells != "").any(axis=0)]
-    return cells.set_axis(names, axis=1) if cells.shape[1] == len(names) else None
-
-
-def _plain(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
+        if row.str.fullmatch(_NUMBER).sum() >= max(1, len(names) - 1):
+            body = cells.loc[line:]
+            body = body.loc[:, (body != "").any(axis=0)]
+            return body.set_axis(names, axis=1) if body.shape[1] == len(names) else None
+    return None
 
 
 def _numbers(cells: Any, kind: Any, blanks: bool, decimal_comma: bool, path: Path) -> Any:
+    import numpy as np
     import pandas as pd
 
     numbers = pd.to_numeric(cells.str.replace(",", ".") if decimal_comma else cells, "coerce")
-    numbers = numbers.where(numbers.abs() < float("inf"))
+    numbers = numbers.where(np.isfinite(numbers))
     # 5.849 among whole numbers, and with no clear decimal beside it, may well be 5849.
     pointed = cells.str.contains(".", regex=False)
     if cells[pointed].str.fullmatch(_THOUSANDS).all() and numbers[~pointed].notna().any():

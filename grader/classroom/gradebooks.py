@@ -72,7 +72,7 @@ def brightspace(path: Path, wanted: str | None) -> Gradebook:
     for row in sheet.rows.values():
         row.append("#")
     ids, names = sheet.columns("OrgDefinedId", "Username"), _names(sheet)
-    kept = [*ids, item, len(sheet.header) - 1]
+    kept = [*sorted(ids), item, len(sheet.header) - 1]
     return Gradebook(sheet, item, points, ids + sheet.columns("Email"), names, kept)
 
 

@@ -28,7 +28,7 @@ def read_marks(path: Path, points: dict[str, float], students: Collection[str]) 
     from grader.spreadsheet import read_sheet
 
     needs = f"the columns {', '.join(COLUMNS)}"
-    sheet = read_sheet(path, ["student", "students"], needs)
+    sheet = read_sheet(path, ["student"], needs)
     columns = [sheet.column(title, f"{title}s") for title in COLUMNS]
     # With a column missing, another title may be its misspelling, and marks would be lost.
     if None in columns and sum(map(bool, sheet.header)) > len(set(columns) - {None}):
