@@ -84,26 +84,24 @@ def test_provided_code_may_not_lean_on_what_is_left_out(here):
     assert not (here / "mysubmission.py").exists()
 
 
-def test_a_provided_value_comes_with_the_statements_that_fill_it(here):
+def test_blocks_that_touch_a_provided_or_graded_name_stay_out(here):
     solution = """
-        import io
-        RATES = {}
-        RATES["a"] = 1
-        RATES.update(b=2)
+        RATES, LIMIT = {}, 3
+        def f(x): return _hidden(x)
         for key in "cd":
-            RATES[key] = 3
-        with io.StringIO("x y") as f:
-            WORDS = f.read().split()
-        def f(x): return "secret"
+            RATES[key] = "secret"
+        if LIMIT:
+            LIMIT = 4
+            def _hidden(x): return "secret"
+        try:
+            f = staticmethod(f)
+        except TypeError:
+            pass
         async def unused(): return "secret"
-        if __name__ == "__main__":
-            RATES["secret"] = f(1)
         """
-    write(here / "hw", solution=solution, checks='provided("RATES WORDS")\nexercise("f", 1)')
-    text, names = run("template", "hw", "--print").output, {}
-    exec(text, names)
-    assert (names["RATES"], names["WORDS"]) == ({"a": 1, "b": 2, "c": 3, "d": 3}, ["x", "y"])
-    assert "secret" not in text
+    write(here / "hw", solution=solution, checks='provided("RATES LIMIT")\nexercise("f", 1)')
+    text = run("template", "hw", "--print").output
+    assert "RATES, LIMIT = {}, 3" in text and "def f(x):" in text and "secret" not in text
 
 
 def test_empty_lines_within_a_statement_start_no_cell(here):

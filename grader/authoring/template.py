@@ -3,7 +3,6 @@
 import ast
 import io
 import json
-import re
 import tokenize
 from collections.abc import Collection
 from itertools import pairwise
@@ -34,11 +33,10 @@ class Outline:
                 row, column = token.start
                 self._bare[row - 1] = self._bare[row - 1][:column].rstrip()
         self.homes = {name: node for node in self.tree.body for name in _bound(node)}
-        self._made = {node: _bound(node, filling=True) for node in self.tree.body}
 
     def makers(self, name: str) -> list[ast.stmt]:
-        """The statements that bind this name or fill what it stands for."""
-        return [node for node, names in self._made.items() if name in names]
+        """The statements that bind this name."""
+        return [node for node in self.tree.body if name in _bound(node)]
 
     def needs(self, text: str) -> list[str]:
         """The solution's own definitions that this text refers to."""
@@ -124,23 +122,16 @@ def _end(node: ast.stmt) -> tuple[int, int]:
     return node.end_lineno or 0, node.end_col_offset or 0
 
 
-def _bound(node: ast.AST, filling: bool = False) -> list[str]:
-    """The names that a statement binds; with `filling`, also X in `X[k] = v` and `X.add(v)`."""
-    match node:
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-            return [name]
-        case ast.Name(name, ast.Store()):
-            return [name]
-        case (
-            ast.Subscript(whole, _, ast.Store())
-            | ast.Attribute(whole, _, ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(whole)))
-        ):
-            return re.findall(r"^\w+", ast.unparse(whole)) if filling else []
-        case ast.If(ast.Compare(ast.Name("__name__"))) | ast.comprehension() | ast.withitem():
-            return []
-    parts = node.body if isinstance(node, ast.For) else ast.iter_child_nodes(node)
-    return [name for part in parts for name in _bound(part, filling)]
+def _bound(node: ast.stmt) -> list[str]:
+    """The names that a definition or an assignment binds. Blocks are left out, since one that
+    sets a provided name may hold parts of the solution too."""
+    if isinstance(node, (*_DEFINITION, ast.AsyncFunctionDef)):
+        return [node.name]
+    if isinstance(node, ast.For):
+        return []
+    targets = getattr(node, "targets", [getattr(node, "target", getattr(node, "name", None))])
+    parts = (part for target in targets if target for part in ast.walk(target))
+    return [p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)]
 
 
 def _import(node: ast.stmt, used: set[str]) -> str:
