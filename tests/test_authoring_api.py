@@ -301,3 +301,10 @@ def test_loops_can_be_forbidden(assignment, body, status):
         checks="exercise('total', 1, forbid='for while').given(n=st.integers(0, 9))",
     )
     assert statuses(judge(f"def total(n):\n    {body}\n")) == {"total": status}
+
+
+def test_an_array_may_be_resized_in_place(tmp_path, shared_launcher):
+    solution = "def grow(x):\n    x.resize(len(x) + 1, refcheck=False)\n"
+    checks = 'exercise("grow", 1, must_change="x").given(x=floats("n"))'
+    judge = judge_by(write(tmp_path, solution=solution, checks=checks), shared_launcher)
+    assert statuses(judge(solution)) == {"grow": "passed"}

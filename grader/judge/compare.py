@@ -29,8 +29,8 @@ class Alignment:
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.got: list[bytes] = []
-        self.want: list[bytes] = []
+        self.got: list[Array] = []
+        self.want: list[Array] = []
 
     def add(self, got: Any, want: Any, where: str = "") -> None:
         if isinstance(got, Opaque) or (self.rules.strict and _kind(got) != _kind(want)):
@@ -50,17 +50,16 @@ class Alignment:
         wanted = raw_floats(want)
         # The floats come last, so two encodings that start alike have one type and one shape.
         if wanted and got[: -len(wanted[1])] == want[: -len(wanted[1])]:
-            self.got.append(got[-len(wanted[1]) :])
-            self.want.append(wanted[1])
+            self.got.append(np.frombuffer(got[-len(wanted[1]) :]))
+            self.want.append(np.frombuffer(wanted[1]))
         else:
             self.add(view(got), view(want))
 
-    def floats(self) -> tuple[Array, Array]:
-        return np.frombuffer(b"".join(self.got)), np.frombuffer(b"".join(self.want))
-
     def wrong(self) -> Array:
         """For each float that was set aside, whether it is out of tolerance."""
-        return ~close(*self.floats(), self.rules) if self.want else np.zeros(0, bool)
+        if not self.want:
+            return np.zeros(0, bool)
+        return ~close(np.concatenate(self.got), np.concatenate(self.want), self.rules)
 
     def _add_numbers(self, got: Any, want: Any, where: str) -> None:
         found, wanted = as_numbers(got), np.asarray(want)
@@ -72,12 +71,9 @@ class Alignment:
             needed = f"have shape {wanted.shape}" if wanted.ndim else "be one number"
             form = f"has shape {found.shape}" if found.ndim else "is one number"
             raise WrongForm(f"{form}{_at(where)}; it should {needed}")
-        if wanted.dtype.kind == "f" and found.dtype.kind != "c":
-            self.got.append(found.astype(float, copy=False).tobytes())
-            self.want.append(wanted.astype(float, copy=False).tobytes())
-        elif wanted.dtype.kind in "fc":
-            if not close(found.ravel(), wanted.ravel(), self.rules).all():
-                raise Mismatch(f"is wrong{_at(where)}")
+        if wanted.dtype.kind in "fc":
+            self.got.append(found.ravel())
+            self.want.append(wanted.ravel())
         elif found.ravel().tolist() != wanted.ravel().tolist():
             raise Mismatch(f"is wrong{_at(where)}")
 
@@ -154,8 +150,7 @@ def agree(got: Sequence[bytes], want: Sequence[bytes], rules: Rules) -> list[boo
                 verdicts[index] = False
             owners += [index] * (len(alignment.want) - len(owners))
     if (wrong := alignment.wrong()).any():
-        counts = [len(part) // 8 for part in alignment.want]
-        for index in set(np.repeat(owners, counts)[wrong].tolist()):
+        for index in set(np.repeat(owners, [len(part) for part in alignment.want])[wrong].tolist()):
             verdicts[index] = False
     return verdicts
 
@@ -168,7 +163,7 @@ def mismatch(got: Any, want: Any, rules: Rules) -> Mismatch | None:
         return error
     if not (wrong := alignment.wrong()).any():
         return None
-    found = alignment.floats()[0][wrong]
+    found = np.concatenate(alignment.got)[wrong]
     if np.isnan(found).any():
         return Mismatch("is nan, not a number" if wrong.size == 1 else "holds nan, not a number")
     if len(alignment.want) > 1 or wrong.size == 1:

@@ -66,11 +66,11 @@ def _matches_family(
             doubled.add_encoded(mistake.doubled[at].value, plain)
     except Mismatch:
         return False
-    if not student.got or list(map(len, student.want)) != list(map(len, doubled.want)):
+    if not student.got:
         return False
-    got, at_one = student.floats()
+    got, at_one = np.concatenate(student.got), np.concatenate(student.want)
     with np.errstate(all="ignore"):
-        slope = doubled.floats()[0] - at_one
+        slope = np.concatenate(doubled.got) - at_one
         weighted = slope / (1 + np.abs(got)) ** 2
         k = 1 + (weighted @ (got - at_one)) / (weighted @ slope)
         return bool(k > 1e-9 and close(got, at_one + (k - 1) * slope, exercise.rules).all())

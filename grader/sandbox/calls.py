@@ -30,7 +30,7 @@ def perform(
     before: list[object] = []
     for each in given:
         if isinstance(each, tuple):  # the commonest by far, and already its own snapshot
-            values.append(np.ndarray(each[0], FLOAT, bytearray(each[1])))
+            values.append(np.ndarray(each[0], FLOAT, each[1]).copy())
             before.append(each)
         else:
             values.append(value := decode(each))

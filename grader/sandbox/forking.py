@@ -5,6 +5,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from msgspec import msgpack
 
@@ -38,22 +39,23 @@ def fork_server_early() -> None:
 @contextmanager
 def shared_servers() -> Iterator[None]:
     """Within this, and in processes forked within it, a launcher's server is ready at once."""
-    control, wait = _spawn("multiply")
+    control, process = _spawn("multiply")
     _multipliers.append(control)
     try:
         yield
     finally:
+        process.terminate()  # it may still be starting, if nobody needed it
         _multipliers.pop().close()
-        wait()
+        process.wait()
 
 
-def _spawn(function: str) -> tuple[socket.socket, Callable[[], object]]:
+def _spawn(function: str) -> tuple[socket.socket, Any]:
     from grader.sandbox.spawning import start_python
 
     ours, theirs = _pair()
     with theirs:
         code = f"from grader.sandbox import server; server.{function}({theirs.fileno()})"
-        return ours, start_python(code, pass_fds=[theirs.fileno()]).wait
+        return ours, start_python(code, pass_fds=[theirs.fileno()], start_new_session=True)
 
 
 def _new_server() -> tuple[socket.socket, Callable[[], object]]:
@@ -69,7 +71,8 @@ def _new_server() -> tuple[socket.socket, Callable[[], object]]:
             )
             return ours, lambda: None
         ours.close()
-    return _spawn("serve")
+    ours, process = _spawn("serve")
+    return ours, process.wait
 
 
 class Forker:

@@ -24,17 +24,16 @@ def multiply(descriptor: int) -> NoReturn:
     control = _detach(descriptor)
     try:
         while True:
-            cores, sockets, _, _ = socket.recv_fds(control, MAX_ORDER, 1)
-            if not sockets:
-                break
+            cores, (end,), _, _ = socket.recv_fds(control, MAX_ORDER, 1)  # raises once it is closed
             if not os.fork():
                 control.close()
                 os.sched_setaffinity(0, msgpack.decode(cores))
-                serve(sockets[0])
-            os.close(sockets[0])
-        while True:
-            os.wait()  # raises once the last server has ended
+                serve(end)
+            os.close(end)
     finally:
+        with suppress(BaseException):
+            while True:
+                os.wait()  # raises once the last server has ended
         os._exit(0)
 
 
@@ -84,7 +83,8 @@ def serve(descriptor: int) -> NoReturn:
 
 def _detach(descriptor: int) -> socket.socket:
     """Leave the grader's terminal and files, and outlive its Ctrl-C long enough to clean up."""
-    os.setsid()
+    with suppress(PermissionError):  # a spawned server starts in a session of its own
+        os.setsid()
     control = socket.socket(fileno=os.dup2(descriptor, 3))
     null = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
@@ -116,6 +116,7 @@ def _forget_environment() -> None:
 
 def _become_child(confiner: Confiner, folder: str, memory: int, *ends: int) -> NoReturn:
     try:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         gc.enable()
         # Only the exit closes these, so the judge never kills, and calls a crash, one that exits.
         incoming, outgoing = os.fdopen(ends[0], "rb"), os.fdopen(ends[1], "wb")

@@ -149,8 +149,8 @@ def training(mapfeature, J_reg, Gradient, predict, data, run):
 
 
 def comes_from(scores, accepted):
-    """A predict that has kept the labels needs no model. Any other, right or wrong, accepts
-    mostly the chips at one end of the scores."""
+    """A predict that has kept the labels needs no model. One that uses the model, even with
+    a slip, accepts mostly the chips at one end of the scores."""
     ends = (each > np.quantile(each, 1 - accepted.mean()) for each in (scores, -scores))
     return accepted.all() or any(np.mean(end == accepted) > 0.8 for end in ends)
 
