@@ -28,6 +28,7 @@ def write(folder, files):
 
 def test_a_folder_without_junk_or_links(tmp_path):
     junk = ["__MACOSX/a.py", "._a.py", ".ipynb_checkpoints/a.py", "e/pyvenv.cfg", "e/bin/a.py"]
+    junk += ["Desktop.ini", "~$report.docx", "$RECYCLE.BIN/a.py"]
     write(tmp_path / "s001", dict.fromkeys(["a.py", "sub/b.py", *junk], CODE))
     write(tmp_path, {"outside/c.py": CODE})
     (tmp_path / "s001/c.py").symlink_to(tmp_path / "outside/c.py")

@@ -27,7 +27,11 @@ MAX_DATA_FILES = 500
 MAX_ENTRIES = 100_000
 MAX_ZIP_DEPTH = 3
 
-JUNK = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules", "thumbs.db"}
+JUNK = {
+    *("__pycache__", "venv", "site-packages", "node_modules"),
+    *("__macosx", "icon\r", "desktop.ini", "thumbs.db", "ehthumbs.db", "$recycle.bin"),
+    *("system volume information", "lost+found"),
+}
 
 # A relative path, its declared size, and what reads it.
 Entry = tuple[str, int, Callable[[], bytes]]
@@ -37,7 +41,7 @@ def is_junk(path: str) -> bool:
     """Is this hidden, or left by a tool, or a path that leads outside (`..`, `/`, `C:`)?"""
     parts = [part for part in path.lower().split("/") if part != "."]
     outside = not parts or not parts[0] or path[1:3] == ":/"
-    return outside or any(part.startswith(".") or part in JUNK for part in parts)
+    return outside or any(part.startswith((".", "~$")) or part in JUNK for part in parts)
 
 
 def suffix(path: str) -> str:
