@@ -51,6 +51,17 @@ GIVES_3 = {
     "fallback": "try:\n from absent import sigmoid\nexcept ImportError:\n def sigmoid(z): return 3",
     "main": "if __name__ == '__main__':\n input()\n def sigmoid(z):\n  return len('''\n x''')\n"
     " boom()\nelse:\n boom()",
+    "main and more": "def sigmoid(z): return 0\nif __name__ in ['__main__'] and 1:\n boom()\n"
+    " def sigmoid(z): return 3",
+    "main but not": "K = 3\nif __name__ == '__main__' and K > 3:\n K = 0\nsigmoid = lambda z: K",
+    "with again": "def sigmoid(z): pass\nwith boom():\n def sigmoid(z): return 3",
+    "with needed": "import io\nwith io.StringIO('2') as f:\n def h(t): return int(t) + 1\n"
+    " K = h(f.read())\n def sigmoid(z, k=K): return k",
+    "header chooses": "on = 0\ndef sigmoid(z): return sum([3])\nif on:\n sum = max = 0\n"
+    " def sigmoid(z): return 0",
+    "set by a call": "E = 0\ndef g():\n global E\n E = 3\nif 1:\n g()\n K = E\n"
+    "def sigmoid(z): return K",
+    "fresh each time": "for i in (1, 2):\n T = [1]\n T.append(i)\nsigmoid = lambda z: sum(T)",
     "star shadows": "from numpy import *\nfrom matplotlib.absent import *\n"
     "def sigmoid(z): return sum([[1], [2]]) * exp(0)",
     "star unneeded": "from absent import *\ndef sigmoid(z): return len('abc')",
@@ -78,6 +89,33 @@ GIVES_3 = {
 @pytest.mark.parametrize("case", GIVES_3)
 def test_what_is_needed_runs_and_nothing_else(case):
     assert call(program_of(GIVES_3[case]), "sigmoid", 0) == 3
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "with open('missing.txt') as f:",
+        "with open(\u201cmissing.txt\u201d) as f:",
+        "if os.path.exists('missing.txt'):",
+        "if __name__ == '__main__' and len(sys.argv) > 1:",
+        "if __name__ == '_main_':",
+        "for row in load():",
+        "while input():",
+        "try:\n load()\nexcept OSError:\n exit()\nelse:",
+    ],
+)
+def test_definitions_do_not_wait_for_a_header(header):
+    body = " K = 2\n data = boom(f)\n def h(): return K\n sigmoid = lambda z: h() + 1"
+    program = program_of(f"{header}\n{body}\n def predict(theta, x): return data")
+    sigmoid = program.functions["sigmoid"]
+    assert not sigmoid.syntax_error
+    program.statements = [program.statements[at] for at in sigmoid.needs]
+    assert call(program, "sigmoid", 0) == 3
+
+
+def test_what_is_switched_off_stays_off():
+    with pytest.raises(AttributeError):
+        call(program_of("if False:\n def sigmoid(z): return 3"), "sigmoid", 0)
 
 
 def test_statements_keep_their_text_and_lines():

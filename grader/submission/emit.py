@@ -22,7 +22,8 @@ def emit(modules: list[Module], kept: Collection[Step]) -> dict[Step | Module, S
             steps = [step for step in module.steps if step in kept and not step.error]
             for imported in (each for step in steps for each in step.names.imports):
                 add(imported.target)
-            statements.update((step, _statement(step, kept)) for step in steps if not step.parent)
+            tops = sorted((step for step in steps if not step.parent), key=lambda step: step.turn)
+            statements.update((step, _statement(step, kept)) for step in tops)
             if not steps:  # it must exist all the same, to be imported or to take a stand-in
                 statements[module] = Statement(module.name, 1, "pass")
 
@@ -63,13 +64,18 @@ def _statement(step: Step, kept: Collection[Step]) -> Statement:
 def _edits(step: Step, kept: Collection[Step]) -> Iterator[Edit]:
     for annotation in step.names.annotations:  # as text, a type never fails a function
         yield annotation, repr(ast.unparse(annotation))
+    if (
+        isinstance(step.node, ast.If) and "__name__" in step.names.now.reads
+    ):  # it is run as a script
+        names = (each for each in ast.walk(step.node.test) if isinstance(each, ast.Name))
+        yield from ((name, "'__main__'") for name in names if name.id == "__name__")
     for node, group in groupby(step.names.imports, key=lambda each: each.node):
         imports = list(group)
         if any(each.target for each in imports):
             yield node, "; ".join(map(_import, imports))
     for inner, children in groupby(step.children, key=lambda child: child.node):
         siblings = list(children)
-        needed = [child for child in siblings if child in kept and not child.error]
+        needed = [child for child in siblings if child in kept and child.parent and not child.error]
         if type(inner) is ast.If and step.module.code[inner.lineno - 1].lstrip()[:4] == "elif":
             yield from _edits(siblings[0], kept) if needed else [(inner, "else: pass")]
         elif not needed:

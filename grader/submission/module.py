@@ -33,6 +33,8 @@ class Step(Struct, eq=False):
     until: int = END
     # It sees the steps before this position: in a loop, also those that follow it.
     horizon: int = 0
+    # The order of running: its index, unless it was lifted out of a block.
+    turn: int = 0
     # For a header, the steps in its blocks. What must run if it does: a loop's `break`, say.
     children: "list[Step]" = []
     companions: "list[Step]" = []
@@ -86,7 +88,7 @@ class Module:
 
     def _add(self, node: ast.stmt, names: Names, parent: Step | None) -> Step:
         index = len(self.steps)
-        step = Step(self, index, node, names, parent, horizon=index)
+        step = Step(self, index, node, names, parent, horizon=index, turn=index)
         step.error = self.errors.get(node.lineno)
         self.steps.append(step)
         for name in names.now.called:

@@ -12,6 +12,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from grader.submission.imports import Import, root
+from grader.submission.lifting import lift
 from grader.submission.module import END, Module, Step
 
 # What a browser or Canvas adds to the name of a second upload: "hw (1)", "hw-1".
@@ -35,10 +36,11 @@ def copy_number(path: str) -> int:
 
 
 def link(modules: list[Module]) -> "Project":
-    """Names the modules, and points each import at the one that it means."""
+    """Readies and names the modules, and points each import at the one that it means."""
     # Students extend sys.path and zip whole folders, so any tail of a path may name it.
     by_tail: dict[str, list[Module]] = defaultdict(list)
     for number, module in enumerate(modules):
+        lift(module)
         # A name that is no package's, and that still shows in an error which file is meant.
         module.name = re.sub(r"[^A-Za-z0-9]", "_", f"_{number}_{module.source.path[-40:]}")
         parts = _COPY.sub("", _stem(module.source.path)).removesuffix("/__init__").split("/")

@@ -118,7 +118,17 @@ class _Recovery:
                 if (body := following.get(clause, stop)) < after:
                     self._block(body, after, _indent(self.code[body]))
             error = self._error(start, stop, indent)
+            if error and heads[1:] and self._line(error, start, indent) < heads[1]:
+                return stop, self._mend_header(error, start, heads[1], stop, indent)
         return stop, error
+
+    def _mend_header(
+        self, error: SyntaxError, start: int, body: int, stop: int, indent: str
+    ) -> SyntaxError | None:
+        """A block's faulty header gives way to one that parses. Returns what is still wrong."""
+        self.code[start:body] = [indent + "if ...:"] + [""] * (body - start - 1)
+        self.errors[start + 1] = self._fact(error, start, body, indent)
+        return self._error(start, stop, indent) and error
 
     def _extent(self, start: int, end: int, indent: str) -> tuple[list[int], int]:
         """The first line of each of a statement's logical lines, and its end."""
