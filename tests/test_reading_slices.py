@@ -10,6 +10,10 @@ from grader.signature import Signature
 
 GIVES_3 = {
     "constants": "A, B = 1, 2\nboom()\nC = A + B\ndef sigmoid(z): return C",
+    "half a pair": "A, (x, y) = 1, boom()\nfor i in [2]:\n x, B, C = (boom(),\n  i, 0); y = x\n"
+    "sigmoid, x = lambda z: A + B + C, boom()",
+    "pairs kept whole": "T = [1, 2]\nT[0], T[1] = T[1], T[0]\nA, B = *T[1:], 2\n"
+    "def sigmoid(z): return A + B",
     "shadowing": "z = boom()\nk = boom()\ndef sigmoid(z):\n k = 3\n return [k for z in [0]][0]",
     "comprehension": "x = [3]\ndef sigmoid(z): return [x for x in x][0]",
     "nested": "def sigmoid(z): return " + "[x for x in " * 40 + "[3]" + "]" * 40 + "[0]",

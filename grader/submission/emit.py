@@ -34,8 +34,8 @@ def emit(modules: list[Module], kept: Collection[Step]) -> dict[Step | Module, S
 
 def _statement(step: Step, kept: Collection[Step]) -> Statement:
     module, node = step.module, step.node
-    if step.imported:
-        return Statement(module.name, node.lineno, _import(step.imported))
+    if part := _part(step):
+        return Statement(module.name, node.lineno, part)
     line = _start(module, node)[0]
     lines = [text.encode() for text in module.code[line - 1 : node.end_lineno]]
     offsets = [0, *accumulate(len(text) + 1 for text in lines)]
@@ -73,17 +73,25 @@ def _edits(step: Step, kept: Collection[Step]) -> Iterator[Edit]:
         imports = list(group)
         if any(each.target for each in imports):
             yield node, "; ".join(map(_import, imports))
-    for inner, children in groupby(step.children, key=lambda child: child.node):
+    for _, children in groupby(step.children, key=lambda child: _start(child.module, child.node)):
         siblings = list(children)
+        inner = siblings[0].node
         needed = [child for child in siblings if child in kept and child.parent and not child.error]
         if type(inner) is ast.If and step.module.code[inner.lineno - 1].lstrip()[:4] == "elif":
             yield from _edits(siblings[0], kept) if needed else [(inner, "else: pass")]
         elif not needed:
             yield inner, "pass"
-        elif imports := [child.imported for child in needed if child.imported]:
-            yield inner, "; ".join(map(_import, imports))
+        elif _part(needed[0]):
+            yield inner, "; ".join(map(_part, needed))
         else:
             yield from _edits(needed[0], kept)
+
+
+def _part(step: Step) -> str:
+    """The text of a step that may be only a part of what was written; for others, ""."""
+    if step.imported:
+        return _import(step.imported)
+    return ast.unparse(step.node) if step.is_part else ""
 
 
 def _import(imported: Import) -> str:

@@ -39,6 +39,8 @@ class Step(Struct, eq=False):
     children: "list[Step]" = []
     companions: "list[Step]" = []
     imported: Import | None = None
+    # It is one of several assignments that were written as one.
+    is_part: bool = False
     error: Fact | None = None
     # It binds something to call; or data that comes from a file, a prompt or an array.
     callable: bool = False
@@ -112,10 +114,27 @@ class Module:
                     self._flatten(node.body, None)
                 case ast.If() | ast.For() | ast.While() | ast.With() | ast.Try():
                     self._block(node, parent)
+                case ast.Assign([ast.Tuple()], ast.Tuple()) if parts := self._parts(node):
+                    for part in parts:
+                        self._add(part, self._scan([part]), parent).is_part = True
                 case ast.AnnAssign(value=None):  # it binds nothing
                     self._add(node, Names(), parent)
                 case _:
                     self._add(node, self._scan([node]), parent)
+
+    def _parts(self, node: ast.Assign) -> list[ast.Assign]:
+        """`a, b = 1, f()` as an assignment for each name, if no value depends on the names."""
+        targets, values = (getattr(side, "elts", []) for side in (*node.targets, node.value))
+        now = self._scan([node]).now
+        starred = any(isinstance(each, ast.Starred) for each in (*targets, *values))
+        if (
+            starred
+            or len(targets) != len(values)
+            or (now.bound | now.changed) & set(map(root, now.reads))
+        ):
+            return []
+        pairs = zip(targets, values, strict=True)
+        return [ast.copy_location(ast.Assign([target], value), node) for target, value in pairs]
 
     def _block(self, node: ast.stmt, parent: Step | None) -> None:
         handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
