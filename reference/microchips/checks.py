@@ -63,7 +63,8 @@ def on_the_chips(weight, lambdaa):
 
 model = {"theta": floats("n"), "x": floats("m n").map(ones_first)}
 
-sigmoid = exercise("sigmoid", points=10, aliases="Sigmoid sigmoid_function sigmoid_func logistic")
+SIGMOIDS = "Sigmoid sigmoid_function sigmoid_func sigmoid_fn sigmoid_of my_sigmoid logistic"
+sigmoid = exercise("sigmoid", points=10, aliases=SIGMOIDS)
 sigmoid.example(z=0)
 sigmoid.example(z=[-2, 0, 2])
 sigmoid.example(z=[[1, -1, 12], [3, -12, 0.5]])
@@ -73,7 +74,8 @@ sigmoid.given(z=choice(*(floats(shape, -10, 10) for shape in ("", "m", "m n"))))
 mapfeature = exercise(
     "mapfeature",
     points=20,
-    aliases="mapFeature map_feature mapFeatures map_features mapfeatures feature_mapping",
+    aliases="mapFeature map_feature mapFeatures map_features mapfeatures feature_mapping "
+    "polynomial_features poly_features x_polynomial",
     columns=["x1 x2"],
     optional={"degree": DEGREE},
 )
