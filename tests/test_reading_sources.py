@@ -92,6 +92,27 @@ def test_places_count_all_cells_and_lines_within_one():
     assert "on line 3" in error.message
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%%time\nboom()\n%ls\ndef sigmoid(z):\n    return len('\\n\"é')",
+        "%%capture out\n\n  K = 3\n  sigmoid = lambda z: K",
+        "%time A = 1\nif A:\n    B = %time A + 1\n    %ls\nsigmoid = lambda z: A + B",
+    ],
+)
+def test_a_jupyter_export_gets_its_timed_code_back(cell):
+    export = pytest.importorskip("IPython.core.inputtransformer2").TransformerManager()
+    script = "".join(map(export.transform_cell, [cell, "%%bash\nsigmoid = lambda z: 0"]))
+    assert call(program_of(script), "sigmoid", 0) == 3
+
+
+def test_places_in_an_export_are_those_of_the_file():
+    cell = "get_ipython().run_cell_magic(u'time', u'', u'k = 1\\ndef sigmoid(z):\\n  return z +')"
+    functions = program_of(f"# In[1]:\n{cell}\ndef predict(theta, x): return 1").functions
+    place = functions["sigmoid"].syntax_error.place
+    assert (place.line, place.code, functions["predict"].place.line) == (2, "return z +", 3)
+
+
 def test_a_colab_export_gets_its_timed_cell_back():
     program = program_of("""
         !pip install scipy

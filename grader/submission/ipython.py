@@ -1,12 +1,16 @@
 """What IPython and Colab add to Python, rewritten line for line."""
 
+import ast
 import re
+from contextlib import suppress
+from textwrap import dedent
 
 PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|capture|prun)\b")
 _MAGIC = (
     r"(\s*)(?:[\w, ]+= *(?=[!%]))?"
     r"(!(?!=).*|%%?[a-zA-Z].*|\?\??[\w.*]+\s*|[\w.*]+\?\??\s*|(?:pip3?|conda) install .*)"
 )
+_EXPORTED = r"([\w\s,=]*)get_ipython\(\)\.(?:run_line_|run_cell_)?magic(\(.*\))\s*"
 
 
 def as_python(line: str) -> str:
@@ -24,10 +28,22 @@ def as_python(line: str) -> str:
     return indent + "pass"
 
 
+def as_typed(line: str) -> str:
+    """Jupyter's export turns a magic into a call, with a cell's code as its last argument."""
+    if call := re.fullmatch(_EXPORTED, line):
+        with suppress(SyntaxError, ValueError, TypeError, MemoryError):
+            match ast.literal_eval(call[2]):
+                case str(name), str(), str(code) if PYTHON_CELL_MAGIC.match(f"%%{name}"):
+                    return dedent(code)
+                case str(name), str(rest):
+                    return f"{call[1]}%{name} {rest}"
+                case str(command):  # before IPython 6
+                    return f"{call[1]}%{command}"
+    return line
+
+
 def restore_magics(text: str) -> str:
-    """Undoes what exports do to magics that matter. Jupyter turns them into calls. Colab comments
-    out whole %%time cells, and lines that a block needs."""
-    text = re.sub(r"get_ipython\(\)\.\w+\(u?'(pylab|run)\b(.*)", r"%\1 \2", text)
+    """Colab's export comments out whole %%time cells, and lines that a block needs."""
     marker = "Commented out IPython magic"
     if marker not in text:
         return text

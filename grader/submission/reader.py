@@ -44,7 +44,7 @@ def read(work: Work) -> Submission:
     for file in sorted(filter(is_code, work.files)):
         try:
             with _shallow(file):
-                found = [Module(source) for source in from_file(file, work.files[file])]
+                found = [Module(each.unfolded()) for each in from_file(file, work.files[file])]
             python = any(s.callable or s.names.now.reads for each in found for s in each.steps)
             if not python and any(each.errors for each in found):
                 raise InputError(f"{file} does not hold Python code; hand in the code itself.")

@@ -9,8 +9,10 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.submission.collect import MAX_BYTES, MB, suffix
-from grader.submission.ipython import PYTHON_CELL_MAGIC, restore_magics
+from grader.submission.ipython import PYTHON_CELL_MAGIC, as_typed, restore_magics
 from grader.submission.program import Place
+
+_NEWLINE = r"\r\n?|\n"
 
 
 class Source(Struct):
@@ -25,12 +27,24 @@ class Source(Struct):
     cells: list[int | None]
     # In a live kernel, the lines from which on an error stopped a cell.
     unrun: set[int] = set()
+    # Once unfolded, the file's own number for each of `lines`.
+    numbers: list[int] = []
 
     def place(self, line: int) -> Place:
         index = max(0, min(line, len(self.lines)) - 1)
         cell = bisect_right(self.starts, index) - 1
-        within = index - self.starts[cell] + 1
+        within = self.numbers[index] if self.numbers else index - self.starts[cell] + 1
         return Place(self.file, within, self.cells[cell], self.lines[index].strip())
+
+    def unfolded(self) -> "Source":
+        """A script with its exported magics as they were typed. One line may hold a whole cell."""
+        if self.cells[0] or "get_ipython" not in "".join(self.lines):
+            return self
+        typed = [re.split(_NEWLINE, as_typed(line)) for line in self.lines]
+        lines = [line for each in typed for line in each]
+        _check(self.file, "\n".join(lines))
+        numbers = [number for number, each in enumerate(typed, 1) for _ in each]
+        return msgspec.structs.replace(self, lines=lines, numbers=numbers)
 
 
 class _Cell(Struct):
@@ -88,7 +102,7 @@ def from_cells(file: str, cells: list[str], stops: dict[int, int]) -> list[Sourc
         source = sources[path]
         source.starts.append(len(source.lines))
         source.cells.append(number)
-        source.lines += re.split(r"\r\n?|\n", text)
+        source.lines += re.split(_NEWLINE, text)
         if number in stops:
             source.unrun.update(range(source.starts[-1] + stops[number], len(source.lines) + 1))
     return [source for source in sources.values() if source.lines]
