@@ -58,13 +58,16 @@ GIVES_3 = {
     "main and more": "def sigmoid(z): return 0\nif __name__ in ['__main__'] and 1:\n boom()\n"
     " def sigmoid(z): return 3",
     "main but not": "K = 3\nif __name__ == '__main__' and K > 3:\n K = 0\nsigmoid = lambda z: K",
-    "with again": "def sigmoid(z): pass\nwith boom():\n def sigmoid(z): return 3",
+    "with again": "with boom():\n def sigmoid(z): return 0\n def sigmoid(z): return 3",
+    "after the stub": "def sigmoid(z): pass\nif boom():\n def sigmoid(z): return 3",
+    "for importers": "if __name__ == '__main__':\n boom()\nelse:\n def sigmoid(z): return 3",
     "with needed": "import io\nwith io.StringIO('2') as f:\n def h(t): return int(t) + 1\n"
     " K = h(f.read())\n def sigmoid(z, k=K): return k",
     "header chooses": "on = 0\ndef sigmoid(z): return sum([3])\nif on:\n sum = max = 0\n"
     " def sigmoid(z): return 0",
     "set by a call": "E = 0\ndef g():\n global E\n E = 3\nif 1:\n g()\n K = E\n"
     "def sigmoid(z): return K",
+    "converted": "with boom():\n K = int('3')\ndef sigmoid(z): return K",
     "fresh each time": "for i in (1, 2):\n T = [1]\n T.append(i)\nsigmoid = lambda z: sum(T)",
     "star shadows": "from numpy import *\nfrom matplotlib.absent import *\n"
     "def sigmoid(z): return sum([[1], [2]]) * exp(0)",

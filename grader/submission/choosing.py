@@ -10,7 +10,7 @@ from grader.signature import Signature
 from grader.submission.fitting import Fit, fit, plain, with_spellings
 from grader.submission.module import Module, Step
 from grader.submission.project import Project, copy_number
-from grader.submission.scope import Definition, last_name
+from grader.submission.scope import Definition, is_blank, last_name
 from grader.submission.source import where
 
 MAX_ALIAS_DEPTH = 10
@@ -146,7 +146,7 @@ class _Finder:
             name = name if name in source.names.now.bound else min(source.names.now.bound)
             step = source
         origin, node = self._unwrapped(step)
-        blank = not origin.error and _is_blank(node or origin.node)
+        blank = not origin.error and is_blank(node or origin.node)
         names = name, getattr(node, "name", "")
         parts = (self.spelt if self.free.intersection(names) else self.signature).part_of
         part = next((parts[each] for each in names if each in parts), None)
@@ -200,22 +200,9 @@ def _statements(node: ast.AST) -> list[ast.AST]:
     return found
 
 
-def _is_blank(node: ast.AST) -> bool:
-    match node:
-        case ast.FunctionDef() | ast.ClassDef():
-            return all(map(_is_blank, node.body))
-        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.Return(value=None):
-            return True
-        case ast.Return(ast.Constant(value)) | ast.Lambda(body=ast.Constant(value)):
-            return value is None or value is ...
-        case ast.Raise(exc=ast.Call(func=error)) | ast.Raise(exc=error) if error:
-            return last_name(error) in ("NotImplementedError", "NotImplemented")
-    return False
-
-
 def _why_blank(name: str, stub: Candidate) -> str:
     for step in stub.step.module.bindings.get(stub.name, []):
-        if step.index < stub.origin.index and step.names.depth and not _is_blank(step.node):
+        if step.index < stub.origin.index and step.names.depth and not is_blank(step.node):
             return (
                 f"`{name}` ({where(step.place)}) is replaced by the empty one further down "
                 f"({where(stub.origin.place)}); delete that one."

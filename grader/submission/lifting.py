@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from grader.submission.imports import root
 from grader.submission.module import END, Module, Step
+from grader.submission.scope import is_blank
 
 
 def lift(module: Module) -> None:
@@ -19,7 +20,7 @@ def lift(module: Module) -> None:
         for step, headers in inside:
             now = step.names.now
             tied = any(writes[name] or name in unsteady for name in map(root, now.reads))
-            if not tied and all(writes[n] == 1 for n in now.bound) and _is_free(step, headers):
+            if not tied and _is_free(step, headers, writes):
                 step.parent, step.companions, step.turn = None, [], header.index - 1
                 step.until, step.horizon = END, step.index
                 writes.subtract(now.bound)
@@ -31,10 +32,10 @@ def _walk(step: Step, headers: list[ast.stmt]) -> Iterator[tuple[Step, list[ast.
         yield from _walk(child, [*headers, step.node])
 
 
-def _is_free(step: Step, headers: list[ast.stmt]) -> bool:
+def _is_free(step: Step, headers: list[ast.stmt], writes: Counter[str]) -> bool:
     """Is it a definition, an import or a constant, about which the headers decide nothing?"""
     now, kinds = step.names.now, set(map(type, headers))
-    computes = not step.callable and (step.loaded or now.called)
+    computes = not step.callable and (step.loaded or now.called & step.module.bindings.keys())
     if computes or now.changed or step.children or not now.bound or any(map(_is_off, headers)):
         return False
     if isinstance(step.node, ast.FunctionDef):
@@ -42,9 +43,13 @@ def _is_free(step: Step, headers: list[ast.stmt]) -> bool:
             return True
     elif ast.Try in kinds and (step.imported or now.reads):  # a handler may wait for it to fail
         return False
-    # Where the name has a value already, a header chooses between the two.
-    first = (step.module.bindings.get(name, [step])[0] for name in now.bound)
-    return all(each is step for each in first) and now.bound.isdisjoint(vars(builtins))
+    return all(writes[name] == 1 and _is_new(name, step) for name in now.bound)
+
+
+def _is_new(name: str, step: Step) -> bool:
+    """Where a name has a value already, other than a stub, a header chooses between the two."""
+    first, *rest = step.module.bindings.get(name, [step])[:2]
+    return name not in vars(builtins) and (step is first or (step in rest and is_blank(first.node)))
 
 
 def _is_off(header: ast.stmt) -> bool:

@@ -16,7 +16,6 @@ from grader.submission.source import Source
 
 # The position after every step: when the graded functions are called.
 END = sys.maxsize
-_MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
 _FUNCTION_MAKERS = {"partial", "frompyfunc", "lambdify", "namedtuple", "make_dataclass", "poly1d"}
 _LOADER = re.compile(r"read|load|genfrom|fromfile|open$|input$|(as)?array$|rand|DataFrame$")
 
@@ -110,7 +109,7 @@ class Module:
                     for imported in (Import(node, alias) for alias in node.names):
                         names = Names(Effects(bound={imported.bound}), imports=[imported])
                         self._add(node, names, parent).imported = imported
-                case ast.If(ast.Compare()) if not parent and ast.unparse(node.test) in _MAIN_GUARDS:
+                case ast.If(ast.Compare(), orelse=[]) if not parent and _is_main(node.test):
                     self._flatten(node.body, None)
                 case ast.If() | ast.For() | ast.While() | ast.With() | ast.Try():
                     self._block(node, parent)
@@ -219,6 +218,10 @@ class Module:
                 wraps = len(node.args) == 1 and self._is_callable(node.args[0])
                 return wraps or last_name(node.func) in _FUNCTION_MAKERS
         return False
+
+
+def _is_main(test: ast.expr) -> bool:
+    return ast.unparse(test) in ("__name__ == '__main__'", "'__main__' == __name__")
 
 
 def _returns_code(node: ast.stmt) -> bool:

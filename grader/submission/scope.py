@@ -64,6 +64,19 @@ def last_name(node: ast.AST) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
+def is_blank(node: ast.AST) -> bool:
+    match node:
+        case ast.FunctionDef() | ast.ClassDef():
+            return all(map(is_blank, node.body))
+        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.Return(value=None):
+            return True
+        case ast.Return(ast.Constant(value)) | ast.Lambda(body=ast.Constant(value)):
+            return value is None or value is ...
+        case ast.Raise(exc=ast.Call(func=error)) | ast.Raise(exc=error) if error:
+            return last_name(error) in ("NotImplementedError", "NotImplemented")
+    return False
+
+
 class Scanner:
     """Scans one module's code in order, and learns on the way which calls change something."""
 
