@@ -12,6 +12,8 @@ GIVES_3 = {
     "constants": "A, B = 1, 2\nboom()\nC = A + B\ndef sigmoid(z): return C",
     "half a pair": "A, (x, y) = 1, boom()\nfor i in [2]:\n x, B, C = (boom(),\n  i, 0); y = x\n"
     "sigmoid, x = lambda z: A + B + C, boom()",
+    "pairs see old values": "a = 1\ndef f(): return a\na, B = 2, f()\na, C = B + 9, f()\n"
+    "def sigmoid(z): return B + C",
     "pairs kept whole": "T = [1, 2]\nT[0], T[1] = T[1], T[0]\nA, B = *T[1:], 2\n"
     "def sigmoid(z): return A + B",
     "shadowing": "z = boom()\nk = boom()\ndef sigmoid(z):\n k = 3\n return [k for z in [0]][0]",

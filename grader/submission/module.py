@@ -81,6 +81,7 @@ class Module:
         self._scan = Scanner().scan
         self._latent: dict[str, frozenset[str]] = {}
         self._views: dict[str, str] = {}
+        self._bound: set[str] = set()
         # A block that an error stopped has run in part, and counts.
         ends = {node: node.lineno if hasattr(node, "body") else node.end_lineno for node in body}
         self._flatten([node for node in body if ends[node] not in source.unrun], None)
@@ -92,6 +93,7 @@ class Module:
         step = Step(self, index, node, names, parent, horizon=index, turn=index)
         step.error = self.errors.get(node.lineno)
         self.steps.append(step)
+        self._bound |= names.now.bound
         for name in names.now.called:
             self.callers[name].append(step)
         for name in names.later.called:
@@ -122,17 +124,17 @@ class Module:
                     self._add(node, self._scan([node]), parent)
 
     def _parts(self, node: ast.Assign) -> list[ast.Assign]:
-        """`a, b = 1, f()` as an assignment for each name, if no value depends on the names."""
+        """`a, b = 1, f()` as an assignment for each name, where that means the same."""
         targets, values = (getattr(side, "elts", []) for side in (*node.targets, node.value))
-        now = self._scan([node]).now
-        starred = any(isinstance(each, ast.Starred) for each in (*targets, *values))
-        if (
-            starred
-            or len(targets) != len(values)
-            or (now.bound | now.changed) & set(map(root, now.reads))
-        ):
+        if len(targets) != len(values) or ast.Starred in map(type, targets + values):
             return []
-        pairs = zip(targets, values, strict=True)
+        # A call may read the old value of a name, so constants are bound last.
+        pairs = sorted(zip(targets, values, strict=True), key=lambda p: type(p[1]) is ast.Constant)
+        computed = [target for target, value in pairs if type(value) is not ast.Constant]
+        now, early = self._scan([node]).now, self._scan(computed[:-1]).now.bound
+        swaps = (now.bound | now.changed) & set(map(root, now.reads))
+        if swaps or (now.called & self._bound and early & self._bound):
+            return []
         return [ast.copy_location(ast.Assign([target], value), node) for target, value in pairs]
 
     def _block(self, node: ast.stmt, parent: Step | None) -> None:
