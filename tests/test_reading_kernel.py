@@ -25,6 +25,7 @@ def test_what_an_error_kept_from_running_does_not_count(tmp_path):
     cells = [made.new_code_cell(cell) for cells, _ in STEPS for cell in [*cells, CHECK]]
     notebook = made.new_notebook(cells=cells)
     nbclient.execute(notebook, cwd=tmp_path, kernel_name="python3", allow_errors=True)
-    said = [cell.outputs[0].text for cell in notebook.cells if cell.source == CHECK]
+    outputs = [cell.outputs for cell in notebook.cells if cell.source == CHECK]
+    said = ["".join(piece.get("text", "") for piece in pieces) for pieces in outputs]
     expected = [start for _, start in STEPS]
     assert [text[: len(start)] for text, start in zip(said, expected, strict=True)] == expected
