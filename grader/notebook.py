@@ -58,6 +58,8 @@ def _stops(history: Any) -> dict[int, int]:
     stops = {}
     for count, error in getattr(history, "exceptions", {}).items():
         cell = "".join(history.input_hist_raw[count : count + 1])
+        if re.search(r"(?m)[!%].*\\$", cell):
+            continue  # IPython joins a magic's continued lines, so its numbers are not the cell's
         # IPython's line numbers leave out a cell magic, and blank lines at the top.
         top = cell.removesuffix(re.sub(r"\A\s*(%%.*\s*)?", "", cell))
         frame = "File <timed exec>:" if top.strip() else rf"Cell In\[{count}\], line "

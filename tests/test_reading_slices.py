@@ -243,3 +243,20 @@ def test_a_slice_computes_what_the_whole_script_does(seed):
     program = program_of(script, SIGNATURES[:1])
     assert call(program, "sigmoid", 0) == whole["sigmoid"](0)
     assert all(compiled(each) for each in program.statements)
+
+
+def test_a_helper_that_a_block_replaces_is_first_called_as_it_was():
+    program = program_of("""
+        from contextlib import nullcontext
+        def g(): return 1
+        with nullcontext():
+            K = g()
+            def g(): return 2
+        def sigmoid(z): return K + g()
+        """)
+    assert call(program, "sigmoid", 0) == 3
+
+
+def test_a_table_may_be_filled_under_its_first_name():
+    program = program_of("T = []\nU = T\nT.append(3)\ndef sigmoid(z): return U[0]")
+    assert call(program, "sigmoid", 0) == 3

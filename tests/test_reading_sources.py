@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from reading import SIGNATURES, call, program_of
+from reading import SIGNATURES, call, program_of, text_of
 
 from grader.errors import InputError
 from grader.submission.program import Work
@@ -169,3 +169,15 @@ def test_an_empty_package_marker_does_not_hide_the_cause():
 def test_a_stumble_has_its_cure_once():
     message = program_of("def sigmoid(z):\n print z").functions["sigmoid"].syntax_error.message
     assert message.count("print(...)") == 1
+
+
+@pytest.mark.parametrize("stray", ["// def sigmoid(z): was wrong", ">>> def sigmoid(z):"])
+def test_a_stray_line_that_mentions_a_function_does_not_replace_it(stray):
+    assert call(program_of(f"def sigmoid(z): return 3\n{stray}\n"), "sigmoid", 0) == 3
+
+
+@pytest.mark.parametrize("raising", ["K = 3; L = 1 / 0", "T.append(3) or 1 / 0"])
+def test_what_ran_of_a_line_that_raised_counts(raising):
+    cells = [f"K, T = 0, []\n{raising}\nK = 5", "sigmoid = lambda z: K + sum(T)"]
+    text = text_of(prepare(read_cells("s001", cells, {1: 2}), SIGNATURES))
+    assert raising.partition(";")[0] in text and "K = 5" not in text

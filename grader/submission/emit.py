@@ -14,22 +14,33 @@ Edit = tuple[ast.stmt | ast.expr, str]
 def emit(modules: list[Module], kept: Collection[Step]) -> dict[Step | Module, Statement]:
     """The statement for each kept top-level step, an imported module's before its importer's."""
     statements: dict[Step | Module, Statement] = {}
-    seen = set()
+    steps = {m: [step for step in m.steps if step in kept and not step.error] for m in modules}
+    # An import inside a function may run later, so in a circle of imports it gives way.
+    anywhere = {m: [i.target for step in steps[m] for i in step.names.imports] for m in modules}
+    at_the_top = {m: [step.target for step in steps[m]] for m in modules}
+    for module in _imported_first(_imported_first(modules, anywhere), at_the_top):
+        tops = sorted((s for s in steps.get(module, ()) if not s.parent), key=lambda s: s.turn)
+        statements.update((step, _statement(step, kept)) for step in tops)
+        if not tops:  # it must exist all the same, to be imported or to take a stand-in
+            statements[module] = Statement(module.name, 1, "pass")
+    return statements
+
+
+def _imported_first(
+    modules: list[Module], imports: dict[Module, list[Module | None]]
+) -> list[Module]:
+    ordered, seen = [], set()
 
     def add(module: Module | None) -> None:
         if module and module not in seen:
             seen.add(module)
-            steps = [step for step in module.steps if step in kept and not step.error]
-            for imported in (each for step in steps for each in step.names.imports):
-                add(imported.target)
-            tops = sorted((step for step in steps if not step.parent), key=lambda step: step.turn)
-            statements.update((step, _statement(step, kept)) for step in tops)
-            if not steps:  # it must exist all the same, to be imported or to take a stand-in
-                statements[module] = Statement(module.name, 1, "pass")
+            for imported in imports.get(module, ()):
+                add(imported)
+            ordered.append(module)
 
     for module in modules:
         add(module)
-    return statements
+    return ordered
 
 
 def _statement(step: Step, kept: Collection[Step]) -> Statement:

@@ -17,10 +17,14 @@ def lift(module: Module) -> None:
         inside = list(_walk(header, []))
         effects = [step.names.now for step, _ in inside]
         writes = Counter(name for now in effects for name in now.bound | (now.changed - libraries))
+        met: set[str] = set()  # what the statements that stay have bound or called so far
         for step, headers in inside:
             now = step.names.now
             tied = any(writes[name] or name in unsteady for name in map(root, now.reads))
-            if not tied and _is_free(step, headers, writes):
+            replaces = any(name in met and not _is_new(name, step) for name in now.bound)
+            if tied or replaces or not _is_free(step, headers, writes):
+                met |= now.bound | now.called
+            else:
                 step.parent, step.companions, step.turn = None, [], header.index - 1
                 step.until, step.horizon = END, step.index
                 writes.subtract(now.bound)

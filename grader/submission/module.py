@@ -81,10 +81,9 @@ class Module:
         self._scan = Scanner().scan
         self._latent: dict[str, frozenset[str]] = {}
         self._views: dict[str, str] = {}
+        self._aliases: dict[str, set[str]] = defaultdict(set)
         self._bound: set[str] = set()
-        # A block that an error stopped has run in part, and counts.
-        ends = {node: node.lineno if hasattr(node, "body") else node.end_lineno for node in body}
-        self._flatten([node for node in body if ends[node] not in source.unrun], None)
+        self._flatten(_that_ran(body, source.unrun), None)
         for step in self.steps:
             self._record(step)
 
@@ -177,6 +176,7 @@ class Module:
         spared = set() if step.callable else {n for n in now.bound if self._is_called(n, step)}
         bound = now.bound - spared
         changed = now.changed | {self._views.get(name, "") for name in now.changed}
+        changed |= {a for n in changed for a in self._aliases[n] if self._views.get(a) == n}
         changed -= {"", *spared}
         # The result of a plain function holds none of that function's code. What is changed, or
         # bound in a block that may not run, still holds what it held.
@@ -193,6 +193,8 @@ class Module:
             self._views.pop(name, None)
             if whole := base_name(getattr(step.node, "iter", step.value or step.node)):
                 self._views[name] = self._views.get(whole, whole)
+                if isinstance(step.value, ast.Name):
+                    self._aliases[self._views[name]].add(name)
 
     def _is_called(self, name: str, step: Step) -> bool:
         wrappers = self.wrappers.get(name, [])
@@ -220,6 +222,20 @@ class Module:
                 wraps = len(node.args) == 1 and self._is_callable(node.args[0])
                 return wraps or last_name(node.func) in _FUNCTION_MAKERS
         return False
+
+
+def _that_ran(body: list[ast.stmt], unrun: set[int]) -> list[ast.stmt]:
+    """A block or a call that an error stopped has run in part, and counts. So does what stands
+    before the last semicolon of that line."""
+    last = {node.lineno: node for node in body}
+
+    def ran(node: ast.stmt) -> bool:
+        if node.lineno in unrun and node.lineno - 1 in unrun:
+            return False
+        in_part = hasattr(node, "body") or type(node) is ast.Expr or node is not last[node.lineno]
+        return in_part or node.end_lineno not in unrun
+
+    return list(filter(ran, body)) if unrun else body
 
 
 def _is_main(test: ast.expr) -> bool:

@@ -19,8 +19,8 @@ from grader.submission.stumbles import syntax_cure
 MAX_PASSES = 30
 _TOKEN = r"""#|\"\"\"|'''|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[][(){}]"""
 _DEFINITION = r"(?:async\s+)?(?:[dD]ef|class)\s+\w"
-# Pasting may leave a prompt or an invisible mark before it.
-_HEADER = r"(?m)(?:^|\A\W+)(?:async\s+)?(?:[dD]ef|class)\s+(\w+)\s*(\([^()]*\))?"
+# Pasting may leave an invisible mark before it.
+_HEADER = r"(?m)^[\ufeff\u200b]*(?:async\s+)?(?:[dD]ef|class)\s+(\w+)\s*(\([^()]*\))?"
 _CLAUSE = r"(?:else|elif|except|finally)\b"
 
 
