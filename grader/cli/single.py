@@ -65,7 +65,8 @@ def grade_one(
             write_whole(junit, as_junit([result]))
         return result
 
-    with Launcher([locate(assignment)] if assignment else []) as launcher:
+    # One child for the work, and the canary.
+    with Launcher([locate(assignment)] if assignment else [], ahead=2) as launcher:
         if watch:
             _on_every_save(path, grade, quiet=as_json)
             return 0

@@ -27,6 +27,11 @@ class Process(Struct):
     # Collects an ended process by its id, and gives its exit status if that is wanted.
     reap: Callable[[int, bool], int]
 
+    def close_pipes(self) -> None:
+        for pipe in (self.input, self.output):
+            with suppress(OSError):
+                pipe.close()
+
 
 class Child:
     def __init__(self, process: Process, memory: int, watcher: Watcher) -> None:
@@ -38,7 +43,7 @@ class Child:
             # No student code has run yet, so this one message can be believed.
             self.ready: protocol.Ready = protocol.receive(process.output, protocol.replies)
         except (EOFError, ValueError):
-            self._close_pipes()
+            self._process.close_pipes()
             raise GradeError(
                 "The grader could not start a process for the code. "
                 "Check free memory and space in the temporary folder, then run `grade doctor`."
@@ -68,7 +73,7 @@ class Child:
         with self._killing:
             self._kill()
             self.alive = False
-        self._close_pipes()
+        self._process.close_pipes()
         return self._process.reap(self.ready.pid, wants_status)
 
     def _exchange(self, budget: Budget, step: Callable[..., Any], *arguments: object) -> Any:
@@ -83,11 +88,6 @@ class Child:
             raise Stopped(self._overrun or _describe_exit(status)) from None
         finally:
             self._meter.waiting = False
-
-    def _close_pipes(self) -> None:
-        for pipe in (self._process.input, self._process.output):
-            with suppress(OSError):
-                pipe.close()
 
     def _kill(self) -> None:
         if "seccomp" not in self.ready.means:  # it may have started processes

@@ -12,6 +12,7 @@ from msgspec import msgpack
 from grader.errors import GradeError
 from grader.sandbox import server
 from grader.sandbox.child import Process
+from grader.sandbox.limits import DEFAULT_MEMORY
 
 # Importing these costs many times more than grading, so the server does it once for all its
 # children. It is not confined, so it imports nothing else at a student's word.
@@ -76,15 +77,22 @@ def _new_server() -> tuple[socket.socket, Callable[[], object]]:
 
 
 class Forker:
-    def __init__(self, secrets: list[str]) -> None:
+    def __init__(self, secrets: list[str], ahead: int) -> None:
         self._control, self._wait = _new_server()
         self._imported: set[str] = set()
         self._order("hide", list(map(os.fsencode, secrets)))
+        self._spares = [self._fork(DEFAULT_MEMORY) for _ in range(ahead)]
 
     def start(self, memory: int, imports: list[str]) -> Process:
-        for name in sorted(_SHARED_IMPORTS.intersection(imports) - self._imported):
+        shared = _SHARED_IMPORTS.intersection(imports)
+        for name in sorted(shared - self._imported):
             self._order("import", name)
             self._imported.add(name)
+        if self._spares and not shared and memory == DEFAULT_MEMORY:
+            return self._spares.pop(0)
+        return self._fork(memory)
+
+    def _fork(self, memory: int) -> Process:
         (their_input, to_child), (from_child, their_output) = os.pipe(), os.pipe()
         process = Process(open(to_child, "wb"), open(from_child, "rb"), self._reap)  # noqa: SIM115
         try:
@@ -99,6 +107,8 @@ class Forker:
             self._control.shutdown(socket.SHUT_WR)
             while self._control.recv(16):  # until it has cleaned up, and ended
                 pass
+        for spare in self._spares:
+            spare.close_pipes()
         with suppress(ChildProcessError):
             self._wait()
 

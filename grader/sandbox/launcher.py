@@ -40,14 +40,15 @@ class _Starter(Protocol):
 
 
 class Launcher:
-    """`secrets` are paths that no child may read, even where they lie among Python's files."""
+    """`secrets` are paths that no child may read, even where they lie among Python's files.
+    `ahead` children are forked at once, to get ready while the caller does other work."""
 
-    def __init__(self, secrets: Iterable[Path] = ()) -> None:
+    def __init__(self, secrets: Iterable[Path] = (), ahead: int = 0) -> None:
         self._secrets = [os.path.realpath(path) for path in secrets]
         self._scratch_root: str | None = None
         self._starter: _Starter
         if forking.available():
-            self._starter = forking.Forker(self._secrets)
+            self._starter = forking.Forker(self._secrets, ahead)
         else:
             from grader.sandbox.spawning import Spawner
 
