@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from grader.classroom.sheet import Row, Sheet, read_sheet
 from grader.errors import InputError
-from grader.spreadsheet import Row, Sheet, read_sheet, squashed
+from grader.spreadsheet import squashed
 
 
 class Gradebook(Struct):

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.classroom.sheet import number, plain_id
+from grader.classroom.sheet import number, plain_id, read_sheet
 from grader.errors import InputError
 from grader.result import Result, Verdict, tidy
 
@@ -25,8 +25,6 @@ def read_marks(path: Path, points: dict[str, float], students: Collection[str]) 
     """Each student's manual marks. A row that cannot be applied as written is an error."""
     if not path.exists() or not path.stat().st_size:
         return {}
-    from grader.spreadsheet import read_sheet
-
     needs = f"the columns {', '.join(COLUMNS)}"
     sheet = read_sheet(path, ["student"], needs)
     columns = [sheet.column(title, f"{title}s") for title in COLUMNS]
