@@ -166,7 +166,8 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
     shortcuts.install()
     for_class["out"] = for_class["out"] or Path("grades")
     # The servers start on another core, while this process imports the rest.
-    with forking.shared_servers() if forking.available() else nullcontext():
+    forks_here = forking.available() and not for_class["scheduler"]
+    with forking.shared_servers() if forks_here else nullcontext():
         from grader.cli.classroom import grade_class
 
         gc.freeze()
