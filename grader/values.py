@@ -32,8 +32,8 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
     "decimal": (Decimal, Decimal),
 }
 _UNREADABLE = (DecodeError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
-FLOAT = np.dtype(float)
-_FLOAT_NAME = FLOAT.str
+_FLOAT = np.dtype(float)
+_FLOAT_NAME = _FLOAT.str
 _PLAIN_TAGS: dict[type, str] = {np.ndarray: "array", np.float64: "scalar"}
 _FLOAT_ARRAY_START = msgpack.encode(["array", _FLOAT_NAME, 0, 0])[:-2]
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
@@ -78,7 +78,7 @@ class Table(Struct):
 
 def encode(value: Any) -> bytes:
     tag = _PLAIN_TAGS.get(type(value))  # the commonest values by far take a short cut
-    if tag and value.dtype is FLOAT and value.nbytes <= MAX_BYTES:
+    if tag and value.dtype is _FLOAT and value.nbytes <= MAX_BYTES:
         return _pack((tag, _FLOAT_NAME, value.shape, value.tobytes()))
     try:
         return _pack(_flatten(value, [MAX_ITEMS], 0))
@@ -89,10 +89,9 @@ def encode(value: Any) -> bytes:
 def decode(blob: bytes, *, tables: bool = False) -> Any:
     """With `tables`, Series and DataFrames stay as `Table`."""
     try:
-        if blob.startswith(_FLOAT_ARRAY_START) and (floats := raw_floats(blob)):
-            return np.ndarray(floats[0], FLOAT, floats[1]).copy()
-        node = _unpack(blob)
-        return node if type(node) in (int, float) else _build(node, tables, 0)
+        if isinstance(floats := unwrapped(blob), tuple):
+            return as_array(floats)
+        return _build(_unpack(blob), tables, 0)
     except _UNREADABLE as error:
         raise BadValue("is not a readable value") from error
 
@@ -109,6 +108,11 @@ def raw_floats(blob: bytes) -> Floats | None:
 def unwrapped(blob: bytes) -> bytes | Floats:
     """A plain array of floats in its quicker form, and any other value as it is."""
     return (blob.startswith(_FLOAT_ARRAY_START) and raw_floats(blob)) or blob
+
+
+def as_array(floats: Floats) -> Any:
+    """It owns its memory, so that it can be resized in place."""
+    return np.ndarray(floats[0], _FLOAT, floats[1]).copy()
 
 
 def last_float(blob: bytes) -> float:

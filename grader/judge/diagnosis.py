@@ -122,7 +122,7 @@ class Diagnosis:
     def _may_lie_under(self, mistake: Mistake) -> bool:
         """Only a matrix can be rearranged, so any other answer must be a multiple of it."""
         index, number, _ = mistake.samples[0]
-        got, sizes = self.attempt.last_floats[index], Sizes.of(self._inputs[index])
+        got, sizes = self.attempt.last_floats[index], self._sizes[index]
         is_matrix = getattr(view(mistake.answers[-1].value), "ndim", 0) > 1
         return is_matrix or may_be_multiple(got, number, sizes, self.exercise.rules)
 

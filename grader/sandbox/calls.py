@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox.protocol import Answer, Argument, Raised, Target
-from grader.values import FLOAT, BadValue, decode, encode
+from grader.values import BadValue, as_array, decode, encode
 
 MAX_TEXT = 300
 MAX_PRINTED = 100_000
@@ -30,7 +30,7 @@ def perform(
     before: list[object] = []
     for each in given:
         if isinstance(each, tuple):  # the commonest by far, and already its own snapshot
-            values.append(np.ndarray(each[0], FLOAT, each[1]).copy())
+            values.append(as_array(each))
             before.append(each)
         else:
             values.append(value := decode(each))

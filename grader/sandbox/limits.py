@@ -73,7 +73,7 @@ class Meter:
 
 
 class Watcher:
-    """Calls each of `looks` once a tick. A thread for each child would cost more than its fork."""
+    """Calls each of `looks` once a tick. One thread serves all, as starting one is slow."""
 
     def __init__(self) -> None:
         self.looks: set[Callable[[], None]] = set()

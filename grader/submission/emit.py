@@ -75,9 +75,8 @@ def _statement(step: Step, kept: Collection[Step]) -> Statement:
 def _edits(step: Step, kept: Collection[Step]) -> Iterator[Edit]:
     for annotation in step.names.annotations:  # as text, a type never fails a function
         yield annotation, repr(ast.unparse(annotation))
-    if (
-        isinstance(step.node, ast.If) and "__name__" in step.names.now.reads
-    ):  # it is run as a script
+    # The file is read as if it were run as a script.
+    if isinstance(step.node, ast.If) and "__name__" in step.names.now.reads:
         names = (each for each in ast.walk(step.node.test) if isinstance(each, ast.Name))
         yield from ((name, "'__main__'") for name in names if name.id == "__name__")
     for node, group in groupby(step.names.imports, key=lambda each: each.node):

@@ -227,6 +227,8 @@ class Module:
 def _that_ran(body: list[ast.stmt], unrun: set[int]) -> list[ast.stmt]:
     """A block or a call that an error stopped has run in part, and counts. So does what stands
     before the last semicolon of that line."""
+    if not unrun:
+        return body
     last = {node.lineno: node for node in body}
 
     def ran(node: ast.stmt) -> bool:
@@ -235,7 +237,7 @@ def _that_ran(body: list[ast.stmt], unrun: set[int]) -> list[ast.stmt]:
         in_part = hasattr(node, "body") or type(node) is ast.Expr or node is not last[node.lineno]
         return in_part or node.end_lineno not in unrun
 
-    return list(filter(ran, body)) if unrun else body
+    return list(filter(ran, body))
 
 
 def _is_main(test: ast.expr) -> bool:
