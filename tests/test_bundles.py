@@ -15,18 +15,15 @@ from machines import (
     bare_venv,
     doublers,
     environment,
-    why_no_landlock,
-    why_no_other_user,
     without,
     write_assignment,
 )
+from needs import needs_landlock, needs_other_user
 
 from grader.authoring.bundles import write_bundle
 from grader.errors import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the platforms run Linux")
-needs_other_user = pytest.mark.skipif(bool(why_no_other_user()), reason=str(why_no_other_user()))
-needs_landlock = pytest.mark.skipif(bool(why_no_landlock()), reason=str(why_no_landlock()))
 MACHINES = [
     pytest.param([], id="Landlock", marks=needs_landlock),
     pytest.param(without("landlock"), id="second user id", marks=needs_other_user),

@@ -19,15 +19,12 @@ from machines import (
     doublers,
     grade,
     rows,
-    why_no_landlock,
-    why_no_other_user,
     without,
     write_assignment,
 )
+from needs import needs_landlock, needs_other_user
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these means are Linux's")
-needs_landlock = pytest.mark.skipif(bool(why_no_landlock()), reason=str(why_no_landlock()))
-needs_other_user = pytest.mark.skipif(bool(why_no_other_user()), reason=str(why_no_other_user()))
 
 # Each gives the right answer only if its attempt works.
 ATTEMPTS = {
