@@ -10,7 +10,8 @@ import math
 import struct
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping, MappingView
+from collections.abc import Iterator, Mapping, MappingView, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -35,11 +36,15 @@ _UNREADABLE = (DecodeError, ValueError, TypeError, LookupError, ArithmeticError,
 _FLOAT = np.dtype(float)
 _FLOAT_NAME = _FLOAT.str
 _PLAIN_TAGS: dict[type, str] = {np.ndarray: "array", np.float64: "scalar"}
+_PLAIN_DTYPES = {np.dtype(kind): np.dtype(kind).str for kind in (float, int, bool)}
 _FLOAT_ARRAY_START = msgpack.encode(["array", _FLOAT_NAME, 0, 0])[:-2]
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 # An array of floats as its shape and its bytes, which are many times quicker to read or compare.
 Floats = tuple[tuple[int, ...], bytes]
+# A value on its way to a call. Anything but a number or an array of floats travels encoded.
+Argument = bytes | Floats | int | float
 _ArrayTag = Literal["array", "scalar", "matrix"]
+_unpack_number, _MAX_NUMBER_BYTES = msgpack.Decoder(int | float).decode, 9
 _unpack_array = msgpack.Decoder(tuple[_ArrayTag, str, tuple[int, ...], bytes]).decode
 
 
@@ -78,8 +83,8 @@ class Table(Struct):
 
 def encode(value: Any) -> bytes:
     tag = _PLAIN_TAGS.get(type(value))  # the commonest values by far take a short cut
-    if tag and value.dtype is _FLOAT and value.nbytes <= MAX_BYTES:
-        return _pack((tag, _FLOAT_NAME, value.shape, value.tobytes()))
+    if tag and (dtype := _PLAIN_DTYPES.get(value.dtype)) and value.nbytes <= MAX_BYTES:
+        return _pack((tag, dtype, value.shape, value.tobytes()))
     try:
         return _pack(_flatten(value, [MAX_ITEMS], 0))
     except UnicodeEncodeError:
@@ -89,8 +94,8 @@ def encode(value: Any) -> bytes:
 def decode(blob: bytes, *, tables: bool = False) -> Any:
     """With `tables`, Series and DataFrames stay as `Table`."""
     try:
-        if isinstance(floats := unwrapped(blob), tuple):
-            return as_array(floats)
+        if floats := _float_array(blob):
+            return fresh([floats])[0]
         return _build(_unpack(blob), tables, 0)
     except _UNREADABLE as error:
         raise BadValue("is not a readable value") from error
@@ -105,14 +110,26 @@ def raw_floats(blob: bytes) -> Floats | None:
     return (shape, data) if dtype == _FLOAT_NAME and 0 < 8 * math.prod(shape) == len(data) else None
 
 
-def unwrapped(blob: bytes) -> bytes | Floats:
-    """A plain array of floats in its quicker form, and any other value as it is."""
-    return (blob.startswith(_FLOAT_ARRAY_START) and raw_floats(blob)) or blob
+def unwrapped(blob: bytes) -> Argument:
+    """A number, or a plain array of floats, in its quicker form, and any other value as it is."""
+    if len(blob) <= _MAX_NUMBER_BYTES:
+        with suppress(DecodeError):
+            return _unpack_number(blob)
+    return _float_array(blob) or blob
 
 
-def as_array(floats: Floats) -> Any:
-    """It owns its memory, so that it can be resized in place."""
-    return np.ndarray(floats[0], _FLOAT, floats[1]).copy()
+def _float_array(blob: bytes) -> Floats | None:
+    return raw_floats(blob) if blob.startswith(_FLOAT_ARRAY_START) else None
+
+
+def fresh(arguments: Sequence[Any]) -> list[Any]:
+    """New values for these arguments. An array owns its memory, so that it can be resized."""
+    return [
+        np.ndarray(each[0], _FLOAT, each[1]).copy()
+        if type(each) is tuple
+        else (decode(each) if type(each) is bytes else each)
+        for each in arguments
+    ]
 
 
 def last_float(blob: bytes) -> float:

@@ -177,10 +177,12 @@ def mark(
     comparison: Comparison | None = None,
 ) -> list[bool]:
     """For each case, whether this answer is right in all that the exercise asks."""
-    passed, by_value = [], []
+    passed, by_value = [True] * len(cases), []
     for index, (case, answer) in enumerate(zip(cases, answers, strict=True)):
-        passed.append(answer == case.answer or not side_fault(exercise, case, answer))
-        if passed[-1] and not answer.raised:
+        differs = answer != case.answer
+        if differs and side_fault(exercise, case, answer):
+            passed[index] = False
+        elif (differs or comparison) and not answer.raised:
             by_value.append(index)
     if comparison:
         verdicts = [comparison(cases[index], answers[index]) is None for index in by_value]

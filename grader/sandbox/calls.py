@@ -14,55 +14,50 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.protocol import Answer, Argument, Raised, Target
-from grader.values import BadValue, as_array, decode, encode
+from grader.sandbox.protocol import Answer, Raised, Target
+from grader.values import Argument, BadValue, decode, encode, fresh, unwrapped
 
 MAX_TEXT = 300
 MAX_PRINTED = 100_000
-_UNCHANGEABLE = {int, float, str, bytes, bool, type(None)}
 
 
 def perform(
     function: Callable[..., Any], target: Target, given: Sequence[Argument], modules: Container[str]
 ) -> Answer:
     """`modules` are the file names whose lines an exception may be traced to."""
-    values: list[Any] = []
-    before: list[object] = []
-    for each in given:
-        if isinstance(each, tuple):  # the commonest by far, and already its own snapshot
-            values.append(as_array(each))
-            before.append(each)
-        else:
-            values.append(value := decode(each))
-            before.append(_snapshot(value))
     if target.seeded:
-        blobs = (g if type(g) is bytes else encode(v) for g, v in zip(given, values, strict=True))
-        _seed(zlib.crc32(b"".join(blobs)))
-    for position in target.columns:
-        if getattr(values[position], "ndim", 0) == 1:
-            values[position] = values[position].reshape(-1, 1).copy()
-            before[position] = _snapshot(values[position])
+        pairs = zip(given, fresh(given), strict=True)
+        _seed(zlib.crc32(b"".join(g if type(g) is bytes else encode(v) for g, v in pairs)))
+    if target.columns:
+        given = [
+            _as_column(each) if at in target.columns else each for at, each in enumerate(given)
+        ]
+    values = fresh(given)
     arguments = map(values.__getitem__, target.order)
     if target.driver:
         function = partial(_driver(target.driver), function)
-    answer = Answer()
+    printed = ""
     try:
         if target.prints:
             with redirect_stdout(io.StringIO()) as output:
                 value = function(*arguments)
-            answer.printed = _printable(output.getvalue()[:MAX_PRINTED])
+            printed = _printable(output.getvalue()[:MAX_PRINTED])
         else:
             value = function(*arguments)
         if target.part is not None and _holds_several(value):
             value = value[target.part]
-        answer.value = encode(value)
-        if (after := list(map(_snapshot, values))) != before:
-            changed = (at for at, snapshot in enumerate(after) if snapshot != before[at])
-            answer.changed = {position: encode(values[position]) for position in changed}
+        answer = Answer(encode(value), printed=printed)
+        for at, before in enumerate(given):
+            if type(before) is tuple:
+                same = values[at].tobytes() == before[1] and values[at].shape == before[0]
+            else:
+                same = type(before) is not bytes or _is_still(values[at], before)
+            if not same:
+                answer.changed[at] = encode(values[at])
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        answer.raised = describe(error, modules)
+        return Answer(raised=describe(error, modules), printed=printed)
     return answer
 
 
@@ -92,10 +87,15 @@ def _holds_several(value: object) -> bool:
     return isinstance(value, tuple | list) and len({np.size(part) for part in value}) > 1
 
 
-def _snapshot(value: Any) -> object:
-    if type(value) is np.ndarray and not value.dtype.hasobject:
-        return value.shape, value.tobytes()
-    return None if type(value) in _UNCHANGEABLE else encode(value)
+def _is_still(value: Any, blob: bytes) -> bool:
+    """Decoding can change a value's encoding, so a difference is checked against a fresh copy."""
+    return (now := encode(value)) == blob or now == encode(decode(blob))
+
+
+def _as_column(argument: Argument) -> Argument:
+    (value,) = fresh([argument])
+    is_flat = isinstance(value, np.ndarray) and value.ndim == 1
+    return unwrapped(encode(value.reshape(-1, 1))) if is_flat else argument
 
 
 @lru_cache

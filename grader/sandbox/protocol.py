@@ -8,7 +8,7 @@ from typing import IO, Annotated, Any
 
 from msgspec import DecodeError, Meta, Struct, msgpack
 
-from grader.values import MAX_BYTES, Floats
+from grader.values import MAX_BYTES, Argument
 
 _MARK = b"\x93grd"  # stray bytes on the channel are noticed at once, not waited out
 _HEADER = struct.Struct("<4sI")
@@ -64,9 +64,6 @@ class Target(Struct, array_like=True):
     seeded: bool = False
 
 
-Argument = bytes | Floats
-
-
 class Call(Struct, array_like=True):
     function: str
     # None repeats the argument of the last call to this function: a data set travels once.
@@ -83,7 +80,9 @@ def without_repeats(
 def with_repeats(call: Call, last: dict[str, list[Argument]]) -> list[Argument]:
     arguments: Any = call.arguments
     if None in arguments:
-        arguments = [blob or last[call.function][at] for at, blob in enumerate(arguments)]
+        arguments = [
+            last[call.function][at] if each is None else each for at, each in enumerate(arguments)
+        ]
     last[call.function] = arguments
     return last[call.function]
 

@@ -16,7 +16,7 @@ import numpy as np
 from grader.sandbox import calls, canary, protocol
 from grader.sandbox.protocol import Answer, Answers, Ask, Load, Loaded, Probe, Raised, Run, StandIn
 from grader.sandbox.standin import make_stand_in
-from grader.values import MAX_BYTES
+from grader.values import MAX_BYTES, Argument
 
 _print = print
 
@@ -58,7 +58,7 @@ class Runner:
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self.incoming, self.outgoing = incoming, outgoing
         self.modules: dict[str, ModuleType] = {}
-        self.last_arguments: dict[str, list[protocol.Argument]] = {}
+        self.last_arguments: dict[str, list[Argument]] = {}
 
     def serve(self, means: list[str]) -> None:
         protocol.send(self.outgoing, protocol.Ready(os.getpid(), os.getcwd(), means))
