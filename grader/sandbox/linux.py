@@ -10,7 +10,8 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _syscall, _prctl, _capset = _libc.syscall, _libc.prctl, _libc.capset
 
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
-_CAPABILITY_VERSION_3 = 0x20080522
+# Version 3, for this process. Made here, since a new ctypes array type is slow in a fresh fork.
+_CAPABILITY_HEADER = ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0))
 
 # Landlock's calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -28,18 +29,17 @@ def _checked(result: int) -> int:
     return result
 
 
-def _words(*arguments: int | bytes | None) -> list[object]:
+def _words(*arguments: object) -> list[object]:
     """These C functions are variadic, and read every integer as a long."""
     return [ctypes.c_long(word) if isinstance(word, int) else word for word in arguments]
 
 
-def prctl(option: int, value: int, pointer: bytes | None = None) -> None:
+def prctl(option: int, value: int, pointer: object = None) -> None:
     _checked(_prctl(*_words(option, value, pointer, 0, 0)))
 
 
 def drop_capabilities() -> None:
-    header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
-    _checked(_capset(header, bytes(24)))
+    _checked(_capset(_CAPABILITY_HEADER, bytes(24)))
 
 
 def landlock_version() -> int:

@@ -64,6 +64,12 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 
 
+class _Program(ctypes.Structure):
+    """The kernel's struct sock_fprog."""
+
+    _fields_ = [("length", ctypes.c_ushort), ("steps", ctypes.c_char_p)]
+
+
 def _step(code: int, value: int, skip_if_so: int = 0, skip_if_not: int = 0) -> bytes:
     return struct.pack("HBBI", code, skip_if_so, skip_if_not, value)
 
@@ -73,7 +79,7 @@ def _one_of(values: list[int]) -> list[bytes]:
     return [*tests, _step(_RETURN, _FAIL_WITH | errno.EPERM), _step(_RETURN, _ALLOW)]
 
 
-def build() -> bytes | None:
+def build() -> object | None:
     """The filter for this machine, or None for a processor whose call numbers we lack."""
     if os.uname().machine not in _ARCHITECTURES or struct.calcsize("P") != 8:
         return None
@@ -86,10 +92,9 @@ def build() -> bytes | None:
             test = [_step(_LOAD, _ARGUMENTS + 8 * argument), _step(_AND, mask), *_one_of(values)]
             steps += [_step(_IF_EQUAL, int(number), 0, len(test)), *test]
     numbers = [call.split(":")[column] for call in _ALLOWED.split()]
-    return b"".join(steps + _one_of([int(number) for number in numbers if number]))
+    steps += _one_of([int(number) for number in numbers if number])
+    return ctypes.pointer(_Program(len(steps), b"".join(steps)))
 
 
-def enforce(program: bytes) -> None:
-    steps = ctypes.create_string_buffer(program)
-    header = struct.pack("HP", len(program) // 8, ctypes.addressof(steps))
-    linux.prctl(linux.PR_SET_SECCOMP, 2, header)  # 2 is SECCOMP_MODE_FILTER
+def enforce(program: object) -> None:
+    linux.prctl(linux.PR_SET_SECCOMP, 2, program)  # 2 is SECCOMP_MODE_FILTER

@@ -21,8 +21,11 @@ MAX_ORDER = 1 << 16
 
 def multiply(descriptor: int) -> NoReturn:
     """Fork a server for each socket that arrives, so that all share one import of numpy."""
+    from grader.sandbox.rehearsal import rehearse
+
     control = _detach(descriptor)
     try:
+        rehearse()
         while True:
             cores, (end,), _, _ = socket.recv_fds(control, MAX_ORDER, 1)  # raises once it is closed
             if not os.fork():
