@@ -48,6 +48,24 @@ def test_a_right_file_passes_without_the_heavy_imports(folder):
     assert sorted(os.listdir(folder)) == ["my work.py", "right.py"]
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from scipy.optimize import fmin_ncg, minimize; minimize(lambda x: x @ x, [1])",
+        "from scipy.linalg import *; from scipy import linalg; linalg.lapack.dgesv, expm([[1]])",
+        "import scipy.sparse; scipy.sparse.linalg.svds; np.ma.masked, np.polynomial.Polynomial",
+    ],
+)
+def test_a_check_can_use_the_parts_of_libraries_that_are_put_off(tiny, use):
+    with (tiny / "tiny/checks.py").open("a") as checks:
+        checks.write(
+            "import numpy as np\nfrom grader import check\n@check(points=1)\n"
+            f"def whole(double):\n    exec({use!r}, dict(np=np))\n    assert double(1) == 2\n"
+        )
+    run = grade("work.py", "-a", "tiny", cwd=tiny)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
 def test_a_wrong_file_fits_a_screen_and_leads_with_the_next_step(folder):
     run = grade("my work.py", cwd=folder, PYTHONIOENCODING="ascii")
     lines = run.stdout.splitlines()

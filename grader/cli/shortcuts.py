@@ -2,7 +2,7 @@
 
 Importing scipy.optimize takes longer than all of grading, and most of that goes on other
 optimisers and on parts of numpy that scipy only names. Each package here runs its `__init__` only
-when it is asked for a name that its shortcut does not export, so behaviour is unchanged.
+when it is asked for a name that its shortcuts do not export, so behaviour is unchanged.
 """
 
 import sys
@@ -13,9 +13,12 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-# Package: the submodule to look in first.
-_SHORTCUTS: dict[str, str | None] = {"scipy.optimize": "._optimize"}
-_SHORTCUTS |= dict.fromkeys(["numpy.f2py", "numpy.testing", "numpy.ma", "numpy.polynomial"])
+# Package: the submodules to look in first.
+_SHORTCUTS = {
+    "scipy.optimize": "._optimize",
+    "scipy.linalg": "._misc .blas ._cythonized_array_utils ._decomp_cholesky",
+    "scipy.sparse.linalg": "._interface",
+} | dict.fromkeys(["numpy.f2py", "numpy.testing", "numpy.ma", "numpy.polynomial"], "")
 
 
 def install() -> None:
@@ -38,13 +41,12 @@ class _Deferring:
         return getattr(self._loader, name)
 
     def exec_module(self, package: ModuleType) -> None:
-        shortcut = _SHORTCUTS[package.__name__]
-
         def look_up(name: str) -> Any:
             if name.startswith("_") and name != "__all__":
                 raise AttributeError(name)  # a private submodule, which Python then imports
-            if shortcut and find_spec(shortcut, package.__name__):
-                module = import_module(shortcut, package.__name__)
+            for shortcut in _SHORTCUTS[package.__name__].split():
+                submodule = package.__name__ + shortcut
+                module = find_spec(submodule) and import_module(submodule)
                 if name in getattr(module, "__all__", ()):
                     return getattr(module, name)
             del vars(package)["__getattr__"]
