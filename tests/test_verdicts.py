@@ -151,10 +151,13 @@ def test_a_needed_statement_that_fails_costs_only_its_function(judge):
     assert verdicts["predict"].code == "CUT = np.loadtxt('cut.txt')"
 
 
-def test_the_students_picture_lies_over_the_references(graders, tmp_path):
-    (tmp_path / "work.py").write_text(
-        edited("lambdaa * theta", "0 * theta", "lambdaa / (", "0 / (")
-    )
+@pytest.mark.parametrize(
+    "slip",
+    [("lambdaa * theta", "0 * theta", "lambdaa / (", "0 / ("), ("degree + 1", "degree")],
+    ids=["on right features", "on the student's own features"],
+)
+def test_the_students_picture_lies_over_the_references(graders, tmp_path, slip):
+    (tmp_path / "work.py").write_text(edited(*slip))
     picture = graders().grade(collect(tmp_path / "work.py")).picture
     assert picture.reference_curves == graders().assignment.key.checks[0].picture.curves
     assert picture.curves and picture.curves != picture.reference_curves
