@@ -6,6 +6,7 @@ import random
 import pytest
 from reading import SIGNATURES, call, compiled, program_of, text_of
 
+from grader.errors import InputError
 from grader.signature import Signature
 
 GIVES_3 = {
@@ -39,6 +40,10 @@ GIVES_3 = {
     " T.append(i)\ndef sigmoid(z): return len(T)",
     "while": "T = []\ni = 0\nwhile i < 3:\n T.append(0)\n i += 1\ndef sigmoid(z): return len(T)",
     "view": "T = [[]]\nfor row in T:\n row.append(3)\ndef sigmoid(z): return T[0][0]",
+    "alias kept past a block": "T = []\nU = T\nif 0: U = []\nU.append(3)\n"
+    "def sigmoid(z): return T[0]",
+    "alias from the round before": "T, U = [], []\nfor i in 1, 3:\n U.append(i)\n U = T\n"
+    "def sigmoid(z): return T[0]",
     "filled by call": "T = []\ndef put(t): t.append(3)\ndef fill(k, t): put(t)\nfill(0, T)\n"
     "fill(T, boom)\ndef sigmoid(z): return T[0]",
     "global": "def a():\n global K\n K = 3\ndef b(): a()\nb()\ndef sigmoid(z): return K",
@@ -260,3 +265,10 @@ def test_a_helper_that_a_block_replaces_is_first_called_as_it_was():
 def test_a_table_may_be_filled_under_its_first_name():
     program = program_of("T = []\nU = T\nT.append(3)\ndef sigmoid(z): return U[0]")
     assert call(program, "sigmoid", 0) == 3
+
+
+@pytest.mark.parametrize("line", ["a{0} = T", "if T: T = a{0}", "T = [T, lambda: a{0}]"])
+def test_names_linked_past_all_reason_are_refused(line):
+    links = "\n".join(map(line.format, range(2000)))
+    with pytest.raises(InputError, match="too tangled"):
+        program_of(f"T = []\n{links}\n" + "T.append(0)\n" * 2000 + "def sigmoid(z): return 3")

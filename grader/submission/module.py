@@ -8,16 +8,25 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from grader.errors import InputError
 from grader.submission.imports import Import, root
 from grader.submission.program import Fact, Place
 from grader.submission.recovery import parse
 from grader.submission.scope import Effects, Names, Scanner, base_name, last_name
 from grader.submission.source import Source
+from grader.submission.views import Views
 
 # The position after every step: when the graded functions are called.
 END = sys.maxsize
+# Links between names can grow by the square of their number. Large real modules have 15,000.
+MAX_LINKS = 1_000_000
 _FUNCTION_MAKERS = {"partial", "frompyfunc", "lambdify", "namedtuple", "make_dataclass", "poly1d"}
 _LOADER = re.compile(r"read|load|genfrom|fromfile|open$|input$|(as)?array$|rand|DataFrame$")
+
+
+class Tangled(InputError):
+    def __init__(self, source: Source) -> None:
+        super().__init__(f"{source.file} is too tangled to follow; simplify it.")
 
 
 class Step(Struct, eq=False):
@@ -80,8 +89,7 @@ class Module:
         self.writers: dict[str, list[Step]] = defaultdict(list)
         self._scan = Scanner().scan
         self._latent: dict[str, frozenset[str]] = {}
-        self._views: dict[str, str] = {}
-        self._aliases: dict[str, set[str]] = defaultdict(set)
+        self._views, self._links = Views(self._count), 0
         self._bound: set[str] = set()
         self._flatten(_that_ran(body, source.unrun), None)
         for step in self.steps:
@@ -175,9 +183,7 @@ class Module:
         # `cost = cost(theta)` and `sum = 0` do not unmake a function that is called.
         spared = set() if step.callable else {n for n in now.bound if self._is_called(n, step)}
         bound = now.bound - spared
-        changed = now.changed | {self._views.get(name, "") for name in now.changed}
-        changed |= {a for n in changed for a in self._aliases[n] if self._views.get(a) == n}
-        changed -= {"", *spared}
+        changed = self._views.changed_with(now.changed) - {"", *spared}
         # The result of a plain function holds none of that function's code. What is changed, or
         # bound in a block that may not run, still holds what it held.
         plain = {name for name in now.called & sources.keys() if sources[name].names.depth == 1}
@@ -185,16 +191,29 @@ class Module:
         held = (self._latent.get(name, ()) for name in holders)
         step.latent = frozenset(step.names.later.reads).union(*held)
         self._latent |= dict.fromkeys(changed | bound, step.latent)
+        self._count(len(step.latent))
 
         for name in changed:
             self.changes[name].append(step)
         for name in bound:
             self.bindings[name].append(step)
-            self._views.pop(name, None)
-            if whole := base_name(getattr(step.node, "iter", step.value or step.node)):
-                self._views[name] = self._views.get(whole, whole)
-                if isinstance(step.value, ast.Name):
-                    self._aliases[self._views[name]].add(name)
+        self._share(step, bound)
+        # A loop's first lines see what its last ones bound in the round before.
+        if isinstance(step.node, ast.For | ast.While):
+            for inner in self.steps[step.index + 1 : step.until + 1]:
+                self._share(inner, inner.names.now.bound)
+
+    def _share(self, step: Step, bound: set[str]) -> None:
+        source = base_name(getattr(step.node, "iter", step.value or step.node))
+        for name in bound:
+            self._views.bind(
+                name, source, is_alias=isinstance(step.value, ast.Name), is_sure=not step.parent
+            )
+
+    def _count(self, links: int) -> None:
+        self._links += links
+        if self._links > MAX_LINKS:
+            raise Tangled(self.source)
 
     def _is_called(self, name: str, step: Step) -> bool:
         wrappers = self.wrappers.get(name, [])

@@ -8,14 +8,11 @@ from functools import cache, partial
 
 from msgspec import Struct
 
-from grader.errors import InputError
 from grader.signature import Signature
 from grader.submission.choosing import Candidate
 from grader.submission.imports import Import, root
-from grader.submission.module import END, Module, Step
+from grader.submission.module import END, MAX_LINKS, Module, Step, Tangled
 from grader.submission.project import Project, by_index
-
-MAX_LOOKUPS = 1_000_000
 
 
 class Use(Struct, frozen=True):
@@ -83,9 +80,8 @@ class Slicer:
                 for step in self._providers(use, reach):
                     found += _onward(step, use) + _keep(step, reach, own)
                 self._lookups += len(found) + len(use.module.stars) + 1
-                if self._lookups > MAX_LOOKUPS:
-                    file = start.module.source.file
-                    raise InputError(f"{file} is too tangled to follow; simplify it.")
+                if self._lookups > MAX_LINKS:
+                    raise Tangled(start.module.source)
                 uses += [each for each in dict.fromkeys(found) if each not in seen]
                 seen.update(found)
         return reach
