@@ -166,7 +166,8 @@ def test_a_zipped_folder_is_the_class_but_a_lone_folder_is_a_student(tmp_path):
 def test_a_download_that_lies_beside_other_files_is_pointed_out(tmp_path, zipped):
     download, told = make(tmp_path, LAYOUTS["canvas"][0], zipped), []
     (tmp_path / "s1").mkdir()
-    (tmp_path / "s1/hw.py").touch()
+    for file in ["s1/hw.py", *(f"s{number}.py" for number in range(2, 40))]:
+        (tmp_path / file).touch()
     discover([tmp_path], [], told.append)
     assert len(told) == 1 and told[0].startswith(f"{download.name} is graded as one student")
 

@@ -18,7 +18,7 @@ from grader.submission.collect import MAX_BYTES, gather, suffix
 from grader.submission.program import Work
 
 MAX_STUDENTS = 100_000
-# A download among more files than this is no slip of the path.
+# Where more folders and zips than this lie together, they are the students.
 FEW = 20
 
 
@@ -56,7 +56,8 @@ def discover(paths: list[Path], ours: list[Path], tell: Callable[[str], None]) -
         raise InputError(f"{paths[0]} holds no submissions.")
     if len(submissions) > MAX_STUDENTS:
         raise InputError(f"A class may have {MAX_STUDENTS:,} students. Grade it in parts.")
-    for item in others if len(items) <= FEW else []:
+    packs = [i for i in others if not i.problem and (i.is_folder or suffix(i.name) == ".zip")]
+    for item in packs if len(packs) <= FEW else []:
         if _may_be_a_class(item, alone=len(items) == 1):
             tell(f"{item.name} is graded as one student. If it is a class, give its own path.")
     _number_namesakes(submissions)
@@ -106,8 +107,6 @@ def _wrapper(items: list[Item]) -> Item | None:
 
 def _may_be_a_class(item: Item, alone: bool) -> bool:
     """It is only pointed out: were it opened, a student could name files after other students."""
-    if item.problem or not (item.is_folder or suffix(item.name) == ".zip"):
-        return False
     with suppress(InputError):
         item = open_zip(item.path) if isinstance(item, OnDisk) and not item.is_folder else item
         uploads = recognise_download(item.children())[0] if item.is_folder else []
