@@ -21,8 +21,6 @@ from grader.errors import InputError
 from grader.sandbox.protocol import Answer, Call, without_repeats
 from grader.values import MAX_BYTES, Table, decode, encode
 
-_PICTURE_CALLS = 4  # one drawn a point at a time would swell the key
-
 
 def build_key(
     folder: Path, sources: dict[str, str], data: Path | None, seed: int
@@ -131,10 +129,8 @@ def _record(reference: Reference, key: Key, draft: CheckDraft) -> Check:
     check.answers = [answer for _, _, answer in trace]
     check.expectations, check.summary = run.measured, run.summary
     if run.drawing and not draft.hidden:
-        trace.clear()
         with blaming(_place_of(function)):
             check.picture = picture = run.picture()
-        check.picture_calls = trace[:_PICTURE_CALLS]
         picture.reference_curves = picture.curves
     return check
 
@@ -153,7 +149,7 @@ def _on_reference(
 
     with blaming(_place_of(test)):
         conduct(test, key, call, extras, *leading)
-    return trace
+    return trace.copy()  # drawing a picture makes further calls, which no verdict needs
 
 
 def _place_of(function: Function) -> Place:

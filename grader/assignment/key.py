@@ -144,8 +144,6 @@ class Check(Struct):
     expectations: list[float] = []
     summary: str | None = None
     picture: Picture | None = None
-    # The first few that drawing made, such as on a grid: function, arguments and answer.
-    picture_calls: list[tuple[str, list[bytes], Answer]] = []
 
 
 class Key(Struct, kw_only=True):

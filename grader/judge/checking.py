@@ -16,7 +16,7 @@ from grader.picture import Picture
 from grader.result import Verdict
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.sandbox.protocol import Answer, Raised, Target
+from grader.sandbox.protocol import Raised, Target
 
 # Noise of 1e-10 in a gradient already leads an optimiser elsewhere.
 _ROUNDING = Rules(points=0, rtol=1e-13, atol=1e-13)
@@ -48,7 +48,6 @@ class Checker:
         }
         self._budget = Budget(check.seconds)
         self._calls_left = self._most_calls = max(MIN_CALLS, CALLS_FACTOR * len(check.calls))
-        self._known: dict[tuple[str | bytes, ...], Answer] = {}
         self._raised: Raised | None = None
         self._suspect: str | None = None  # the wrong function that was called last
 
@@ -120,12 +119,6 @@ class Checker:
             point_at(verdict, self.marker.program.place(self._raised.module, self._raised.line))
         if self._wants_picture and run.drawing and self.check.picture:
             self._calls_left = MIN_CALLS
-            # A grid is slow to compute, and the same from all right code.
-            self._known = {
-                (name, *arguments): answer
-                for name, arguments, answer in self.check.picture_calls
-                if {name, *self.marker.program.functions[name].calls}.isdisjoint(self._wrong)
-            }
             with suppress(Exception, Interrupted, Stopped):  # a picture never changes a mark
                 self.picture = structs.replace(
                     run.picture(), reference_curves=self.check.picture.curves
@@ -138,8 +131,7 @@ class Checker:
                 f"This did not settle within {self._most_calls} calls of your functions; "
                 f"the reference takes {len(self.check.calls)}."
             )
-        known = self._known and self._known.get((name, *arguments))
-        answer = known or self.session.call(self._targets[name], arguments, self._budget)
+        answer = self.session.call(self._targets[name], arguments, self._budget)
         self._raised = answer.raised
         self._suspect = name if name in self._wrong else self._suspect
         if answer.raised:
