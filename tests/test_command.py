@@ -53,6 +53,8 @@ def test_a_right_file_passes_without_the_heavy_imports(folder):
     [
         "from scipy.optimize import fmin_ncg, minimize; minimize(lambda x: x @ x, [1])",
         "from scipy.linalg import *; from scipy import linalg; linalg.lapack.dgesv, expm([[1]])",
+        "from scipy.optimize import fmin; import scipy.signal; dir(scipy.linalg).index('lu')",
+        "from numpy.polynomial.legendre import leggauss; np.polynomial.Legendre",
         "import scipy.sparse; scipy.sparse.linalg.svds; np.ma.masked, np.polynomial.Polynomial",
     ],
 )
