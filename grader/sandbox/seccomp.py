@@ -79,7 +79,7 @@ def _one_of(values: list[int]) -> list[bytes]:
     return [*tests, _step(_RETURN, _FAIL_WITH | errno.EPERM), _step(_RETURN, _ALLOW)]
 
 
-def build() -> object | None:
+def build() -> "ctypes._Pointer[_Program] | None":
     """The filter for this machine, or None for a processor whose call numbers we lack."""
     if os.uname().machine not in _ARCHITECTURES or struct.calcsize("P") != 8:
         return None
@@ -96,5 +96,5 @@ def build() -> object | None:
     return ctypes.pointer(_Program(len(steps), b"".join(steps)))
 
 
-def enforce(program: object) -> None:
+def enforce(program: "ctypes._Pointer[_Program]") -> None:
     linux.prctl(linux.PR_SET_SECCOMP, 2, program)  # 2 is SECCOMP_MODE_FILTER

@@ -21,7 +21,7 @@ def make_stand_in(
     imitate = request.imitate and callable(own) and (request.vectors or request.may_change)
 
     def by_position(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int, Any]:
-        if signature and (kwargs or len(args) != len(signature.parameters)):
+        if signature:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
             return dict(zip(target.order, bound.args, strict=False))
