@@ -44,6 +44,20 @@ GIVES_3 = {
     "def sigmoid(z): return T[0]",
     "alias from the round before": "T, U = [], []\nfor i in 1, 3:\n U.append(i)\n U = T\n"
     "def sigmoid(z): return T[0]",
+    "a list for each round": "T = []\nfor i in 1, 2:\n row = [0]\n T.append(row)\n"
+    "T[0][0] = 3\nT[1][0] = 4\ndef sigmoid(z): return T[0][0]",
+    "unrun over a star": "from math import *\nif pi < 3:\n from math import ceil as floor\n"
+    "def sigmoid(z): return floor(3.5)",
+    "unrun def over a star": "from math import *\nD = 0\nif D:\n def floor(x): return 0\n"
+    "def sigmoid(z): return floor(3.5)",
+    "unrun handler": "try:\n from math import *\nexcept ImportError:\n def floor(x): return 0\n"
+    "def sigmoid(z): return floor(3.5)",
+    "unrun over a global": "def a():\n global K\n K = 3\na()\nif not a: K = 0\n"
+    "def sigmoid(z): return K",
+    "unrun before a default": "D = 0\nif D: K = 0\ntry: K\nexcept NameError: K = 3\n"
+    "def sigmoid(z): return K",
+    "suppressed": "from contextlib import suppress\ndef sigmoid(z): return 3\n"
+    "with suppress(ImportError):\n import absent\n def sigmoid(z): return absent.f(z)",
     "filled by call": "T = []\ndef put(t): t.append(3)\ndef fill(k, t): put(t)\nfill(0, T)\n"
     "fill(T, boom)\ndef sigmoid(z): return T[0]",
     "global": "def a():\n global K\n K = 3\ndef b(): a()\nb()\ndef sigmoid(z): return K",
@@ -93,7 +107,7 @@ GIVES_3 = {
     "b = f()\nK = 0\nc = f()\ndef sigmoid(z): return a + b + c",
     "stray indent": "import math\n import os\ndef sigmoid(z): return math.floor(3.5)",
     "all indented": "# pasted\n    K = 3\n    def sigmoid(z):\n        return K",
-    "exported magic": "get_ipython().run_line_magic('pylab', 'inline')\n"
+    "exported magic": "get_ipython().run_line_magic('pylab', 'inline')  # (set-up)\n"
     "def sigmoid(z): return 3 * np.exp(z)",
     "odd separators": "# a\u2028boom()\n\f\ndef sigmoid(z): return len('\u2028\f\\d'[:3])",
 }

@@ -10,7 +10,7 @@ _MAGIC = (
     r"(\s*)(?:[\w, ]+= *(?=[!%]))?"
     r"(!(?!=).*|%%?[a-zA-Z].*|\?\??[\w.*]+\s*|[\w.*]+\?\??\s*|(?:pip3?|conda) install .*)"
 )
-_EXPORTED = r"([\w\s,=]*)get_ipython\(\)\.(?:run_line_|run_cell_)?magic(\(.*\))\s*"
+_EXPORTED = r"([\w\s,=]*)get_ipython\(\)\.(?:run_line_|run_cell_)?magic(\(.*)"
 
 
 def as_python(line: str) -> str:

@@ -1,4 +1,8 @@
-"""Moves what owes nothing to a block in front of it, so that its header need not run."""
+"""Moves what owes nothing to a block in front of it, so that its header need not run.
+
+`with open("missing.txt"):` must not cost the functions inside it. Yet a script that works as it is
+must keep its meaning, so a name is lifted only where its block is its one source.
+"""
 
 import ast
 import builtins
@@ -7,7 +11,7 @@ from collections.abc import Iterator
 
 from grader.submission.imports import root
 from grader.submission.module import END, Module, Step
-from grader.submission.scope import is_blank
+from grader.submission.scope import is_blank, last_name
 
 
 def lift(module: Module) -> None:
@@ -21,13 +25,16 @@ def lift(module: Module) -> None:
         for step, headers in inside:
             now = step.names.now
             tied = any(writes[name] or name in unsteady for name in map(root, now.reads))
-            replaces = any(name in met and not _is_new(name, step) for name in now.bound)
-            if tied or replaces or not _is_free(step, headers, writes):
-                met |= now.bound | now.called
+            if _always_runs(headers) and isinstance(step.node, ast.FunctionDef):
+                undisputed = all(name not in met or _is_only(name, step) for name in now.bound)
             else:
+                undisputed = all(writes[name] == 1 and _is_only(name, step) for name in now.bound)
+            if undisputed and not tied and _is_plain(step) and _may_leave(step, headers):
                 step.parent, step.companions, step.turn = None, [], header.index - 1
                 step.until, step.horizon = END, step.index
                 writes.subtract(now.bound)
+            else:
+                met |= now.bound | now.called
 
 
 def _walk(step: Step, headers: list[ast.stmt]) -> Iterator[tuple[Step, list[ast.stmt]]]:
@@ -36,27 +43,56 @@ def _walk(step: Step, headers: list[ast.stmt]) -> Iterator[tuple[Step, list[ast.
         yield from _walk(child, [*headers, step.node])
 
 
-def _is_free(step: Step, headers: list[ast.stmt], writes: Counter[str]) -> bool:
-    """Is it a definition, an import or a constant, about which the headers decide nothing?"""
-    now, kinds = step.names.now, set(map(type, headers))
-    computes = not step.callable and (step.loaded or now.called & step.module.bindings.keys())
-    if computes or now.changed or step.children or not now.bound or any(map(_is_off, headers)):
-        return False
-    if isinstance(step.node, ast.FunctionDef):
-        if kinds == {ast.With}:
-            return True
-    elif ast.Try in kinds and (step.imported or now.reads):  # a handler may wait for it to fail
-        return False
-    return all(writes[name] == 1 and _is_new(name, step) for name in now.bound)
+def _is_plain(step: Step) -> bool:
+    """A definition, an import, or a value that takes no data and none of the student's code."""
+    now = step.names.now
+    defaults = getattr(getattr(step.node, "args", None), "defaults", [])
+    is_code = step.callable and not any(isinstance(each, ast.Call) for each in defaults)
+    computes = not is_code and (step.loaded or now.called & step.module.bindings.keys())
+    return bool(now.bound) and not (computes or now.changed or step.children)
 
 
-def _is_new(name: str, step: Step) -> bool:
-    """Where a name has a value already, other than a stub, a header chooses between the two."""
-    first, *rest = step.module.bindings.get(name, [step])[:2]
-    return name not in vars(builtins) and (step is first or (step in rest and is_blank(first.node)))
+def _is_only(name: str, step: Step) -> bool:
+    """Where anything else but a stub may give the name a value, the headers choose between them."""
+    module = step.module
+    rivals = (each for each in module.bindings.get(name, []) if each is not step)
+    setters = (each for each in module.writers.get(name, []) if name in each.names.later.bound)
+    return not (
+        name in vars(builtins)
+        or any(setters)
+        or any(
+            each.parent if each.index > step.index else not is_blank(each.node) for each in rivals
+        )
+    )
+
+
+def _may_leave(step: Step, headers: list[ast.stmt]) -> bool:
+    if _always_runs(headers):
+        return True
+    kinds, is_definition = set(map(type, headers)), isinstance(step.node, ast.FunctionDef)
+    # A star import may bind any name, and `if False:` is a way to comment code out.
+    if step.module.stars or any(map(_is_off, headers)):
+        return False
+    if (
+        kinds & {ast.Try, ast.With}
+        and not is_definition
+        and (step.imported or step.names.now.reads)
+    ):
+        return False  # a handler may wait for it to fail
+    if kinds & {ast.For, ast.While}:  # each round makes a list or an array of its own
+        return (
+            is_definition or bool(step.imported) or type(step.value) in (ast.Constant, ast.Lambda)
+        )
+    return True
+
+
+def _always_runs(headers: list[ast.stmt]) -> bool:
+    """Only `with` blocks, none of which hides an error."""
+    managers = (item.context_expr for each in headers for item in getattr(each, "items", []))
+    hides = any(last_name(getattr(each, "func", each)) == "suppress" for each in managers)
+    return not hides and set(map(type, headers)) == {ast.With}
 
 
 def _is_off(header: ast.stmt) -> bool:
-    """`if False:` is a way to comment code out."""
     test = getattr(header, "test", None)
     return isinstance(test, ast.Constant) and not test.value

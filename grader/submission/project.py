@@ -120,9 +120,10 @@ class Project(Struct):
         """The star imports of installed packages that may bind or shadow the name."""
         last = self.binding(module, name, horizon)
         shadowable = last and last.imported and isinstance(last.node, ast.ImportFrom)
-        if (last and not shadowable) or (name in vars(builtins) and name not in _SHADOWED):
+        sure = None if last and last.parent else last  # one in a block may not run
+        if (sure and not shadowable) or (name in vars(builtins) and name not in _SHADOWED):
             return []
-        stars = [star for star in _stars_between(module, last, horizon) if not star.target]
+        stars = [star for star in _stars_between(module, sure, horizon) if not star.target]
         likely = [s for s in stars if s.imported and root(s.imported.source) not in _FOR_DISPLAY]
         return likely if likely or last or name in _SHADOWED else stars
 
