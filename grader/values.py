@@ -132,6 +132,12 @@ def fresh(arguments: Sequence[Any]) -> list[Any]:
     ]
 
 
+def as_python(array: Any) -> Any:
+    """`tolist`, but that would turn a time in nanoseconds into an int."""
+    is_fine = array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] == "ns"
+    return (array.astype(f"{array.dtype.kind}8[us]") if is_fine else array).tolist()
+
+
 def last_float(blob: bytes) -> float:
     """The last element of an encoded array of floats, or NaN for any other value."""
     raw = raw_floats(blob)
@@ -182,6 +188,8 @@ def _take_apart(value: Any) -> tuple[str, Any]:
         return "list", value
     if isinstance(value, complex):
         return "complex", [value.real, value.imag]
+    if isinstance(value, datetime.timedelta):
+        return "timedelta", [value.days, value.seconds, value.microseconds]
     if isinstance(value, Fraction):
         return "fraction", [value.numerator, value.denominator]
     if pd := sys.modules.get("pandas"):
@@ -189,6 +197,10 @@ def _take_apart(value: Any) -> tuple[str, Any]:
             return "missing", []
         if isinstance(value, pd.Series | pd.DataFrame):
             return "table", _table_parts(value)
+        if isinstance(value, pd.Period):
+            return "period", [value.ordinal, value.freqstr]
+        if isinstance(value, pd.Interval):
+            return "interval", [value.left, value.right, value.closed]
         if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
             return "list", value
     for tag, (written, _) in _AS_TEXT.items():
@@ -271,6 +283,22 @@ def _fraction(parts: list[Any]) -> Fraction:
     return Fraction(*whole)
 
 
+def _period(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    ordinal, frequency = parts
+    period = pd.Period(ordinal=int(ordinal), freq=str(frequency)[:20])
+    repr(period)  # raises for one that is out of range
+    return period
+
+
+def _interval(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    left, right, closed = parts
+    return pd.Interval(*pd.Index([left, right]).tolist(), closed)
+
+
 _BUILDERS: dict[str, Any] = {
     "list": list,
     "tuple": tuple,
@@ -281,6 +309,9 @@ _BUILDERS: dict[str, Any] = {
     "int": lambda parts: int(parts[0], 16),
     "complex": lambda parts: complex(*parts),
     "fraction": _fraction,
+    "timedelta": lambda parts: datetime.timedelta(*parts),
+    "period": _period,
+    "interval": _interval,
     "missing": lambda parts: None,
     "opaque": lambda parts: Opaque(str(parts[0])),
 }

@@ -308,3 +308,39 @@ def test_an_array_may_be_resized_in_place(tmp_path, shared_launcher):
     checks = 'exercise("grow", 1, must_change="x").given(x=floats("n"))'
     judge = judge_by(write(tmp_path, solution=solution, checks=checks), shared_launcher)
     assert statuses(judge(solution)) == {"grow": "passed"}
+
+
+WEATHER = """
+    import pandas as pd
+    def f(df):
+        return {}
+"""
+DAYS = """
+    import pandas as pd
+    days = pd.to_datetime(["2024-01-01", "2024-01-15", "2024-02-03"]).as_unit("ns")
+    exercise("f", 1).example(df=pd.DataFrame({"day": days, "t": [25.0, None, 3.0]}))
+"""
+
+
+@pytest.mark.parametrize(
+    ("reference", "right", "wrong"),
+    [
+        ("df", "df.assign(day=df.day.dt.as_unit('s'))", "df.assign(day=df.day.astype('int64'))"),
+        ("df", "df.convert_dtypes()", "df.convert_dtypes().fillna(0)"),
+        ("df[df.t < 9]", "df[df.t < 9].reset_index(drop=True)", "df[df.t > 9]"),
+        ("df.t.dropna()", "df.t[df.t > 0]", "df.t.dropna().reset_index(drop=True)"),
+        ("df.day.diff()", "df.day - df.day.shift()", "-df.day.diff()"),
+        (
+            "df.groupby(df.day.dt.to_period('M')).t.max()",
+            "df.set_index('day').to_period('M').t.groupby(level=0).max()",
+            "df.groupby(df.day.dt.to_period('D')).t.max().dropna()",
+        ),
+        ("pd.cut(df.t, [0, 3, 30])", "pd.cut(df.t, (0, 3, 30))", "pd.cut(df.t, [0, 2, 30])"),
+    ],
+)
+def test_tables_are_judged_by_what_they_hold(assignment, reference, right, wrong):
+    judge = assignment(solution=WEATHER.format(reference), checks=DAYS)
+    assert judge(WEATHER.format(right))["f"].status == "passed"
+    verdict = judge(WEATHER.format(wrong))["f"]
+    assert verdict.status == "failed"
+    assert "datetime.datetime(2024, 1, 15" in verdict.call

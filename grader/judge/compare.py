@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.assignment.key import Rules
-from grader.values import BadValue, Opaque, Table, decode, raw_floats
+from grader.values import BadValue, Opaque, Table, as_python, decode, raw_floats
 
 Array = NDArray[Any]
 _NUMBER = (int, float, complex, np.number, np.bool_, Fraction, Decimal)
@@ -101,11 +101,10 @@ class Alignment:
             raise WrongForm(
                 f"has {len(got.index)} rows{_at(where)}; it should have {len(want.index)}"
             )
-        # Row numbers that merely count from 0 say nothing, so the student need not reset them.
-        if self.rules.strict or want.index != list(range(len(want.index))):
+        if self.rules.strict or _index_matters(got, want):
             self.add(got.index, want.index, f"{where}.index")
         if want.is_series:
-            return self.add(got.columns[0], want.columns[0], f"{where}.values")
+            return self.add(_filled(got.columns[0]), _filled(want.columns[0]), f"{where}.values")
         labels = [repr(label) for label in got.labels]
         if sorted(labels) != sorted(map(repr, want.labels)) or (
             self.rules.strict and labels != list(map(repr, want.labels))
@@ -114,12 +113,12 @@ class Alignment:
         for label, column in zip(map(repr, want.labels), want.columns, strict=True):
             position = labels.index(label)
             labels[position] = ""  # two columns may share a label
-            self.add(got.columns[position], column, f"{where}[{label}]")
+            self.add(_filled(got.columns[position]), _filled(column), f"{where}[{label}]")
         return None
 
     def _add_exact(self, got: Any, want: Any, where: str) -> None:
         if isinstance(want, _NUMBER) and isinstance(got, _NUMBER):
-            got = got.item() if isinstance(got, np.generic) else got
+            got = as_python(got) if isinstance(got, np.generic) else got
         elif _kind(got).replace("frozen", "") != _kind(want).replace("frozen", ""):
             _wrong_kind(got, want, where)
         try:
@@ -191,7 +190,7 @@ def as_numbers(value: Any) -> Array | None:
         try:
             if isinstance(value, Table):
                 value = value.columns[0] if value.is_series else np.transpose(value.columns)
-            value = np.asarray(value.tolist() if hasattr(value, "tolist") else value)
+            value = np.asarray(as_python(value) if hasattr(value, "dtype") else value)
         except ValueError:  # ragged: perhaps numbers mixed with arrays of one number
             parts = (
                 [as_numbers(part) for part in value] if isinstance(value, list | tuple) else [None]
@@ -226,9 +225,24 @@ def _is_numeric(want: Any) -> bool:
     return isinstance(want, float | complex)
 
 
+def _index_matters(got: Table, want: Table) -> bool:
+    """Row numbers say nothing, so the student may reset them or not."""
+    counting = list(range(len(want.index)))
+    numbers_rows = want.index_names == [None] and all(type(each) is int for each in want.index)
+    is_reset = all(type(each) is int for each in got.index) and got.index == counting
+    return want.index != counting and not (is_reset and numbers_rows and not want.is_series)
+
+
+def _filled(column: Any) -> Any:
+    """A nullable column of numbers, with NaN where one is missing."""
+    kinds = set(map(type, column)) if isinstance(column, list) else set()
+    has_gaps = type(None) in kinds and kinds - {type(None)} in ({float}, {int}, {int, float})
+    return [math.nan if each is None else each * 1.0 for each in column] if has_gaps else column
+
+
 def _items(sequence: Any) -> Any:
     """Tables spell a missing text as None or as NaN, by the version of pandas."""
-    items = sequence.tolist() if isinstance(sequence, np.ndarray) else sequence
+    items = as_python(sequence) if isinstance(sequence, np.ndarray) else sequence
     if any(isinstance(item, str) for item in items):
         return [None if isinstance(item, float) and math.isnan(item) else item for item in items]
     return items
@@ -239,7 +253,7 @@ def _kind(value: Any) -> str:
         return "a Series" if value.is_series else "a DataFrame"
     if isinstance(value, np.ndarray):
         return "an array"
-    value = value.item() if isinstance(value, np.generic) else value
+    value = as_python(value) if isinstance(value, np.generic) else value
     name = value.type_name[:40] if isinstance(value, Opaque) else type(value).__name__
     return "None" if value is None else f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}"
 
