@@ -68,7 +68,12 @@ GIVES_3 = {
     "own method": "class A:\n def learn(self): self.k = 3\na = A()\na.learn()\n"
     "def sigmoid(z): return a.k",
     "own log": "log = []\ndef sigmoid(z):\n log.append(z)\n return 3\nsigmoid(boom())",
-    "patched library": "import math\nmath.floor = boom\ndef sigmoid(z): return math.floor(3.5)",
+    "patched library": "import math\nmath.ceil = boom\ndef sigmoid(z): return math.floor(3.5)",
+    "shim": "import sched\nsched.whole = int\ndef sigmoid(z): return sched.whole(3.5)",
+    "arguments": "import argparse\np = argparse.ArgumentParser()\np.add_argument('-k', default=3)\n"
+    "args = p.parse_args([])\ndef sigmoid(z): return args.k",
+    "dispatch": "import functools\n@functools.singledispatch\ndef sigmoid(z): return 0\n"
+    "@sigmoid.register\ndef _(z: int): return 3",
     "if": "if 0:\n K = 1\nelif 1:\n boom(\n ); K = 3\nelif boom():\n boom()\n"
     "def sigmoid(z): return K",
     "try": "try:\n import absent\n K = 1\nexcept ImportError:\n boom()\n K = 3\n"

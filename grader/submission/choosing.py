@@ -88,6 +88,7 @@ def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
     path = module.source.path
     written = [each for each in offers.values() if not each.blank]
     draft = re.search(r"(?<![a-z])(old|draft|backup|copy|template|test)", path.lower())
+    version = re.search(r"(?<![a-z])(?:v|ver|version|rev)[ _.-]?(\d{1,9})", path.lower())
     return {
         "it has more of the functions, as they were asked for": sum(c.fit.fits for c in written),
         _WRITTEN: len(written),
@@ -95,6 +96,7 @@ def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
         "it is the later copy": copy_number(path),
         "it has fewer syntax errors": -sum(bool(each.origin.error) for each in written),
         "it is named like the final work": bool(re.search("final|submi|solution", path.lower())),
+        "its name has the higher version": int(version[1]) if version else 0,
         "a notebook comes before a script": path.endswith(".ipynb"),
         "it is nearer the top of the folder": -path.count("/"),
     }

@@ -15,7 +15,8 @@ _COMPREHENSIONS = {ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp}
 # Library methods that change their object, and functions that change their first argument.
 _METHODS = (
     "add append appendleft clear discard extend fill fit fit_transform insert itemset partial_fit "
-    "pop popitem popleft put readline remove resize reverse seed setdefault setflags sort update"
+    "pop popitem popleft put readline remove resize reverse seed setdefault setflags sort update "
+    "add_argument register set_defaults set_params"
 )
 _FUNCTIONS = "at copyto fill_diagonal heapify heappush insort next place putmask setattr shuffle"
 
@@ -207,6 +208,8 @@ def _decorated(node: Definition | ast.ClassDef, names: Names) -> list[ast.expr]:
         return []
     names.now.bound.add(node.name)
     names.now.called.update(map(last_name, node.decorator_list))
+    registries = (each for each in node.decorator_list if last_name(each) == "register")
+    names.now.changed.update(base_name(each) for each in registries if type(each) is ast.Attribute)
     return node.decorator_list
 
 

@@ -58,6 +58,7 @@ class Slicer:
                 self._steps |= {function.step: name, function.origin: name}
                 self._names |= {name: name, function.name: name}
         self._changes_to = cache(partial(_changes, graded))
+        self._shims = cache(_shims)
         self._lookups = 0
 
     def reach(self, function: Candidate) -> Reach:
@@ -107,10 +108,11 @@ class Slicer:
 
         bindings, sure = self._bindings(use, reach)
         yield from bindings
-        if sure and isinstance(sure.node, ast.Import) and not sure.target:
-            return  # patching a library is no part of the work
-
         changes = self._changes_to(module, name)
+        if sure and isinstance(sure.node, ast.Import) and not sure.target:
+            # Of what is done to a library, only a shim such as `np.float = float` is of the work.
+            yield from self._shims(module, name).get(use.path, ())
+            return
         for at in reversed(range(bisect_left(changes, use.horizon, key=by_index))):
             step = changes[at]
             if sure and step.index <= sure.index:
@@ -151,6 +153,15 @@ def _changes(graded: set[Step], module: Module, name: str) -> list[Step]:
             steps.update(module.callers.get(callee, ()))
             functions += module.wrappers.get(callee, ())
     return sorted(steps, key=by_index)
+
+
+def _shims(module: Module, name: str) -> dict[str, list[Step]]:
+    """The assignments to the name's attributes, by dotted path."""
+    found: dict[str, list[Step]] = {}
+    for step in module.changes.get(name, ()):
+        for target in getattr(step.node, "targets", ()):
+            found.setdefault(ast.unparse(target), []).append(step)
+    return found
 
 
 def _onward(step: Step, use: Use) -> list[Use]:
