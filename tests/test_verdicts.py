@@ -109,6 +109,25 @@ def test_a_caller_may_rely_on_its_faulty_helper_working_in_place(judge):
     assert failed(judge(source, "loans")) == ["gradient_descent"]
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("train", "= calc_pred_func(theta, x)", "= 1 / (1 + np.exp(-x @ theta))"),
+        ("predict", "calc_pred_func(theta, x_test)", "1 / (1 + np.exp(-x_test @ theta))"),
+        (
+            "train",
+            "\n    return theta, ",
+            "\n        if len(list_cost) > 1 and abs(list_cost[-1] - list_cost[-2]) < 1e-6: break"
+            "\n    return theta, ",
+        ),
+    ],
+)
+def test_loans_fails_a_lost_clip_and_an_early_stop(judge, name, old, new):
+    source = (ROOT / "reference/loans/solution.py").read_text()
+    assert old in source
+    assert failed(judge(source.replace(old, new), "loans")) == [name]
+
+
 def test_returning_the_fixed_values_earns_little(graders, judge):
     cases = graders().assignment.key.exercise("J_reg").suites[""].cases
     table = {float(c.inputs[0].sum()): float(decode(c.answer.value)) for c in cases if c.example}

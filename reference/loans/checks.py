@@ -70,6 +70,7 @@ def first_rows(data, **others):
 
 theta, x, y_label = floats("n"), floats("m n").map(ones_last), labels("m")
 y_pred = floats("m", 0.005, 0.995)
+steep = floats("n", 10, 20)  # gives scores past the clip
 rate = choice(0.1, 0.5, 0.01, 1)
 ROWS = [[2, 1], [-1, 1], [0.5, 1]]
 
@@ -116,6 +117,10 @@ drawn = train.given(
     iterations=integers(low=1, high=3),
 )
 drawn.sizes(m=(1, 5), n=(2, 4))
+# Steps of 1e-9 make code that stops early do so.
+for weights, step_size in (steep, 0.1), (theta, 1e-9):
+    drawn = train.given(y_label=y_label, x=x, learning_rate=step_size, theta=weights, iterations=3)
+    drawn.sizes(m=(3, 5), n=(2, 3)).cases(3)
 
 classify = exercise("classify", points=5, columns=["y_test"])
 classify.example(y_test=[0.9, 0.2, 0.501, 0.499])
@@ -129,8 +134,9 @@ predict.example(
     lambda data: {"x_test": data[0][TRAINING_ROWS:], "theta": first_rows(data)["theta"]}
 )
 # Labels in place of probabilities could be told in two ways at exactly 0.5.
-drawn = predict.given(x_test=x, theta=theta)
-drawn.sizes(n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
+for weights, count in (theta, 100), (steep, 3):
+    drawn = predict.given(x_test=x, theta=weights).cases(count)
+    drawn.sizes(n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
 
 
 @check(points=15, seconds=40)
