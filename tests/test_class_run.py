@@ -95,6 +95,17 @@ def test_other_peoples_files_are_kept(course, capsys):
     assert "kept as" in capsys.readouterr().err and len(course.grades()) == 2
 
 
+def test_another_class_in_the_same_folder_loses_no_marks(course, capsys):
+    course.grade()
+    marks = (course.out / "grades.csv").read_text()
+    for path in list(course.folder.iterdir()):
+        path.unlink()
+    course.hand_in(late=RIGHT)
+    course.grade()
+    assert (course.out / "grades.kept-1.csv").read_text() == marks
+    assert "2 students whom this class lacks" in capsys.readouterr().err
+
+
 def test_manual_marks(course, capsys):
     course.grade()
     automatic = course.results()["s2"]["score"]

@@ -75,7 +75,11 @@ class Outputs:
     def keep_only(self, pages: Iterable[str]) -> None:
         """Remove the pages of students who are gone, and what a killed run half wrote."""
         wanted = set(pages)
-        for name in self._stamps.keys() - wanted:
+        gone = self._stamps.keys() - wanted
+        if gone and (grades := self._folder / GRADES).exists():
+            why = f"has {len(gone)} student{'s' * (len(gone) > 1)} whom this class lacks"
+            self._set_aside(grades, why)
+        for name in gone:
             (self._folder / FEEDBACK / Path(name).name).unlink(missing_ok=True)
             self._store.forget_page(name)
         ours = {RESULTS, GRADES, INDEX, *self._stamps}
@@ -104,10 +108,10 @@ class Outputs:
         self._store.note_table(digest(content))
         write_whole(path, content)
 
-    def _set_aside(self, path: Path) -> None:
+    def _set_aside(self, path: Path, why: str = "was not as grade wrote it") -> None:
         names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
         kept = path.rename(next(name for name in names if not name.exists()))
-        self._tell(f"{path} was not as grade wrote it, so it is kept as {kept.name}.")
+        self._tell(f"{path} {why}, so it is kept as {kept.name}.")
 
 
 def as_lines(results: Iterable[Result]) -> bytes:
