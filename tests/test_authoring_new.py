@@ -138,6 +138,43 @@ def test_what_the_solution_writes_while_it_is_tried_is_not_kept(tmp_path):
     assert sorted(path.name for path in (tmp_path / "hw").iterdir()) == ["checks.py", "solution.py"]
 
 
+@pytest.mark.parametrize(
+    ("head", "body", "other", "status"),
+    [
+        (
+            "f(n: int)",
+            "a, b = 0, 1\n    for _ in range(n): a, b = b, a + b\n    return a",
+            "return n if n < 2 else f(n - 1) + f(n - 2)",
+            "passed",
+        ),
+        (
+            "f(prices: list[float], tax: float)",
+            "return round(sum(prices) * (1 + tax), 2)",
+            "return round(sum(each + each * tax for each in prices), 2)",
+            "passed",
+        ),
+        (
+            "f(x: float)",
+            "return (x >= 90) + (x >= 80)",
+            "return 2 * (x >= 90) + (80 <= x <= 89)",
+            "failed",
+        ),
+        ("f(x: float)", "return x >= 90", "return 90 <= x < 100", "failed"),
+        (
+            "f(s: str)",
+            "return sum(c in 'aeiou' for c in s.lower())",
+            "return sum(c in 'aeiouAE' for c in s)",
+            "failed",
+        ),
+    ],
+)
+def test_its_inputs_are_fair_and_telling(tmp_path, shared_launcher, head, body, other, status):
+    (tmp_path / "solution.py").write_text(f"def {head}:\n    {body}")
+    assert run("new", tmp_path / "hw", "--from", tmp_path / "solution.py").exit_code == 0
+    judge = judge_by(tmp_path / "hw", shared_launcher)
+    assert judge(f"def {head}:\n    {other}")["f"].status == status
+
+
 def test_it_never_overwrites(made):
     folder = made[0]
     before = (folder / "checks.py").stat().st_mtime_ns

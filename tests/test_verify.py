@@ -117,3 +117,21 @@ def test_other_pytest_runs_pay_nothing(tmp_path):
         "import sys\ndef test_it(): assert not {'numpy', 'msgspec', 'click'} & set(sys.modules)"
     )
     assert re.search(r"(?m)^1 passed", pytest_in(tmp_path).stdout)
+
+
+def test_no_example_is_proposed_that_the_reference_passes_by_luck(tmp_path):
+    solution = """
+        import random
+        def heads(n: int):
+            return sum(random.random() < 0.5 for _ in range(n)) / n
+    """
+    checks = """
+        share = exercise("heads", 10, compared=False)
+        share.example(n=2000)
+        @share.holds
+        def about_half(heads, n):
+            return abs(heads(n) - 0.5) < 0.06
+    """
+    outcome = run("verify", write(tmp_path, solution=solution, checks=checks))
+    assert "mutants" in outcome.output
+    assert not examples_in(outcome.output), outcome.output

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import math
 import re
 from collections import abc
 from functools import reduce
@@ -38,6 +39,8 @@ class Scale(Struct):
     domain: Literal["any", "positive", "unit"] = "any"
     # Most exercises on an int mean a count, for which a negative one has no right answer.
     signed: bool = False
+    # With short inputs, a rounded answer often hangs on a tie, which right code breaks either way.
+    rounds: bool = False
     numbers: list[float] = []
     words: list[str] = []
 
@@ -49,6 +52,7 @@ def scale_for(outline: Outline, name: str) -> Scale:
     numbers = [each for each in literals if isinstance(each, int | float) and 2 < each <= 10**6]
     return Scale(
         signed=any(map(_minds_the_sign, nodes)),
+        rounds=any(re.search(r"round\(|:[\d,]*\.\d+f}", ast.unparse(node)) for node in nodes),
         numbers=sorted({n + step for n in numbers[:_MAX_LITERALS] for step in (-1, 0, 1)}),
         words=[w for w in literals if isinstance(w, str) and 0 < len(w) < 12][:_MAX_LITERALS],
     )
@@ -129,7 +133,7 @@ def strategy(hint: Any, scale: Scale, shape: str | None = None, nested: bool = F
     if kind in (int, float):
         return _number(kind, scale, nested)
     if kind is str:
-        letters = "".join(dict.fromkeys("".join(scale.words)))
+        letters = "".join(dict.fromkeys("".join(word + word.swapcase() for word in scale.words)))
         options = [f"st.text({each!r}, {sizes})" for each in (_LETTERS, letters) if each]
         words = [word for word in scale.words if word.isalpha() and len(word) > 1]
         return " | ".join(options + [f"st.sampled_from({words})"] * bool(words))
@@ -153,16 +157,23 @@ def _is_grid(hint: Any) -> bool:
 
 
 def _number(kind: type, scale: Scale, nested: bool) -> str:
+    edges = [n for n in dict.fromkeys(map(kind, scale.numbers)) if n > 4 and scale.domain != "unit"]
     if kind is float:
         limits = ", ".join(f"'{n}'" if n % 1 else str(n) for n in _float_range(scale))
         # Short decimals, where st.floats would dwell on the likes of 5e-324.
-        drawn = f"st.decimals({limits}, places=2).map(float)"
+        places = 5 if scale.rounds else 2
+        drawn = f"st.decimals({limits}, places={places}).map(float)"
+        if edges and edges[-1] > 10:  # also between the thresholds, and up to a round number
+            top = 10 ** math.ceil(math.log10(edges[-1] - 1))
+            drawn += f" | st.decimals(1, {top}, places={places}).map(float)"
+            edges = sorted(
+                {*edges, float(top), *(n - 0.5 for n in edges if {n - 1, n + 1} <= {*edges})}
+            )
     else:
         high = min(scale.bound, 12) if nested else scale.bound
         low = 1 if scale.domain != "any" else -high if scale.signed or nested else 0
         drawn = f"st.integers({low}, {high})"
-    edges = [n for n in dict.fromkeys(map(kind, scale.numbers)) if n > 4]
-    return f"{drawn} | st.sampled_from({edges})" if edges and scale.domain != "unit" else drawn
+    return f"{drawn} | st.sampled_from({edges})" if edges else drawn
 
 
 def _array(hint: str, scale: Scale, shape: str) -> str:

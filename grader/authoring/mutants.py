@@ -22,6 +22,8 @@ from grader.judge.trial import Trial, ways_to_call
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Program, Statement
 
+STREAMS = 100
+
 
 class Survivor(Struct):
     line: int
@@ -106,10 +108,18 @@ class Mutants:
                 doubt = exercise.has_properties
                 suspects = [case for case, ok, equal in same if not ok or (doubt and not equal)]
             for case in suspects if suspects and not self._passes(trial, suspects) else []:
-                right = self._trial(self._right, exercise)
-                if not self._passes(trial, [case]) and self._passes(right, [case]):
+                if not self._passes(trial, [case]) and self._is_fair(exercise, case):
                     self._witnesses[exercise.name].append(case)
                     yield case
+
+    def _is_fair(self, exercise: Exercise, case: Case) -> bool:
+        """The reference passes it; and where right code may draw other numbers, not by luck."""
+        trial = self._trial(self._right, exercise)
+        draws = exercise.seeded and not exercise.rules.compared
+        targets = (
+            structs.replace(trial.targets[0], stream=n) for n in range(STREAMS if draws else 1)
+        )
+        return all(self._passes(structs.replace(trial, targets=[each]), [case]) for each in targets)
 
     def _batches(self, exercise: Exercise) -> Iterator[list[Case]]:
         """Earlier findings first, so that few examples cure many survivors."""

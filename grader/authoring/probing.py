@@ -21,7 +21,7 @@ from grader.sandbox.protocol import Answer
 
 # Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
 BOUNDS = (3, 6, 12, 20, 100)
-QUICK_SECONDS, SMALL_BYTES = 0.1, 2000
+QUICK_SECONDS, SMALL_BYTES, VAST = 0.1, 2000, 10**15
 _VECTOR = ["n", "m", "m n", "n k", "n n"]
 _MATRIX = ["m n", "n k", "n n", "n", "m"]
 _UNEQUAL = {"m": (3, 3), "n": (4, 4), "k": (5, 5)}
@@ -45,7 +45,16 @@ class Findings(Struct):
     @property
     def light(self) -> bool:
         sizes = [len(answer.value) for answer in self.answers]
-        return self.seconds < QUICK_SECONDS and max(sizes, default=0) < SMALL_BYTES
+        small = max(sizes, default=0) < SMALL_BYTES
+        explodes = any(_is_vast(view(answer.value)) for answer in self.answers)
+        return self.seconds < QUICK_SECONDS and small and not explodes
+
+
+def _is_vast(value: Any) -> bool:
+    """A count like fib(96), which a loop reaches at once and a right recursion never."""
+    if isinstance(value, list | tuple):
+        return any(map(_is_vast, value))
+    return isinstance(value, int) and abs(value) > VAST
 
 
 class Probe:

@@ -123,7 +123,7 @@ class Verifier:
             for example, alike in by_example.items()
         ]
         summary = f"{mutants.count - len(harmless)} of {mutants.count} caught"
-        summary += "; no input tells the rest from the reference" * bool(harmless)
+        summary += "; the rest pass on every input that was tried" * bool(harmless)
         return Proof("mutants", summary, problems, harmless)
 
     @cached_property

@@ -27,7 +27,8 @@ def perform(
     """`modules` are the file names whose lines an exception may be traced to."""
     if target.seeded:
         pairs = zip(given, fresh(given), strict=True)
-        _seed(zlib.crc32(b"".join(g if type(g) is bytes else encode(v) for g, v in pairs)))
+        blobs = (each if type(each) is bytes else encode(value) for each, value in pairs)
+        _seed(zlib.crc32(b"".join(blobs), target.stream))
     if target.columns:
         given = [
             _as_column(each) if at in target.columns else each for at, each in enumerate(given)

@@ -62,6 +62,8 @@ class Target(Struct, array_like=True):
     driver: str | None = None
     prints: bool = False
     seeded: bool = False
+    # Another number gives other random draws for the same arguments.
+    stream: int = 0
 
 
 class Call(Struct, array_like=True):
