@@ -134,9 +134,9 @@ predict.example(
     lambda data: {"x_test": data[0][TRAINING_ROWS:], "theta": first_rows(data)["theta"]}
 )
 # Labels in place of probabilities could be told in two ways at exactly 0.5.
-for weights, count in (theta, 100), (steep, 3):
+for weights, count, rows in (theta, 100, (1, 6)), (steep, 3, (4, 6)):
     drawn = predict.given(x_test=x, theta=weights).cases(count)
-    drawn.sizes(n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
+    drawn.sizes(m=rows, n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
 
 
 @check(points=15, seconds=40)
