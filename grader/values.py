@@ -68,6 +68,11 @@ class Table(Struct):
     dtypes: list[str]
     index_names: list[Any]
 
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the index is merely 0, 1, 2, ..."""
+        return all(type(label) is int and label == at for at, label in enumerate(self.index))
+
     def to_pandas(self) -> Any:
         import pandas as pd
 
@@ -132,8 +137,8 @@ def fresh(arguments: Sequence[Any]) -> list[Any]:
     ]
 
 
-def as_python(array: Any) -> Any:
-    """`tolist`, but that would turn a time in nanoseconds into an int."""
+def to_list(array: Any) -> Any:
+    """Like `tolist`, which would turn a time in nanoseconds into an int."""
     is_fine = array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] == "ns"
     return (array.astype(f"{array.dtype.kind}8[us]") if is_fine else array).tolist()
 
@@ -188,8 +193,6 @@ def _take_apart(value: Any) -> tuple[str, Any]:
         return "list", value
     if isinstance(value, complex):
         return "complex", [value.real, value.imag]
-    if isinstance(value, datetime.timedelta):
-        return "timedelta", [value.days, value.seconds, value.microseconds]
     if isinstance(value, Fraction):
         return "fraction", [value.numerator, value.denominator]
     if pd := sys.modules.get("pandas"):
@@ -197,10 +200,6 @@ def _take_apart(value: Any) -> tuple[str, Any]:
             return "missing", []
         if isinstance(value, pd.Series | pd.DataFrame):
             return "table", _table_parts(value)
-        if isinstance(value, pd.Period):
-            return "period", [value.ordinal, value.freqstr]
-        if isinstance(value, pd.Interval):
-            return "interval", [value.left, value.right, value.closed]
         if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
             return "list", value
     for tag, (written, _) in _AS_TEXT.items():
@@ -283,22 +282,6 @@ def _fraction(parts: list[Any]) -> Fraction:
     return Fraction(*whole)
 
 
-def _period(parts: list[Any]) -> Any:
-    import pandas as pd
-
-    ordinal, frequency = parts
-    period = pd.Period(ordinal=int(ordinal), freq=str(frequency)[:20])
-    repr(period)  # raises for one that is out of range
-    return period
-
-
-def _interval(parts: list[Any]) -> Any:
-    import pandas as pd
-
-    left, right, closed = parts
-    return pd.Interval(*pd.Index([left, right]).tolist(), closed)
-
-
 _BUILDERS: dict[str, Any] = {
     "list": list,
     "tuple": tuple,
@@ -309,9 +292,6 @@ _BUILDERS: dict[str, Any] = {
     "int": lambda parts: int(parts[0], 16),
     "complex": lambda parts: complex(*parts),
     "fraction": _fraction,
-    "timedelta": lambda parts: datetime.timedelta(*parts),
-    "period": _period,
-    "interval": _interval,
     "missing": lambda parts: None,
     "opaque": lambda parts: Opaque(str(parts[0])),
 }

@@ -315,6 +315,7 @@ WEATHER = """
     def f(df):
         return {}
 """
+NULLABLE = "pd.Series([{}, None], dtype='Int64')"
 DAYS = """
     import pandas as pd
     days = pd.to_datetime(["2024-01-01", "2024-01-15", "2024-02-03"]).as_unit("ns")
@@ -330,12 +331,10 @@ DAYS = """
         ("df[df.t < 9]", "df[df.t < 9].reset_index(drop=True)", "df[df.t > 9]"),
         ("df.t.dropna()", "df.t[df.t > 0]", "df.t.dropna().reset_index(drop=True)"),
         ("df.day.diff()", "df.day - df.day.shift()", "-df.day.diff()"),
-        (
-            "df.groupby(df.day.dt.to_period('M')).t.max()",
-            "df.set_index('day').to_period('M').t.groupby(level=0).max()",
-            "df.groupby(df.day.dt.to_period('D')).t.max().dropna()",
-        ),
-        ("pd.cut(df.t, [0, 3, 30])", "pd.cut(df.t, (0, 3, 30))", "pd.cut(df.t, [0, 2, 30])"),
+        ("df.day.values[1], 1", "df.day[1], 1.0", "df.day[2], 1"),
+        ("df.day.diff().values[1], 1", "df.day.diff().values[1], 1.0", "14 * 86400 * 10**9, 1"),
+        (NULLABLE.format(20240101), "pd.Series([20240101, None])", NULLABLE.format(20240110)),
+        (NULLABLE.format(1), "pd.Series([1, pd.NA])", "pd.Series([1, 0])"),
     ],
 )
 def test_tables_are_judged_by_what_they_hold(assignment, reference, right, wrong):

@@ -159,6 +159,12 @@ def test_what_the_solution_writes_while_it_is_tried_is_not_kept(tmp_path):
             "return 2 * (x >= 90) + (80 <= x <= 89)",
             "failed",
         ),
+        (
+            "f(n: int)",
+            "return f(n - 1) * n if n else 1",
+            "import numpy; return numpy.prod(numpy.arange(1, n + 1))",
+            "failed",
+        ),
         ("f(x: float)", "return x >= 90", "return 90 <= x < 100", "failed"),
         (
             "f(s: str)",

@@ -156,8 +156,9 @@ PART_2 = "def sigmoid(z): return 3\ndef costFunction(theta, x, y, reg): return 1
         ("mysubmission.py", "def sigmoid(z): pass", "solution (1).py", "more of the functions"),
         ("ex2.py", PART_1, "ex2_reg.py", "more of the functions"),
         ("hw1.py", PART_2.replace("3", "1"), "hw1-1.py", "later copy"),
-        ("hw_v10.py", PART_2.replace("3", "1"), "hw_V11.py", "higher version"),
-        ("hw_v1.py", PART_2.replace("3", "1"), "hw_v2.py", "higher version"),
+        ("hwV10.py", PART_2.replace("3", "1"), "hwV11.py", "earlier version"),
+        ("hw_v1.py", PART_2.replace("3", "1"), "hw_v2.py", "earlier version"),
+        ("archive/hw_v1.py", PART_2.replace("3", "1"), "hw.py", "nearer the top"),
         ("a_old.py", PART_2.replace("3", "1"), "b.py", "draft"),
     ],
 )

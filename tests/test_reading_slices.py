@@ -68,8 +68,12 @@ GIVES_3 = {
     "own method": "class A:\n def learn(self): self.k = 3\na = A()\na.learn()\n"
     "def sigmoid(z): return a.k",
     "own log": "log = []\ndef sigmoid(z):\n log.append(z)\n return 3\nsigmoid(boom())",
-    "patched library": "import math\nmath.ceil = boom\ndef sigmoid(z): return math.floor(3.5)",
+    "a mock": "import math\ndef sigmoid(z): return math.floor(3.5)\nmath.floor = boom",
     "shim": "import sched\nsched.whole = int\ndef sigmoid(z): return sched.whole(3.5)",
+    "shims": "import sched, math\nsched.a, sched.b = int, math\n"
+    "def sigmoid(z): return sched.a(sched.b.sqrt(10))",
+    "imported in two blocks": "with boom():\n import math\nwith boom():\n import math\n"
+    " def sigmoid(z): return math.floor(3.5)",
     "arguments": "import argparse\np = argparse.ArgumentParser()\np.add_argument('-k', default=3)\n"
     "args = p.parse_args([])\ndef sigmoid(z): return args.k",
     "dispatch": "import functools\n@functools.singledispatch\ndef sigmoid(z): return 0\n"

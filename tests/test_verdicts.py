@@ -128,6 +128,12 @@ def test_loans_fails_a_lost_clip_and_an_early_stop(judge, name, old, new):
     assert failed(judge(source.replace(old, new), "loans")) == [name]
 
 
+def test_loans_allows_an_epsilon_in_the_log(judge):
+    source = (ROOT / "reference/loans/solution.py").read_text()
+    guarded = source.replace("(y_pred)", "(y_pred + 1e-8)").replace("- y_pred)", "- y_pred + 1e-8)")
+    assert guarded != source and failed(judge(guarded, "loans")) == []
+
+
 def test_returning_the_fixed_values_earns_little(graders, judge):
     cases = graders().assignment.key.exercise("J_reg").suites[""].cases
     table = {float(c.inputs[0].sum()): float(decode(c.answer.value)) for c in cases if c.example}

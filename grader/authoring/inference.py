@@ -41,6 +41,7 @@ class Scale(Struct):
     signed: bool = False
     # With short inputs, a rounded answer often hangs on a tie, which right code breaks either way.
     rounds: bool = False
+    folds_case: bool = False
     numbers: list[float] = []
     words: list[str] = []
 
@@ -50,9 +51,11 @@ def scale_for(outline: Outline, name: str) -> Scale:
     nodes = [node for each in outline.closure([name]) for node in outline.makers(each)]
     literals = list(dict.fromkeys(value for node in nodes for value in _literals(node)))
     numbers = [each for each in literals if isinstance(each, int | float) and 2 < each <= 10**6]
+    code = "\n".join(map(ast.unparse, nodes))
     return Scale(
         signed=any(map(_minds_the_sign, nodes)),
-        rounds=any(re.search(r"round\(|:[\d,]*\.\d+f}", ast.unparse(node)) for node in nodes),
+        rounds=bool(re.search(r"round\(|:[\d,]*\.\d+f}", code)),
+        folds_case=bool(re.search(r"\.(lower|upper|casefold)\(", code)),
         numbers=sorted({n + step for n in numbers[:_MAX_LITERALS] for step in (-1, 0, 1)}),
         words=[w for w in literals if isinstance(w, str) and 0 < len(w) < 12][:_MAX_LITERALS],
     )
@@ -133,7 +136,8 @@ def strategy(hint: Any, scale: Scale, shape: str | None = None, nested: bool = F
     if kind in (int, float):
         return _number(kind, scale, nested)
     if kind is str:
-        letters = "".join(dict.fromkeys("".join(word + word.swapcase() for word in scale.words)))
+        letters = "".join(scale.words)
+        letters = "".join(dict.fromkeys(letters + letters.swapcase() * scale.folds_case))
         options = [f"st.text({each!r}, {sizes})" for each in (_LETTERS, letters) if each]
         words = [word for word in scale.words if word.isalpha() and len(word) > 1]
         return " | ".join(options + [f"st.sampled_from({words})"] * bool(words))
@@ -166,9 +170,8 @@ def _number(kind: type, scale: Scale, nested: bool) -> str:
         if edges and edges[-1] > 10:  # also between the thresholds, and up to a round number
             top = 10 ** math.ceil(math.log10(edges[-1] - 1))
             drawn += f" | st.decimals(1, {top}, places={places}).map(float)"
-            edges = sorted(
-                {*edges, float(top), *(n - 0.5 for n in edges if {n - 1, n + 1} <= {*edges})}
-            )
+            below = (n - 0.5 for n in edges if {n - 1, n + 1} <= {*edges} and not scale.rounds)
+            edges = sorted({*edges, *below, float(top)})
     else:
         high = min(scale.bound, 12) if nested else scale.bound
         low = 1 if scale.domain != "any" else -high if scale.signed or nested else 0

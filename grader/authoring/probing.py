@@ -45,13 +45,14 @@ class Findings(Struct):
     @property
     def light(self) -> bool:
         sizes = [len(answer.value) for answer in self.answers]
-        small = max(sizes, default=0) < SMALL_BYTES
-        explodes = any(_is_vast(view(answer.value)) for answer in self.answers)
-        return self.seconds < QUICK_SECONDS and small and not explodes
+        return self.seconds < QUICK_SECONDS and max(sizes, default=0) < SMALL_BYTES
+
+    @property
+    def vast(self) -> bool:
+        return any(_is_vast(view(answer.value)) for answer in self.answers)
 
 
 def _is_vast(value: Any) -> bool:
-    """A count like fib(96), which a loop reaches at once and a right recursion never."""
     if isinstance(value, list | tuple):
         return any(map(_is_vast, value))
     return isinstance(value, int) and abs(value) > VAST
@@ -95,7 +96,9 @@ class Probe:
         for step in [*steps, structs.replace(steps[-1], numbers=self.scale.numbers)]:
             if self._sources(step, shapes) != best.sources:
                 found = self._try(step, shapes)
-                if not (found.light and found.share > best.share / 2):
+                # A loop reaches a count like fib(96) at once, and a right recursion never.
+                explodes = step.bound == BOUNDS[-1] and found.vast and not best.vast
+                if explodes or not (found.light and found.share > best.share / 2):
                     break
                 best = found
         return best

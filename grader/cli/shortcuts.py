@@ -5,6 +5,7 @@ optimisers and on parts of numpy that scipy only names. Each package here runs i
 when it is asked for a name that its shortcuts do not export, or for another of its submodules.
 """
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -56,8 +57,9 @@ class _PutOff(_Loader):
             self._loader.exec_module(package)
 
         def look_up(name: str) -> Any:
-            if name.startswith("_" if _taking else "__") and name != "__all__":
-                raise AttributeError(name)  # a probe, or a submodule that Python then imports
+            is_probe = name.startswith("__") and name != "__all__"  # as `inspect` makes
+            if is_probe or (_taking and re.match("_[^_]", name)):  # Python then imports the part
+                raise AttributeError(name)
             for shortcut in _SHORTCUTS[package.__name__]:
                 module = _take(f"{package.__name__}.{shortcut}")
                 if name in getattr(module, "__all__", ()):

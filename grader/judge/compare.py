@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.assignment.key import Rules
-from grader.values import BadValue, Opaque, Table, as_python, decode, raw_floats
+from grader.values import BadValue, Opaque, Table, decode, raw_floats, to_list
 
 Array = NDArray[Any]
 _NUMBER = (int, float, complex, np.number, np.bool_, Fraction, Decimal)
@@ -104,7 +104,7 @@ class Alignment:
         if self.rules.strict or _index_matters(got, want):
             self.add(got.index, want.index, f"{where}.index")
         if want.is_series:
-            return self.add(_filled(got.columns[0]), _filled(want.columns[0]), f"{where}.values")
+            return self._add_column(got.columns[0], want.columns[0], f"{where}.values")
         labels = [repr(label) for label in got.labels]
         if sorted(labels) != sorted(map(repr, want.labels)) or (
             self.rules.strict and labels != list(map(repr, want.labels))
@@ -113,13 +113,25 @@ class Alignment:
         for label, column in zip(map(repr, want.labels), want.columns, strict=True):
             position = labels.index(label)
             labels[position] = ""  # two columns may share a label
-            self.add(_filled(got.columns[position]), _filled(column), f"{where}[{label}]")
+            self._add_column(got.columns[position], column, f"{where}[{label}]")
         return None
 
+    def _add_column(self, got: Any, want: Any, where: str) -> None:
+        """A gap is NaN among floats and None in a nullable column. Either stands for the other."""
+        if isinstance(want, list) and any(each is None for each in want):
+            got = [None if _is_nan(each) else each for each in _items(got)]
+        elif isinstance(got, list) and _is_numeric(want):
+            got = [math.nan if each is None else each for each in got]
+        self.add(got, want, where)
+
     def _add_exact(self, got: Any, want: Any, where: str) -> None:
-        if isinstance(want, _NUMBER) and isinstance(got, _NUMBER):
-            got = as_python(got) if isinstance(got, np.generic) else got
-        elif _kind(got).replace("frozen", "") != _kind(want).replace("frozen", ""):
+        got, want = (
+            to_list(each) if isinstance(each, np.generic) else each for each in (got, want)
+        )
+        are_numbers = isinstance(want, _NUMBER) and isinstance(got, _NUMBER)
+        if not are_numbers and _kind(got).replace("frozen", "") != _kind(want).replace(
+            "frozen", ""
+        ):
             _wrong_kind(got, want, where)
         try:
             equal = got == want
@@ -190,7 +202,7 @@ def as_numbers(value: Any) -> Array | None:
         try:
             if isinstance(value, Table):
                 value = value.columns[0] if value.is_series else np.transpose(value.columns)
-            value = np.asarray(as_python(value) if hasattr(value, "dtype") else value)
+            value = np.asarray(to_list(value) if hasattr(value, "dtype") else value)
         except ValueError:  # ragged: perhaps numbers mixed with arrays of one number
             parts = (
                 [as_numbers(part) for part in value] if isinstance(value, list | tuple) else [None]
@@ -227,24 +239,21 @@ def _is_numeric(want: Any) -> bool:
 
 def _index_matters(got: Table, want: Table) -> bool:
     """Row numbers say nothing, so the student may reset them or not."""
-    counting = list(range(len(want.index)))
-    numbers_rows = want.index_names == [None] and all(type(each) is int for each in want.index)
-    is_reset = all(type(each) is int for each in got.index) and got.index == counting
-    return want.index != counting and not (is_reset and numbers_rows and not want.is_series)
+    if want.counts_rows:
+        return False
+    is_filtered = want.index_names == [None] and all(type(each) is int for each in want.index)
+    return want.is_series or not (is_filtered and got.counts_rows)
 
 
-def _filled(column: Any) -> Any:
-    """A nullable column of numbers, with NaN where one is missing."""
-    kinds = set(map(type, column)) if isinstance(column, list) else set()
-    has_gaps = type(None) in kinds and kinds - {type(None)} in ({float}, {int}, {int, float})
-    return [math.nan if each is None else each * 1.0 for each in column] if has_gaps else column
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _items(sequence: Any) -> Any:
     """Tables spell a missing text as None or as NaN, by the version of pandas."""
-    items = as_python(sequence) if isinstance(sequence, np.ndarray) else sequence
+    items = to_list(sequence) if isinstance(sequence, np.ndarray) else sequence
     if any(isinstance(item, str) for item in items):
-        return [None if isinstance(item, float) and math.isnan(item) else item for item in items]
+        return [None if _is_nan(item) else item for item in items]
     return items
 
 
@@ -253,7 +262,7 @@ def _kind(value: Any) -> str:
         return "a Series" if value.is_series else "a DataFrame"
     if isinstance(value, np.ndarray):
         return "an array"
-    value = as_python(value) if isinstance(value, np.generic) else value
+    value = to_list(value) if isinstance(value, np.generic) else value
     name = value.type_name[:40] if isinstance(value, Opaque) else type(value).__name__
     return "None" if value is None else f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}"
 

@@ -8,7 +8,7 @@ import numpy as np
 from grader.assignment.key import Case, Exercise
 from grader.judge.compare import view
 from grader.sandbox.protocol import Target
-from grader.values import Opaque, Table, as_python
+from grader.values import Opaque, Table, to_list
 
 _SHOWN_ITEMS = 12
 _SHOWN_CHARACTERS = 240
@@ -66,26 +66,21 @@ class _Writer:
             return items if isinstance(value, set) else f"frozenset({items})"
         if isinstance(value, Table):
             return self._table(value)
-        if type(value).__module__.startswith("pandas"):
-            return f"pd.{value!r}"
         return f"<{value.type_name}>" if isinstance(value, Opaque) else repr(value)
 
     def _array(self, array: Any) -> str:
         if array.dtype.char in "gG":  # Python has no long double, so `tolist` would keep it
             array = array.astype(float if array.dtype.char == "g" else complex)
         if array.ndim == 0 or not self.exact:
-            return self.write(as_python(array))
+            return self.write(to_list(array))
         if array.size == 0:
             return f"np.empty({array.shape}, '{array.dtype}')"
         usual = array.dtype in (float, int, bool) or array.dtype.kind == "U"
-        return (
-            f"np.array({self.write(as_python(array))}{'' if usual else f', {str(array.dtype)!r}'})"
-        )
+        return f"np.array({self.write(to_list(array))}{'' if usual else f', {str(array.dtype)!r}'})"
 
     def _table(self, table: Table) -> str:
         columns = [list(column) for column in table.columns]
-        counts = all(type(label) is int and label == at for at, label in enumerate(table.index))
-        index = "" if counts else f", {self.write(table.index)}"
+        index = "" if table.counts_rows else f", {self.write(table.index)}"
         if table.is_series:
             return f"pd.Series({self.write(columns[0])}{index})"
         named = zip(table.labels, columns, strict=True)

@@ -45,7 +45,8 @@ def choose(project: Project, signatures: list[Signature]) -> Choice:
         module: {name: best for name, finder in finders.items() if (best := finder.best(module))}
         for module in project.modules
     }
-    merits = {module: _merits(module, offers[module]) for module in project.modules}
+    newest = max((_version(module) for module in offers if offers[module]), default=[])
+    merits = {module: _merits(module, offers[module], newest) for module in project.modules}
     ranked = sorted(project.modules, key=lambda m: list(merits[m].values()), reverse=True)
     choice = Choice({}, {})
     for name in finders:
@@ -83,12 +84,17 @@ def _declared(signatures: list[Signature]) -> set[str]:
     return {name for each in signatures for name in (each.name, *each.aliases, *each.part_of)}
 
 
-def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
+def _version(module: Module) -> list[int]:
+    """The numbers of `project_v1/hwV2.py`; none for a name without a version."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", module.source.path).lower()
+    return list(map(int, re.findall(r"(?<![a-z])(?:v|ver|version|rev)[ _.-]?(\d{1,9})", words)))
+
+
+def _merits(module: Module, offers: dict[str, Candidate], newest: list[int]) -> dict[str, int]:
     """What speaks for a file, weightiest first."""
     path = module.source.path
     written = [each for each in offers.values() if not each.blank]
     draft = re.search(r"(?<![a-z])(old|draft|backup|copy|template|test)", path.lower())
-    version = re.search(r"(?<![a-z])(?:v|ver|version|rev)[ _.-]?(\d{1,9})", path.lower())
     return {
         "it has more of the functions, as they were asked for": sum(c.fit.fits for c in written),
         _WRITTEN: len(written),
@@ -96,7 +102,7 @@ def _merits(module: Module, offers: dict[str, Candidate]) -> dict[str, int]:
         "it is the later copy": copy_number(path),
         "it has fewer syntax errors": -sum(bool(each.origin.error) for each in written),
         "it is named like the final work": bool(re.search("final|submi|solution", path.lower())),
-        "its name has the higher version": int(version[1]) if version else 0,
+        "the other is named as an earlier version": not [] < _version(module) < newest,
         "a notebook comes before a script": path.endswith(".ipynb"),
         "it is nearer the top of the folder": -path.count("/"),
     }

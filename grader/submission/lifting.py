@@ -13,6 +13,8 @@ from grader.submission.imports import root
 from grader.submission.module import END, Module, Step
 from grader.submission.scope import is_blank, last_name
 
+_MAX_BINDINGS = 50  # of one name; each is compared with the others
+
 
 def lift(module: Module) -> None:
     libraries = {step.imported.bound for step in module.steps if step.imported}
@@ -54,16 +56,20 @@ def _is_plain(step: Step) -> bool:
 
 def _is_only(name: str, step: Step) -> bool:
     """Where anything else but a stub may give the name a value, the headers choose between them."""
-    module = step.module
-    rivals = (each for each in module.bindings.get(name, []) if each is not step)
-    setters = (each for each in module.writers.get(name, []) if name in each.names.later.bound)
-    return not (
-        name in vars(builtins)
-        or any(setters)
-        or any(
-            each.parent if each.index > step.index else not is_blank(each.node) for each in rivals
-        )
-    )
+    bindings, writers = step.module.bindings.get(name, []), step.module.writers.get(name, [])
+    if name in vars(builtins) or len(bindings) > _MAX_BINDINGS:
+        return False
+    is_set_globally = any(name in each.names.later.bound for each in writers)
+    return not is_set_globally and not any(_competes(each, step, name) for each in bindings)
+
+
+def _competes(other: Step, step: Step, name: str) -> bool:
+    if other.imported and step.imported:
+        return other.imported.spell(name) != step.imported.spell(name)
+    if other.index < step.index:
+        return not is_blank(other.node)
+    # A later one in a block may be a default, for when this one has not run.
+    return other is not step and bool(other.parent)
 
 
 def _may_leave(step: Step, headers: list[ast.stmt]) -> bool:

@@ -5,6 +5,7 @@ import builtins
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import accumulate, takewhile
 
 from msgspec import Struct
 
@@ -111,7 +112,8 @@ class Slicer:
         changes = self._changes_to(module, name)
         if sure and isinstance(sure.node, ast.Import) and not sure.target:
             # Of what is done to a library, only a shim such as `np.float = float` is of the work.
-            yield from self._shims(module, name).get(use.path, ())
+            for path in accumulate(use.path.split("."), "{}.{}".format):
+                yield from self._shims(module, name).get(path, ())
             return
         for at in reversed(range(bisect_left(changes, use.horizon, key=by_index))):
             step = changes[at]
@@ -156,11 +158,14 @@ def _changes(graded: set[Step], module: Module, name: str) -> list[Step]:
 
 
 def _shims(module: Module, name: str) -> dict[str, list[Step]]:
-    """The assignments to the name's attributes, by dotted path."""
+    """The assignments to the name's attributes, by dotted path. Those that come after the first
+    definition are a test's mocks."""
+    start = next((step.index for step in module.steps if step.names.depth), END)
     found: dict[str, list[Step]] = {}
-    for step in module.changes.get(name, ()):
+    for step in takewhile(lambda step: step.index < start, module.changes.get(name, ())):
         for target in getattr(step.node, "targets", ()):
-            found.setdefault(ast.unparse(target), []).append(step)
+            for each in getattr(target, "elts", [target]):
+                found.setdefault(ast.unparse(each), []).append(step)
     return found
 
 

@@ -70,9 +70,9 @@ def first_rows(data, **others):
 
 theta, x, y_label = floats("n"), floats("m n").map(ones_last), labels("m")
 y_pred = floats("m", 0.005, 0.995)
-steep = floats("n", 10, 20)  # gives scores past the clip
 rate = choice(0.1, 0.5, 0.01, 1)
 ROWS = [[2, 1], [-1, 1], [0.5, 1]]
+STEEP = np.array([12.0, 1])
 
 sigmoid = exercise("calc_sigmoid", points=10)
 sigmoid.example(z=0)
@@ -84,7 +84,7 @@ sigmoid.given(z=choice(*(floats(shape, -20, 20) for shape in ("", "m", "m n"))))
 
 probabilities = exercise("calc_pred_func", points=10, columns=["theta"])
 probabilities.example(theta=[1, -0.5], x=ROWS)
-probabilities.example(theta=[12, 1], x=ROWS)
+probabilities.example(theta=STEEP, x=ROWS)
 probabilities.example(lambda data: {key: first_rows(data)[key] for key in ("theta", "x")})
 probabilities.given(theta=theta, x=x).sizes(n=(2, 5))
 
@@ -117,10 +117,11 @@ drawn = train.given(
     iterations=integers(low=1, high=3),
 )
 drawn.sizes(m=(1, 5), n=(2, 4))
-# Steps of 1e-9 make code that stops early do so.
-for weights, step_size in (steep, 0.1), (theta, 1e-9):
-    drawn = train.given(y_label=y_label, x=x, learning_rate=step_size, theta=weights, iterations=3)
-    drawn.sizes(m=(3, 5), n=(2, 3)).cases(3)
+# Scores past both clips. The labels agree with them, or an epsilon in the log would show.
+agreeing = {"y_label": np.array([1.0, 0, 1]), "x": np.array(ROWS)}
+train.given(**agreeing, learning_rate=0.1, theta=STEEP, iterations=2)
+# Code that stops once the cost settles does so here.
+train.given(**agreeing, learning_rate=1e-9, theta=np.array([0.5, -1]), iterations=4)
 
 classify = exercise("classify", points=5, columns=["y_test"])
 classify.example(y_test=[0.9, 0.2, 0.501, 0.499])
@@ -134,9 +135,9 @@ predict.example(
     lambda data: {"x_test": data[0][TRAINING_ROWS:], "theta": first_rows(data)["theta"]}
 )
 # Labels in place of probabilities could be told in two ways at exactly 0.5.
-for weights, count, rows in (theta, 100, (1, 6)), (steep, 3, (4, 6)):
-    drawn = predict.given(x_test=x, theta=weights).cases(count)
-    drawn.sizes(m=rows, n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
+drawn = predict.given(x_test=x, theta=theta)
+drawn.sizes(n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() > 1e-6)
+predict.given(x_test=np.array(ROWS), theta=STEEP)
 
 
 @check(points=15, seconds=40)
