@@ -27,7 +27,7 @@ from grader.report.text import clean
 from grader.result import Result, Verdict
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
-from grader.submission.reader import prepare, read
+from grader.submission.reader import read
 
 OTHER_SEEDS = (7919, 15838)  # steps from the assignment's own
 # For a mistake's free constant: neither of the two recorded values, nor likely to be right.
@@ -109,8 +109,9 @@ class Verifier:
     def mutants(self) -> Proof:
         if self._reference_faults:
             return Proof("mutants", "", ["None can be tried until the reference gets full marks."])
-        signatures = [exercise.signature for exercise in self.assignment.key.exercises]
-        program = prepare(read(_work(self._sources["solution.py"])), signatures)
+        solution = read(_work(self._sources["solution.py"]))
+        with Grader(self.assignment, self.launcher).marked(solution) as marker:
+            program = marker.program
         mutants = Mutants(self.assignment, self._others, self._reference, program, self.launcher)
         by_example: dict[str | None, list[Survivor]] = {}
         for survivor in mutants.survivors():

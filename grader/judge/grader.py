@@ -1,7 +1,8 @@
 """Grade one submission: the judge's front door."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from msgspec import structs
@@ -43,10 +44,8 @@ class Grader:
     ) -> Result:
         """`so_far` gets the functions' verdicts, once final, ahead of the slower checks."""
         key = self.assignment.key
-        program = prepare(submission, [exercise.signature for exercise in key.exercises])
-        with Session.of(self.launcher, self.assignment, program) as session:
-            marker = Marker(session, program, self._authored, self.explain)
-            verdicts = [marker.mark(exercise) for exercise in key.exercises]
+        with self.marked(submission) as marker:
+            program, verdicts = marker.program, marker.verdicts
             if so_far and not any(exercise.hidden for exercise in key.exercises):
                 so_far(self._result(student, verdicts, program, marker.flags))
             checkers = {check.name: Checker(marker, check, self.picture) for check in key.checks}
@@ -60,6 +59,28 @@ class Grader:
         pictures = (checker.picture for checker in checkers.values() if self.picture)
         result.picture = next(filter(None, pictures), None)
         return result
+
+    @contextmanager
+    def marked(self, submission: Submission) -> Iterator[Marker]:
+        """The functions' verdicts. Where one may have failed for want of a statement that was left
+        out, the whole script is tried too, and counts if that only adds passes."""
+        exercises = self.assignment.key.exercises
+        with ExitStack() as sessions:
+
+            def mark(whole: bool) -> Marker:
+                program = prepare(submission, [each.signature for each in exercises], whole)
+                session = Session.of(self.launcher, self.assignment, program)
+                marker = Marker(
+                    sessions.enter_context(session), program, self._authored, self.explain
+                )
+                for exercise in exercises:
+                    marker.mark(exercise)
+                return marker
+
+            marker = mark(whole=False)
+            if marker.may_lack_statements() and (other := mark(whole=True)).passed > marker.passed:
+                marker = other
+            yield marker
 
     def ungraded(self, student: str, problem: str) -> Result:
         """The row for work that could not be read at all."""

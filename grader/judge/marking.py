@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.assignment.key import Case, Exercise
 from grader.errors import GradeError
@@ -45,7 +46,22 @@ class Marker:
         self.flags: list[str] = []
         self._seeded = any("random" in statement.source for statement in program.statements)
 
-    def mark(self, exercise: Exercise) -> Verdict:
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [standing.verdict for standing in self.standings.values()]
+
+    @property
+    def passed(self) -> set[str]:
+        return {verdict.name for verdict in self.verdicts if verdict.status == "passed"}
+
+    def may_lack_statements(self) -> bool:
+        failed = (self.program.functions[v.name] for v in self.verdicts if v.status == "failed")
+        return self.program.skips_code and any(
+            each.has_state and not (each.syntax_error or each.misfit or each.global_read)
+            for each in failed
+        )
+
+    def mark(self, exercise: Exercise) -> None:
         verdict = Verdict(exercise.name, "failed", 0, exercise.rules.points)
         standing = Standing(verdict)
         function = self.program.functions.get(exercise.name)
@@ -65,7 +81,6 @@ class Marker:
             if verdict.status != "passed" and not verdict.mistakes:
                 self.session.retire()  # there is no telling what it did to its interpreter
         self.standings[exercise.name] = standing
-        return verdict
 
     def mark_hidden(self, exercise: Exercise) -> None:
         """In a child of its own, from which nothing but pass or fail is taken."""
@@ -153,10 +168,20 @@ class Marker:
             return trial, attempt
         if self.assignment.is_kit:
             raise Interrupted(" and ".join(failed))
-        trial = trial.with_stand_ins(
-            [self._stand_in(name, function.calls[name]) for name in failed]
-        )
-        return trial, trial.best()
+        return self._with_stand_ins(trial, {name: function.calls[name] for name in failed})
+
+    def _with_stand_ins(self, trial: Trial, calls: dict[str, str]) -> tuple[Trial, Attempt]:
+        trial = trial.with_stand_ins([self._stand_in(*each) for each in calls.items()])
+        if (attempt := trial.best()).right:
+            return trial, attempt
+        # A class, or a function that takes objects, cannot be played from another process.
+        if driven := [name for name in calls if self.assignment.key.exercise(name).driver]:
+            raise Interrupted(" and ".join(driven))
+        if any(attempt.answers[at].raised for at in attempt.failing if attempt.answers):
+            richer = trial.with_stand_ins([replace(s, containers=True) for s in trial.stand_ins])
+            if sum((other := richer.best()).passed) > sum(attempt.passed):
+                return richer, other
+        return trial, attempt
 
     def _own_sources(self, function: Function) -> list[str]:
         """The statements that it needs, less the other graded functions."""

@@ -21,6 +21,10 @@ MAX_TEXT = 300
 MAX_PRINTED = 100_000
 
 
+class Capture(io.StringIO):
+    """Standard output, where what is printed is part of the answer."""
+
+
 def perform(
     function: Callable[..., Any], target: Target, given: Sequence[Argument], modules: Container[str]
 ) -> Answer:
@@ -40,7 +44,7 @@ def perform(
     printed = ""
     try:
         if target.prints:
-            with redirect_stdout(io.StringIO()) as output:
+            with redirect_stdout(Capture()) as output:
                 value = function(*arguments)
             printed = _printable(output.getvalue()[:MAX_PRINTED])
         else:

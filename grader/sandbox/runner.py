@@ -27,7 +27,9 @@ class AskedForInput(Exception):
 
 class _Sink(io.TextIOBase):
     def write(self, text: str) -> int:
-        return len(text)
+        # `from sys import stdout` keeps hold of this one, also while printed text is graded.
+        is_graded = self is _SINK and type(sys.stdout) is calls.Capture
+        return sys.stdout.write(text) if is_graded else len(text)
 
 
 _SINK = _Sink()
@@ -35,7 +37,7 @@ _SINK = _Sink()
 
 def _quick_print(*values: object, file: Any = None, **options: Any) -> None:
     """Formatting an array costs more than grading it, so skip that when nobody will read it."""
-    if (file or sys.stdout) is not _SINK:
+    if sys.stdout is not _SINK or type(file or _SINK) is not _Sink:
         _print(*values, file=file, **options)
 
 
@@ -45,7 +47,7 @@ def _refuse_input(prompt: object = "") -> NoReturn:
 
 def quieten() -> None:
     """Ready this interpreter for student code: no screen, no keyboard, no warnings."""
-    sys.stdout = sys.stderr = _SINK
+    sys.stdout, sys.stderr = _SINK, _Sink()
     sys.stdin = io.StringIO()
     sys.argv = [""]
     sys.dont_write_bytecode = True
@@ -126,8 +128,9 @@ class Runner:
             return reply.answers[0]
 
         own = getattr(self.modules.get(request.target.module), request.target.name, None)
-        stand_in = make_stand_in(request, own, ask)
-        for space in map(vars, self.modules.values()):
+        spaces = list(map(vars, self.modules.values()))
+        stand_in = make_stand_in(request, own, ask, spaces)
+        for space in spaces:
             copies = [name for name, value in space.items() if own and value is own]
             for name in {*request.names, *copies}:
                 if isinstance(space.get(name), ModuleType):  # as in sigmoid.sigmoid(z)

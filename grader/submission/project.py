@@ -22,7 +22,7 @@ _LIBRARIES = {"numpy", "scipy", "pandas", "matplotlib", "sklearn"}
 _INSTALLED = (sys.stdlib_module_names | _LIBRARIES) - {"code", "test", "statistics"}
 # The builtins that `from numpy import *` and its like replace.
 _SHADOWED = {"abs", "all", "any", "bool", "divmod", "max", "min", "pow", "round", "sum"}
-_FOR_DISPLAY = {"matplotlib", "mpl_toolkits", "seaborn", "plotly", "tkinter", "turtle", "IPython"}
+FOR_DISPLAY = {"matplotlib", "mpl_toolkits", "seaborn", "plotly", "tkinter", "turtle", "IPython"}
 by_index = attrgetter("index")
 
 
@@ -124,7 +124,7 @@ class Project(Struct):
         if (sure and not shadowable) or (name in vars(builtins) and name not in _SHADOWED):
             return []
         stars = [star for star in _stars_between(module, sure, horizon) if not star.target]
-        likely = [s for s in stars if s.imported and root(s.imported.source) not in _FOR_DISPLAY]
+        likely = [s for s in stars if s.imported and root(s.imported.source) not in FOR_DISPLAY]
         return likely if likely or last or name in _SHADOWED else stars
 
 

@@ -15,6 +15,7 @@ from grader.submission import facts
 from grader.submission.choosing import Candidate, choose
 from grader.submission.collect import is_junk
 from grader.submission.emit import emit
+from grader.submission.leftovers import holds_state, the_rest
 from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
 from grader.submission.project import Project, link
@@ -79,12 +80,15 @@ def _shallow(code: str) -> Iterator[None]:
 
 
 @_shallow("The code")
-def prepare(submission: Submission, signatures: list[Signature]) -> Program:
+def prepare(submission: Submission, signatures: list[Signature], whole: bool = False) -> Program:
+    """`whole` keeps the statements that no graded function is seen to need, too."""
     project = submission.project
     choice = choose(project, signatures)
     slicer = Slicer(project, choice.functions, signatures)
     reaches = {name: slicer.reach(chosen) for name, chosen in choice.functions.items()}
     kept = {step: None for reach in reaches.values() for step in reach.steps}
+    rest = list(the_rest(slicer.project, kept))
+    kept |= dict.fromkeys(rest if whole else ())
     needed = {step.module for step in kept}
     modules = [module for module in project.modules if module in needed]
     statements = emit(modules, kept)
@@ -118,6 +122,7 @@ def prepare(submission: Submission, signatures: list[Signature]) -> Program:
         imports=sorted(name for name in imports if not name.startswith(".")),
         notes=list(dict.fromkeys(notes)),
         flags=choice.flags,
+        skips_code=not whole and any(step.names.now.reads for step in rest),
     )
 
 
@@ -148,6 +153,7 @@ def _function(
         syntax_error=next((step.error for step in steps if step.error), None),
         misfit=None if explained else facts.misfit(chosen),
         global_read=global_read,
+        has_state=holds_state(reach.steps),
         find_uses=partial(facts.uses, project, steps),
     )
 
