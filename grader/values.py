@@ -150,7 +150,9 @@ def last_float(blob: bytes) -> float:
 
 
 def _flatten(value: Any, room: list[int], depth: int) -> Any:
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in _ARRAY_KINDS:
+    # numpy's empty text has no size, and travels as Python's.
+    is_numpy = isinstance(value, np.ndarray | np.generic) and value.dtype.itemsize
+    if is_numpy and value.dtype.kind in _ARRAY_KINDS:
         if value.nbytes > MAX_BYTES:
             raise BadValue("is too large")
         tag = "array"

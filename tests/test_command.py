@@ -166,7 +166,9 @@ def test_a_students_module_beside_the_file_is_never_imported_by_the_grader(folde
 
 
 def test_watch_grades_again_on_save(folder):
-    command = [sys.executable, "-m", "grader", "my work.py", "--watch"]
+    checks = shutil.copytree(ROOT / "reference/microchips", folder / "hw") / "checks.py"
+    (folder / "hw/mistakes.py").unlink()
+    command = [sys.executable, "-m", "grader", "my work.py", "--watch", "-a", "hw"]
     options = {"cwd": folder, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     with subprocess.Popen(command, **options) as watching, ThreadPoolExecutor() as pool:
         totals = (line for line in watching.stdout if "Total" in line)
@@ -175,6 +177,9 @@ def test_watch_grades_again_on_save(folder):
             shutil.copy(folder / "right.py", folder / "saving")
             Path(folder / "saving").replace(folder / "my work.py")
             assert "100 / 100" in pool.submit(next, totals).result(60)
+            checks.write_text(checks.read_text().replace("points=10,", "points=12,"))
+            (folder / "my work.py").write_text(RIGHT + "\n")
+            assert pool.submit(any, ("102 / 102" in line for line in totals)).result(60)
         finally:
             watching.kill()
 

@@ -62,7 +62,7 @@ def marks(rows):
 def test_canvas_gets_one_scaled_column_and_only_rows_with_a_mark(run):
     results = [
         result("1001", name="astüdent", late=True),
-        result("1002", 0, name="bstudent"),
+        result("1002", 0, name="bstudent", flags=["An earlier attempt holds a.py."]),
         result("1004", name="cstudent"),
         result("1999", name="cstudent"),
     ]
@@ -72,6 +72,7 @@ def test_canvas_gets_one_scaled_column_and_only_rows_with_a_mark(run):
     assert marks(rows) == {"1001": "8.5", "1002": "0"}
     for said in ("1999 (cstudent): not in", "1003 C, Student", "3 to 0", "Excused", "Late"):
         assert said in told
+    assert "1002 (bstudent): An earlier attempt" in told
 
 
 def test_no_guess_between_two(run):

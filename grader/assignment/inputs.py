@@ -48,7 +48,7 @@ class Recipe:
 
 def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
     """A float, or an array whose dimensions are named in `shape`, such as "m n"."""
-    return _filled(shape, float, _distinct, low, high)
+    return _filled(shape, float, _distinct, low, high).map(_of_full_rank)
 
 
 def integers(shape: str = "", low: int = -9, high: int = 9) -> Recipe:
@@ -64,6 +64,14 @@ def labels(shape: str, classes: int = 2) -> Recipe:
 def choice(*options: Any) -> Recipe:
     """One of several constants, recipes or strategies. Put the simplest first."""
     return Recipe(lambda case: case.value(options[case.draw(_integers(0, len(options) - 1))]))
+
+
+def _of_full_rank(drawn: Any) -> Any:
+    """Round numbers often make a singular matrix, on which right solvers disagree."""
+    from hypothesis import assume
+
+    assume(np.ndim(drawn) != 2 or not drawn.size or np.linalg.cond(drawn) < 1e12)
+    return drawn
 
 
 def _filled(

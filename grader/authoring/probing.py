@@ -22,6 +22,7 @@ from grader.sandbox.protocol import Answer
 # Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
 BOUNDS = (3, 6, 12, 20, 100)
 QUICK_SECONDS, SMALL_BYTES, VAST = 0.1, 2000, 10**15
+TOLERANCE = 1e-3  # a default below this is taken for one
 _VECTOR = ["n", "m", "m n", "n k", "n n"]
 _MATRIX = ["m n", "n k", "n n", "n", "m"]
 _UNEQUAL = {"m": (3, 3), "n": (4, 4), "k": (5, 5)}
@@ -73,6 +74,8 @@ class Probe:
             hint, default = annotation(function, parameter.name), parameter.default
             if hint is Any and default is not parameter.empty and default is not None:
                 hint = type(default)
+            if isinstance(default, float) and 0 < default < TOLERANCE:
+                continue  # with a coarse one, right methods stop at different answers
             try:
                 strategy(hint, self.scale, "n")
                 self.hints[parameter.name] = hint

@@ -87,6 +87,10 @@ def _fill(
             row[book.item] = str(mark).replace(".", book.decimal_mark)
             if book.comment is not None and result.comment:
                 row[book.comment] = result.comment
+            if result.flags and result.automatic_score is None:
+                lists["Written, but worth a look"].append(
+                    f"{_who(result)}: {' '.join(result.flags)}"
+                )
             filled[line] = result
     return filled, lists
 

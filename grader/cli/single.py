@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 import click
@@ -38,11 +37,13 @@ def grade_one(
         if output.suffix in (".py", ".ipynb") or output.resolve() == path.resolve():
             raise InputError(f"The report would replace {output}. Give it a name of its own.")
 
-    @cache
+    graders: dict[str, Grader] = {}
+
     def grader_for(folder: Path) -> Grader:
-        return Grader(
-            open_assignment(folder, data, seed), launcher, explain=True, picture=bool(html)
-        )
+        """Under --watch the assignment may change too. While it does not, its grader stays warm."""
+        opened = open_assignment(folder, data, seed)
+        fresh = Grader(opened, launcher, explain=True, picture=bool(html))
+        return graders.setdefault(opened.digest, fresh)
 
     def grade() -> Result:
         work, terminal = collect(path), Terminal()

@@ -43,6 +43,8 @@ class Alignment:
             self._add_dict(got, want, where)
         elif isinstance(want, Table):
             self._add_table(got, want, where)
+        elif _are_floats(want) and _are_floats(got) and len(got) == len(want):
+            self.add(sorted(got), sorted(want), where)
         else:
             self._add_exact(got, want, where)
 
@@ -243,6 +245,11 @@ def _index_matters(got: Table, want: Table) -> bool:
         return False
     is_filtered = want.index_names == [None] and all(type(each) is int for each in want.index)
     return want.is_series or not (is_filtered and got.counts_rows)
+
+
+def _are_floats(value: Any) -> bool:
+    """Whether this is a set whose members need a tolerance."""
+    return isinstance(value, set | frozenset) and all(isinstance(each, float) for each in value)
 
 
 def _is_nan(value: Any) -> bool:
