@@ -57,6 +57,21 @@ def test_the_user_of_a_wrong_class_is_blocked_and_not_blamed(assignment):
     assert (verdict.status, verdict.message) == ("blocked", "Needs Box first.")
 
 
+def test_a_hidden_failure_beside_a_wrong_class_is_the_students(assignment):
+    source = "class Box:\n    size = 1\ndef f(n): return Box() and n\n"
+    checks = f"""
+        box = exercise("Box", 1)
+        box.example(n=1)
+        @box.drive
+        def use(Box, n):
+            return Box().size
+        {ONE}
+    """
+    judge = assignment(solution=source, checks=checks, hidden='hidden("f").example(n=9)')
+    verdict = judge(source.replace("= 1", "= 2").replace("and n", "and n % 5"))["f"]
+    assert (verdict.status, verdict.score) == ("failed", 0.25)
+
+
 TABLES = {
     "method": "class G:\n    rows = {}\n    def link(s, k): s.rows.setdefault(k, []).append(k)\n"
     "g = G()\nfor k in range(3): g.link(k)\ndef f(n): return g.rows[n][0]",
@@ -81,6 +96,18 @@ def test_what_a_script_sets_up_for_its_function_is_run(assignment, case):
     assert judge(source + mess)["f"].status == "passed"
     wrong = judge(source.replace("def f(n): return", "def f(n): return 1 +") + mess)
     assert wrong["f"].status == "failed"
+
+
+def test_a_setting_for_other_work_costs_nothing(assignment):
+    source = "import sys\ndef down(k): return k and down(k - 1)\ndef f(n): return n + down(300)"
+    judge = assignment(solution="def f(n): return n", checks=ONE)
+    assert judge(source + "\nsys.setrecursionlimit(100)")["f"].status == "passed"
+
+
+def test_the_whole_script_is_no_way_round_what_is_forbidden(assignment):
+    checks = ONE.replace("1)", "1, forbid='.sort')", 1)
+    judge = assignment(solution="def f(n): return n", checks=checks)
+    assert judge(TABLES["loop over values"])["f"].status == "failed"
 
 
 def test_a_reference_that_needs_its_whole_script_has_its_mutants_tried(tmp_path):
@@ -114,10 +141,11 @@ def test_drawn_matrices_are_not_singular(tmp_path):
 
 def test_new_leaves_a_tolerance_at_its_default(tmp_path):
     solution = """
-        def halve(x: float, tol: float = 1e-9):
+        def halve(x: float, rate: float = 1e-4, tol: float = 1e-9):
             while abs(x) > tol: x /= 2
             return x
     """
     (tmp_path / "solution.py").write_text(textwrap.dedent(solution))
     assert run("new", tmp_path / "hw", "--from", tmp_path / "solution.py").exit_code == 0
-    assert "tol=" not in (tmp_path / "hw/checks.py").read_text()
+    checks = (tmp_path / "hw/checks.py").read_text()
+    assert "rate=" in checks and "tol=" not in checks

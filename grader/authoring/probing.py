@@ -22,7 +22,7 @@ from grader.sandbox.protocol import Answer
 # Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
 BOUNDS = (3, 6, 12, 20, 100)
 QUICK_SECONDS, SMALL_BYTES, VAST = 0.1, 2000, 10**15
-TOLERANCE = 1e-3  # a default below this is taken for one
+_TOLERANCE = r"(^|_)([arxfg]?tol|tolerance|eps|epsilon)($|_)"
 _VECTOR = ["n", "m", "m n", "n k", "n n"]
 _MATRIX = ["m n", "n k", "n n", "n", "m"]
 _UNEQUAL = {"m": (3, 3), "n": (4, 4), "k": (5, 5)}
@@ -74,7 +74,7 @@ class Probe:
             hint, default = annotation(function, parameter.name), parameter.default
             if hint is Any and default is not parameter.empty and default is not None:
                 hint = type(default)
-            if isinstance(default, float) and 0 < default < TOLERANCE:
+            if self.hints and isinstance(default, float) and re.search(_TOLERANCE, parameter.name):
                 continue  # with a coarse one, right methods stop at different answers
             try:
                 strategy(hint, self.scale, "n")

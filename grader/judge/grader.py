@@ -64,23 +64,23 @@ class Grader:
     def marked(self, submission: Submission) -> Iterator[Marker]:
         """The functions' verdicts. Where one may have failed for want of a statement that was left
         out, the whole script is tried too, and counts if that only adds passes."""
-        exercises = self.assignment.key.exercises
         with ExitStack() as sessions:
-
-            def mark(whole: bool) -> Marker:
-                program = prepare(submission, [each.signature for each in exercises], whole)
-                session = Session.of(self.launcher, self.assignment, program)
-                marker = Marker(
-                    sessions.enter_context(session), program, self._authored, self.explain
-                )
-                for exercise in exercises:
-                    marker.mark(exercise)
-                return marker
-
-            marker = mark(whole=False)
-            if marker.may_lack_statements() and (other := mark(whole=True)).passed > marker.passed:
-                marker = other
+            marker = self._marker(submission, sessions, whole=False)
+            marker.mark_all()
+            if doubted := marker.in_doubt():
+                other = self._marker(submission, sessions, whole=True)
+                if any(map(other.may_pass, doubted)):
+                    other.mark_all()
+                    marker = other if other.passed > marker.passed else marker
             yield marker
+
+    def _marker(self, submission: Submission, sessions: ExitStack, whole: bool) -> Marker:
+        signatures = [exercise.signature for exercise in self.assignment.key.exercises]
+        program = prepare(submission, signatures, whole)
+        session = sessions.enter_context(Session.of(self.launcher, self.assignment, program))
+        if whole:  # a script that trains or waits is given up at once
+            session.patience = 0
+        return Marker(session, program, self._authored, self.explain)
 
     def ungraded(self, student: str, problem: str) -> Result:
         """The row for work that could not be read at all."""

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.assignment.key import Case, Exercise
+from grader.assignment.key import Case, Exercise, Suite
 from grader.errors import GradeError
 from grader.judge import stumbles
 from grader.judge.authored import Authored, Interrupted
@@ -54,14 +54,27 @@ class Marker:
     def passed(self) -> set[str]:
         return {verdict.name for verdict in self.verdicts if verdict.status == "passed"}
 
-    def may_lack_statements(self) -> bool:
-        failed = (self.program.functions[v.name] for v in self.verdicts if v.status == "failed")
-        return self.program.skips_code and any(
-            each.has_state and not (each.syntax_error or each.misfit or each.global_read)
-            for each in failed
-        )
+    def in_doubt(self) -> list[Exercise]:
+        """Those that may have failed for want of a statement that was left out."""
+        functions = {name: self.program.functions[name] for name in self.program.may_lack}
+        return [
+            self.assignment.key.exercise(name)
+            for name, function in functions.items()
+            if self.standings[name].verdict.status == "failed"
+            and not (function.syntax_error or function.misfit or function.global_read)
+        ]
 
-    def mark(self, exercise: Exercise) -> None:
+    def may_pass(self, exercise: Exercise) -> bool:
+        """By a few cases, and with no verdict."""
+        suite, targets = self._suite(exercise, self.program.functions[exercise.name])
+        comparison = self.authored.comparison(exercise)
+        return Trial(self.session, exercise, suite.cases, targets, comparison).may_be_right()
+
+    def mark_all(self) -> None:
+        for exercise in self.assignment.key.exercises:
+            self._mark(exercise)
+
+    def _mark(self, exercise: Exercise) -> None:
         verdict = Verdict(exercise.name, "failed", 0, exercise.rules.points)
         standing = Standing(verdict)
         function = self.program.functions.get(exercise.name)
@@ -99,7 +112,9 @@ class Marker:
         try:
             trial, attempt = self._try(exercise, cases, [target])
             right = attempt.right and not self.broken_property(trial, attempt)
-        except (GradeError, Interrupted):
+        except Interrupted:
+            right = False
+        except GradeError:
             verdict.status, verdict.score = "error", 0
             verdict.message = (
                 "The hidden checks could not run. The instructor should run `grade verify`."
@@ -117,9 +132,12 @@ class Marker:
             return function.syntax_error or function.misfit
         return first_forbidden(exercise.rules.forbid, function, self.program)
 
+    def _suite(self, exercise: Exercise, function: Function) -> tuple[Suite, list[Target]]:
+        targets = ways_to_call(exercise, function, self._seeded)
+        return exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))], targets
+
     def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
-        verdict, targets = standing.verdict, ways_to_call(exercise, function, self._seeded)
-        suite = exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))]
+        verdict, (suite, targets) = standing.verdict, self._suite(exercise, function)
         sources = self._own_sources(function)
         trial, attempt = self._try(exercise, suite.cases, targets)
         named = name_mistake(trial, attempt, suite, sources)
@@ -172,15 +190,16 @@ class Marker:
 
     def _with_stand_ins(self, trial: Trial, calls: dict[str, str]) -> tuple[Trial, Attempt]:
         trial = trial.with_stand_ins([self._stand_in(*each) for each in calls.items()])
-        if (attempt := trial.best()).right:
+        attempt = trial.best()
+        if attempt.stopped or not any(attempt.answers[at].raised for at in attempt.failing):
             return trial, attempt
+        # The exception may be the stand-in's doing, which has only plain values to give.
+        richer = trial.with_stand_ins([replace(each, own_classes=True) for each in trial.stand_ins])
+        if sum((other := richer.best()).passed) > sum(attempt.passed):
+            return richer, other
         # A class, or a function that takes objects, cannot be played from another process.
         if driven := [name for name in calls if self.assignment.key.exercise(name).driver]:
             raise Interrupted(" and ".join(driven))
-        if any(attempt.answers[at].raised for at in attempt.failing if attempt.answers):
-            richer = trial.with_stand_ins([replace(s, containers=True) for s in trial.stand_ins])
-            if sum((other := richer.best()).passed) > sum(attempt.passed):
-                return richer, other
         return trial, attempt
 
     def _own_sources(self, function: Function) -> list[str]:

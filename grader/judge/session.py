@@ -44,7 +44,7 @@ class Session:
     ) -> None:
         self.launcher, self.assignment = launcher, assignment
         self.statements = list(statements)
-        self.memory = DEFAULT_MEMORY
+        self.memory, self.patience = DEFAULT_MEMORY, MAX_STOPPED_STATEMENTS
         # By index, the statements that raised, and the words for those that had to be stopped.
         self.faults: dict[int, Raised | str] = {}
         self._imports = imports
@@ -160,7 +160,7 @@ class Session:
     def _load(self, child: Child) -> None:
         """A statement that has to be stopped is left out from then on."""
         stopped = [index for index, fault in self.faults.items() if isinstance(fault, str)]
-        if len(stopped) > MAX_STOPPED_STATEMENTS:
+        if len(stopped) > self.patience:
             raise Stopped("needs top-level code that keeps having to be stopped.")
         kept = {index: each for index, each in enumerate(self.statements) if index not in stopped}
         budgets = {False: Budget(STATEMENT_SECONDS), True: Budget(IMPORT_SECONDS)}

@@ -111,8 +111,8 @@ class StandIn(Struct, array_like=True):
     may_change: list[int]
     # The student's own version ends, so it may be called to learn the form of its answers.
     imitate: bool
-    # Learn from it the class of a container too, such as Counter.
-    containers: bool = False
+    # Answer in the student's own classes of container and exception, such as Counter.
+    own_classes: bool = False
 
 
 class Run(Message):

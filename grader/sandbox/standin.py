@@ -26,7 +26,7 @@ def make_stand_in(
     signature = inspect.signature(own) if inspect.isfunction(own) else None
     # Callers may rely on their own function's habits: a column for an answer, work in place.
     imitated: tuple[type, ...] = (np.ndarray,) * bool(request.vectors or request.may_change)
-    imitated += (dict, list, tuple) * request.containers
+    imitated += (dict, list, tuple) * request.own_classes
 
     def by_position(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int, Any]:
         if signature:
@@ -44,7 +44,7 @@ def make_stand_in(
         answer = ask(blobs)
         sys.stdout.write(answer.printed)
         if answer.raised:
-            raise _exception(answer.raised, spaces)
+            raise _exception(answer.raised, spaces if request.own_classes else [])
         value = decode(answer.value)
         for position, blob in answer.changed.items():
             _overwrite(given[position], decode(blob))

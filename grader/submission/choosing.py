@@ -3,6 +3,7 @@
 import ast
 import re
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -90,7 +91,7 @@ def _version(module: Module) -> list[int]:
     return list(map(int, re.findall(r"(?<![a-z])(?:v|ver|version|rev)[ _.-]?(\d{1,9})", words)))
 
 
-def _merits(module: Module, offers: dict[str, Candidate], newest: list[int]) -> dict[str, int]:
+def _merits(module: Module, offers: dict[str, Candidate], newest: list[int]) -> dict[str, Any]:
     """What speaks for a file, weightiest first."""
     path = module.source.path
     written = [each for each in offers.values() if not each.blank]
@@ -102,7 +103,7 @@ def _merits(module: Module, offers: dict[str, Candidate], newest: list[int]) -> 
         "it is the later copy": copy_number(path),
         "it has fewer syntax errors": -sum(bool(each.origin.error) for each in written),
         "it is named like the final work": bool(re.search("final|submi|solution", path.lower())),
-        "the other is named as an earlier version": not [] < _version(module) < newest,
+        "the other is named as an earlier version": _version(module) or newest,
         "a notebook comes before a script": path.endswith(".ipynb"),
         "it is nearer the top of the folder": -path.count("/"),
     }

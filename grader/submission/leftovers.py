@@ -2,31 +2,34 @@
 
 import ast
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 
 from grader.submission.imports import root
-from grader.submission.module import Module, Step
+from grader.submission.module import Step
 from grader.submission.project import FOR_DISPLAY, Project
 
 _SETTINGS = {"getcontext", "setcontext", "setlocale", "setrecursionlimit", "set_int_max_str_digits"}
+_ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 
 
-def settings(module: Module) -> list[Step]:
-    """The steps that set something for the whole interpreter."""
-    return [
-        step
-        for step in module.steps
-        if not step.names.depth
-        and _SETTINGS & (step.names.now.called | {method for _, method in step.names.methods})
-    ]
+def has_settings(steps: Collection[Step]) -> bool:
+    """Whether these set something for the whole interpreter."""
+    calls = (step.names.now.called | step.names.later.called for step in steps)
+    methods = (method for step in steps for _, method in step.names.methods)
+    return not _SETTINGS.isdisjoint([*chain(*calls), *methods])
 
 
 def holds_state(steps: Iterable[Step]) -> bool:
     """Whether these make an object that other statements could fill, in ways past following."""
     return any(
         isinstance(step.node, ast.ClassDef)
-        or (step.names.now.bound and not step.callable and type(step.value) is not ast.Constant)
+        or (step.names.now.bound and not step.callable and not _is_fixed(step.value))
         for step in steps
     )
+
+
+def _is_fixed(value: ast.expr | None) -> bool:
+    return value is not None and all(isinstance(node, _ARITHMETIC) for node in ast.walk(value))
 
 
 def the_rest(project: Project, kept: Collection[Step]) -> Iterator[Step]:

@@ -65,8 +65,6 @@ class Function(Struct):
     misfit: Fact | None = None
     # It reads a module-level value where an argument, or an argument's size, belongs.
     global_read: Fact | None = None
-    # It needs a table, an object or a class that is made at the top level.
-    has_state: bool = False
     find_uses: Callable[[], dict[str, Place]] = dict
 
     @property
@@ -93,5 +91,5 @@ class Program(Struct):
     notes: list[str]
     # Reasons for the instructor to take a look.
     flags: list[str]
-    # Statements that do something were left out.
-    skips_code: bool
+    # The functions to which a statement that is not seen to be needed could still matter.
+    may_lack: list[str]

@@ -15,7 +15,7 @@ from grader.submission import facts
 from grader.submission.choosing import Candidate, choose
 from grader.submission.collect import is_junk
 from grader.submission.emit import emit
-from grader.submission.leftovers import holds_state, the_rest
+from grader.submission.leftovers import has_settings, holds_state, the_rest
 from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
 from grader.submission.project import Project, link
@@ -89,13 +89,14 @@ def prepare(submission: Submission, signatures: list[Signature], whole: bool = F
     kept = {step: None for reach in reaches.values() for step in reach.steps}
     rest = list(the_rest(slicer.project, kept))
     kept |= dict.fromkeys(rest if whole else ())
+    acts, is_set_up = any(step.names.now.reads for step in rest), has_settings(rest)
     needed = {step.module for step in kept}
     modules = [module for module in project.modules if module in needed]
     statements = emit(modules, kept)
     index = {step: at for at, step in enumerate(statements)}
     inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
     functions = {
-        name: _function(chosen, reaches[name], slicer.project, index, inputs)
+        name: _function(chosen, reaches[name], slicer.project, index, inputs, rest * whole)
         for name, chosen in choice.functions.items()
     }
 
@@ -122,7 +123,9 @@ def prepare(submission: Submission, signatures: list[Signature], whole: bool = F
         imports=sorted(name for name in imports if not name.startswith(".")),
         notes=list(dict.fromkeys(notes)),
         flags=choice.flags,
-        skips_code=not whole and any(step.names.now.reads for step in rest),
+        may_lack=[
+            name for name in functions if acts and (is_set_up or holds_state(reaches[name].steps))
+        ],
     )
 
 
@@ -134,7 +137,12 @@ def _no_code(work: Work) -> str:
 
 
 def _function(
-    chosen: Candidate, reach: Reach, project: Project, index: Index, inputs: set[str]
+    chosen: Candidate,
+    reach: Reach,
+    project: Project,
+    index: Index,
+    inputs: set[str],
+    rest: list[Step],
 ) -> Function:
     others = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
     steps = [chosen.origin, *sorted(others, key=lambda step: (step.module.name, step.index))]
@@ -153,8 +161,7 @@ def _function(
         syntax_error=next((step.error for step in steps if step.error), None),
         misfit=None if explained else facts.misfit(chosen),
         global_read=global_read,
-        has_state=holds_state(reach.steps),
-        find_uses=partial(facts.uses, project, steps),
+        find_uses=partial(facts.uses, project, steps + rest),
     )
 
 

@@ -12,7 +12,6 @@ from msgspec import Struct
 from grader.signature import Signature
 from grader.submission.choosing import Candidate
 from grader.submission.imports import Import, root
-from grader.submission.leftovers import settings
 from grader.submission.module import END, MAX_LINKS, Module, Step, Tangled
 from grader.submission.project import Project, by_index
 
@@ -60,7 +59,7 @@ class Slicer:
                 self._steps |= {function.step: name, function.origin: name}
                 self._names |= {name: name, function.name: name}
         self._changes_to = cache(partial(_changes, graded))
-        self._shims, self._settings = cache(_shims), cache(settings)
+        self._shims = cache(_shims)
         self._lookups = 0
 
     def reach(self, function: Candidate) -> Reach:
@@ -68,9 +67,6 @@ class Slicer:
         reach, start = Reach(), Use(function.step.module, function.name)
         near, far, seen = [start], list[Use](), {start}
         for own, uses in (True, near), (False, far):
-            for step in () if own else self._settings(start.module):
-                uses += [Use(step.module, name) for name in sorted(step.names.now.bound)]
-                uses += _keep(step, reach, own)
             while uses:
                 use = uses.pop()
                 origin = self.project.origin(use.module, root(use.path), use.horizon)
