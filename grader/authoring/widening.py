@@ -38,13 +38,18 @@ BATCH_SECONDS, BATCH_BYTES = 0.5, 2_000_000
 
 def wider_cases(reference: Reference, session: Session, exercise: Exercise) -> Iterator[list[Case]]:
     """Batches, the nearest to what the author wrote first."""
-    givens = reference.draft.exercises[exercise.name].givens
+    givens = list(filter(_varies, reference.draft.exercises[exercise.name].givens))
     larger = (structs.replace(given, stretch=2) for given in givens)
-    for given in chain(larger, _inferred(reference, exercise)):
+    for given in chain(larger, _inferred(reference, exercise, givens)):
         yield _answered(reference, session, exercise, given)
 
 
-def _inferred(reference: Reference, exercise: Exercise) -> Iterator[Given]:
+def _varies(given: Given) -> bool:
+    kinds = (Recipe, strategies.SearchStrategy)
+    return any(isinstance(source, kinds) for source in given.sources.values())
+
+
+def _inferred(reference: Reference, exercise: Exercise, givens: list[Given]) -> Iterator[Given]:
     """The author's sources, with those of plain Python values replaced by any of that type."""
     draft, parameters = reference.draft.exercises[exercise.name], exercise.signature.parameters
     rows = [case.inputs for case in exercise.suites[""].cases]
@@ -52,7 +57,7 @@ def _inferred(reference: Reference, exercise: Exercise) -> Iterator[Given]:
     scale = scale_for(Outline(reference.sources["solution.py"], reference.path), exercise.name)
     function = draft.driver or reference.function(exercise.name)
     examples = [case for case in exercise.suites[""].cases if case.example]
-    bases = draft.givens or [Given(exercise.inputs_of(case)) for case in examples[:3]]
+    bases = givens or draft.givens or [Given(exercise.inputs_of(case)) for case in examples[:3]]
     for bound, base in product(BOUNDS, bases):
         wider = {}
         for name, values in seen.items():

@@ -117,6 +117,7 @@ drawn = train.given(
     iterations=integers(low=1, high=3),
 )
 drawn.sizes(m=(1, 5), n=(2, 4))
+# These are not examples, as much wrong code passes them and would earn a share.
 # Scores past both clips. The labels agree with them, or an epsilon in the log would show.
 agreeing = {"y_label": np.array([1.0, 0, 1]), "x": np.array(ROWS)}
 train.given(**agreeing, learning_rate=0.1, theta=STEEP, iterations=2)
