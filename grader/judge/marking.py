@@ -56,19 +56,18 @@ class Marker:
 
     def in_doubt(self) -> list[Exercise]:
         """Those that may have failed for want of a statement that was left out."""
-        functions = {name: self.program.functions[name] for name in self.program.may_lack}
         return [
             self.assignment.key.exercise(name)
-            for name, function in functions.items()
+            for name, function in self.program.functions.items()
             if self.standings[name].verdict.status == "failed"
             and not (function.syntax_error or function.misfit or function.global_read)
+            and self.program.may_lack(name)
         ]
 
     def may_pass(self, exercise: Exercise) -> bool:
         """By a few cases, and with no verdict."""
         suite, targets = self._suite(exercise, self.program.functions[exercise.name])
-        comparison = self.authored.comparison(exercise)
-        return Trial(self.session, exercise, suite.cases, targets, comparison).may_be_right()
+        return self._trial(exercise, suite.cases, targets).may_be_right()
 
     def mark_all(self) -> None:
         for exercise in self.assignment.key.exercises:
@@ -136,6 +135,9 @@ class Marker:
         targets = ways_to_call(exercise, function, self._seeded)
         return exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))], targets
 
+    def _trial(self, exercise: Exercise, cases: Sequence[Case], targets: list[Target]) -> Trial:
+        return Trial(self.session, exercise, cases, targets, self.authored.comparison(exercise))
+
     def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
         verdict, (suite, targets) = standing.verdict, self._suite(exercise, function)
         sources = self._own_sources(function)
@@ -167,7 +169,7 @@ class Marker:
         self, exercise: Exercise, cases: Sequence[Case], targets: list[Target]
     ) -> tuple[Trial, Attempt]:
         """First as written. If that fails, with the reference in place of what failed earlier."""
-        trial = Trial(self.session, exercise, cases, targets, self.authored.comparison(exercise))
+        trial = self._trial(exercise, cases, targets)
         function = self.program.functions[exercise.name]
         failed = {
             name: self.standings[name]

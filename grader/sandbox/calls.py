@@ -30,8 +30,7 @@ def perform(
 ) -> Answer:
     """`modules` are the file names whose lines an exception may be traced to."""
     if target.seeded:
-        pairs = zip(given, fresh(given), strict=True)
-        blobs = (each if type(each) is bytes else encode(value) for each, value in pairs)
+        blobs = (each if type(each) is bytes else encode(*fresh([each])) for each in given)
         _seed(zlib.crc32(b"".join(blobs), target.stream))
     if target.columns:
         given = [

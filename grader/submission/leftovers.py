@@ -12,14 +12,21 @@ _SETTINGS = {"getcontext", "setcontext", "setlocale", "setrecursionlimit", "set_
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 
 
-def has_settings(steps: Collection[Step]) -> bool:
+def may_matter(project: Project, kept: Collection[Step], needed: Iterable[Step]) -> bool:
+    """Whether what is not `kept` could matter to a function whose own steps are `needed`."""
+    rest = list(the_rest(project, kept))
+    acts = any(step.names.now.reads for step in rest)
+    return acts and (_has_settings(rest) or _holds_state(needed))
+
+
+def _has_settings(steps: Collection[Step]) -> bool:
     """Whether these set something for the whole interpreter."""
     calls = (step.names.now.called | step.names.later.called for step in steps)
     methods = (method for step in steps for _, method in step.names.methods)
     return not _SETTINGS.isdisjoint([*chain(*calls), *methods])
 
 
-def holds_state(steps: Iterable[Step]) -> bool:
+def _holds_state(steps: Iterable[Step]) -> bool:
     """Whether these make an object that other statements could fill, in ways past following."""
     return any(
         isinstance(step.node, ast.ClassDef)

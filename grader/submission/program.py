@@ -91,5 +91,5 @@ class Program(Struct):
     notes: list[str]
     # Reasons for the instructor to take a look.
     flags: list[str]
-    # The functions to which a statement that is not seen to be needed could still matter.
-    may_lack: list[str]
+    # Whether a statement that was left out could still matter to the function of this name.
+    may_lack: Callable[[str], bool]

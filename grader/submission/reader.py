@@ -15,7 +15,7 @@ from grader.submission import facts
 from grader.submission.choosing import Candidate, choose
 from grader.submission.collect import is_junk
 from grader.submission.emit import emit
-from grader.submission.leftovers import has_settings, holds_state, the_rest
+from grader.submission.leftovers import may_matter, the_rest
 from grader.submission.module import Module, Step
 from grader.submission.program import Function, Place, Program, Work
 from grader.submission.project import Project, link
@@ -87,16 +87,15 @@ def prepare(submission: Submission, signatures: list[Signature], whole: bool = F
     slicer = Slicer(project, choice.functions, signatures)
     reaches = {name: slicer.reach(chosen) for name, chosen in choice.functions.items()}
     kept = {step: None for reach in reaches.values() for step in reach.steps}
-    rest = list(the_rest(slicer.project, kept))
-    kept |= dict.fromkeys(rest if whole else ())
-    acts, is_set_up = any(step.names.now.reads for step in rest), has_settings(rest)
+    rest = list(the_rest(slicer.project, kept)) if whole else []
+    kept |= dict.fromkeys(rest)
     needed = {step.module for step in kept}
     modules = [module for module in project.modules if module in needed]
     statements = emit(modules, kept)
     index = {step: at for at, step in enumerate(statements)}
     inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
     functions = {
-        name: _function(chosen, reaches[name], slicer.project, index, inputs, rest * whole)
+        name: _function(chosen, reaches[name], slicer.project, index, inputs, rest)
         for name, chosen in choice.functions.items()
     }
 
@@ -123,9 +122,7 @@ def prepare(submission: Submission, signatures: list[Signature], whole: bool = F
         imports=sorted(name for name in imports if not name.startswith(".")),
         notes=list(dict.fromkeys(notes)),
         flags=choice.flags,
-        may_lack=[
-            name for name in functions if acts and (is_set_up or holds_state(reaches[name].steps))
-        ],
+        may_lack=lambda name: may_matter(slicer.project, kept, reaches[name].steps),
     )
 
 

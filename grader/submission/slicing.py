@@ -109,12 +109,13 @@ class Slicer:
 
         bindings, sure = self._bindings(use, reach)
         yield from bindings
-        changes = self._changes_to(module, name)
         if sure and isinstance(sure.node, ast.Import) and not sure.target:
             # Of what is done to a library, only a shim such as `np.float = float` is of the work.
             for path in accumulate(use.path.split("."), "{}.{}".format):
                 yield from self._shims(module, name).get(path, ())
             return
+
+        changes = self._changes_to(module, name)
         for at in reversed(range(bisect_left(changes, use.horizon, key=by_index))):
             step = changes[at]
             if sure and step.index <= sure.index:
