@@ -2,6 +2,7 @@ import os
 from functools import cache
 
 import pytest
+from authoring import judge_by, write
 
 from grader.assignment.locate import locate
 from grader.assignment.store import open_assignment
@@ -48,3 +49,9 @@ def judge(graders):
 def shared_launcher():
     with Launcher() as launcher:
         yield launcher
+
+
+@pytest.fixture
+def assignment(tmp_path, shared_launcher):
+    """Writes an assignment's files, and gives what grades source text by it."""
+    return lambda **files: judge_by(write(tmp_path / "hw", **files), shared_launcher)

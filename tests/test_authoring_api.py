@@ -8,11 +8,6 @@ from grader.assignment.store import open_assignment
 from grader.errors import GradeError
 
 
-@pytest.fixture
-def assignment(tmp_path, shared_launcher):
-    return lambda **files: judge_by(write(tmp_path / "hw", **files), shared_launcher)
-
-
 def example(name, launcher):
     source = (EXAMPLES / name / "solution.py").read_text()
     judge = judge_by(EXAMPLES / name, launcher)
@@ -303,10 +298,10 @@ def test_loops_can_be_forbidden(assignment, body, status):
     assert statuses(judge(f"def total(n):\n    {body}\n")) == {"total": status}
 
 
-def test_an_array_may_be_resized_in_place(tmp_path, shared_launcher):
+def test_an_array_may_be_resized_in_place(assignment):
     solution = "def grow(x):\n    x.resize(len(x) + 1, refcheck=False)\n"
     checks = 'exercise("grow", 1, must_change="x").given(x=floats("n"))'
-    judge = judge_by(write(tmp_path, solution=solution, checks=checks), shared_launcher)
+    judge = assignment(solution=solution, checks=checks)
     assert statuses(judge(solution)) == {"grow": "passed"}
 
 

@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from authoring import judge_by, run, statuses, write
+from authoring import run, statuses, write
 
 from grader.assignment.store import open_assignment
 
@@ -18,11 +18,6 @@ PAIR = """
     exercise("caller", 1, prints=True).given(n=st.integers(1, 6))
 """
 ONE = 'exercise("f", 1).given(n=st.integers(0, 2))'
-
-
-@pytest.fixture
-def assignment(tmp_path, shared_launcher):
-    return lambda **files: judge_by(write(tmp_path / "hw", **files), shared_launcher)
 
 
 @pytest.mark.parametrize(

@@ -127,13 +127,10 @@ class Alignment:
         self.add(got, want, where)
 
     def _add_exact(self, got: Any, want: Any, where: str) -> None:
-        got, want = (
-            to_list(each) if isinstance(each, np.generic) else each for each in (got, want)
-        )
+        got, want = _builtin(got), _builtin(want)
         are_numbers = isinstance(want, _NUMBER) and isinstance(got, _NUMBER)
-        if not are_numbers and _kind(got).replace("frozen", "") != _kind(want).replace(
-            "frozen", ""
-        ):
+        are_sets = isinstance(want, set | frozenset) and isinstance(got, set | frozenset)
+        if not (are_numbers or are_sets) and _kind(got) != _kind(want):
             _wrong_kind(got, want, where)
         try:
             equal = got == want
@@ -264,12 +261,16 @@ def _items(sequence: Any) -> Any:
     return items
 
 
+def _builtin(value: Any) -> Any:
+    return to_list(value) if isinstance(value, np.generic) else value
+
+
 def _kind(value: Any) -> str:
     if isinstance(value, Table):
         return "a Series" if value.is_series else "a DataFrame"
     if isinstance(value, np.ndarray):
         return "an array"
-    value = to_list(value) if isinstance(value, np.generic) else value
+    value = _builtin(value)
     name = value.type_name[:40] if isinstance(value, Opaque) else type(value).__name__
     return "None" if value is None else f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}"
 

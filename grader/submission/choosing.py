@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.signature import Signature
-from grader.submission.fitting import Fit, fit, plain, with_spellings
+from grader.submission.fitting import Fit, fit, plain, snake_case, with_spellings
 from grader.submission.module import Module, Step
 from grader.submission.project import Project, copy_number
 from grader.submission.scope import Definition, is_blank, last_name
@@ -87,7 +87,7 @@ def _declared(signatures: list[Signature]) -> set[str]:
 
 def _version(module: Module) -> list[int]:
     """The numbers of `project_v1/hwV2.py`; none for a name without a version."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", module.source.path).lower()
+    words = snake_case(module.source.path)
     return list(map(int, re.findall(r"(?<![a-z])(?:v|ver|version|rev)[ _.-]?(\d{1,9})", words)))
 
 

@@ -31,6 +31,10 @@ def plain(name: str) -> str:
     return name.replace("_", "").lower()
 
 
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
 def with_spellings(signature: Signature, names: set[str]) -> Signature:
     """Adds those of a student's names that are made of the aliases' words, likeliest first."""
     parts = {n: signature.part_of[a] for n, a in _spellings(list(signature.part_of), names).items()}
@@ -40,10 +44,7 @@ def with_spellings(signature: Signature, names: set[str]) -> Signature:
 
 def _spellings(aliases: list[str], names: set[str]) -> dict[str, str]:
     """Name -> the first alias whose words it has, in any order, if it has no word that is new."""
-    words = {
-        name: set(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_"))
-        for name in [*aliases, *sorted(names)]
-    }
+    words = {name: set(snake_case(name).split("_")) for name in [*aliases, *sorted(names)]}
     known = {word for alias in aliases for word in words[alias]}
     made = sorted((n for n in words if words[n] <= known), key=lambda name: len(words[name]))
     found: dict[str, str] = {}
