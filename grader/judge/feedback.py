@@ -15,7 +15,7 @@ from grader.judge.source_text import answer_text, call_text, literal
 from grader.judge.trial import Attempt, Trial, side_fault
 from grader.result import Verdict
 from grader.sandbox.protocol import Answer, Raised
-from grader.submission.program import Function, Place, Program
+from grader.submission.program import Place, Program, StudentFunction
 
 
 def point_at(verdict: Verdict, place: Place) -> None:
@@ -28,7 +28,7 @@ class Feedback(Struct):
 
     verdict: Verdict
     program: Program
-    function: Function
+    function: StudentFunction
     trial: Trial
     authored: Authored
     flags: list[str]

@@ -2,13 +2,15 @@
 
 import ast
 
-from grader.submission.program import Fact, Function, Place, Program
+from grader.submission.program import Place, Program, SourceProblem, StudentFunction
 
 # With these, a rule against an import or a call could be sidestepped unseen.
 _INDIRECT = ["__import__", "importlib", "builtins", "__builtins__", "eval", "exec", "sys.modules"]
 
 
-def first_forbidden(forbidden: list[str], function: Function, program: Program) -> Fact | None:
+def first_forbidden(
+    forbidden: list[str], function: StudentFunction, program: Program
+) -> SourceProblem | None:
     if not forbidden:
         return None
     uses = function.uses | _loops(function, program)
@@ -16,11 +18,11 @@ def first_forbidden(forbidden: list[str], function: Function, program: Program) 
         for used, place in uses.items():
             is_method = banned.startswith(".") and used.endswith(banned)
             if is_method or f"{used}.".startswith(f"{banned}."):
-                return Fact(f"This exercise is to be solved without `{banned}`.", place)
+                return SourceProblem(f"This exercise is to be solved without `{banned}`.", place)
     return None
 
 
-def _loops(function: Function, program: Program) -> dict[str, Place]:
+def _loops(function: StudentFunction, program: Program) -> dict[str, Place]:
     """Where the function and its helpers use `while`, or `for` in any form."""
     found: dict[str, Place] = {}
     for statement in (program.statements[index] for index in function.definitions):

@@ -21,7 +21,7 @@ from grader.result import Verdict, tidy
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
 from grader.sandbox.protocol import Raised, StandIn, Target
-from grader.submission.program import Fact, Function, Program
+from grader.submission.program import Program, SourceProblem, StudentFunction
 
 # All that a function can earn while a random case fails, so hard-coded answers do not pay.
 EXAMPLES_SHARE = 0.25
@@ -126,19 +126,19 @@ class Marker:
             verdict.message = "Your code passes the public checks, but not the hidden ones."
             verdict.advice, verdict.behaviour = None, "hidden"
 
-    def _obstacle(self, exercise: Exercise, function: Function) -> Fact | None:
+    def _obstacle(self, exercise: Exercise, function: StudentFunction) -> SourceProblem | None:
         if function.syntax_error or not (function.orders or exercise.driver):
             return function.syntax_error or function.misfit
         return first_forbidden(exercise.rules.forbid, function, self.program)
 
-    def _suite(self, exercise: Exercise, function: Function) -> tuple[Suite, list[Target]]:
+    def _suite(self, exercise: Exercise, function: StudentFunction) -> tuple[Suite, list[Target]]:
         targets = ways_to_call(exercise, function, self._seeded)
         return exercise.suites[" ".join(sorted(exercise.left_out(targets[0])))], targets
 
     def _trial(self, exercise: Exercise, cases: Sequence[Case], targets: list[Target]) -> Trial:
         return Trial(self.session, exercise, cases, targets, self.authored.comparison(exercise))
 
-    def _examine(self, exercise: Exercise, function: Function, standing: Standing) -> None:
+    def _examine(self, exercise: Exercise, function: StudentFunction, standing: Standing) -> None:
         verdict, (suite, targets) = standing.verdict, self._suite(exercise, function)
         sources = self._own_sources(function)
         trial, attempt = self._try(exercise, suite.cases, targets)
@@ -204,7 +204,7 @@ class Marker:
             raise Interrupted(" and ".join(driven))
         return trial, attempt
 
-    def _own_sources(self, function: Function) -> list[str]:
+    def _own_sources(self, function: StudentFunction) -> list[str]:
         """The statements that it needs, less the other graded functions."""
         others = {at for each in self.program.functions.values() for at in each.definitions}
         own = [at for at in function.needs if at in function.definitions or at not in others]

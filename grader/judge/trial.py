@@ -12,7 +12,7 @@ from grader.judge.session import Session
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
 from grader.sandbox.protocol import HALTING, Answer, StandIn, Target
-from grader.submission.program import Function
+from grader.submission.program import StudentFunction
 from grader.values import last_float
 
 # The author's own comparison: what is wrong with this answer to this case, if anything.
@@ -155,7 +155,7 @@ class Trial(Struct):
         return sum(attempt.passed[index] for index in indexes), formed, len(answered)
 
 
-def ways_to_call(exercise: Exercise, function: Function, seeded: bool) -> list[Target]:
+def ways_to_call(exercise: Exercise, function: StudentFunction, seeded: bool) -> list[Target]:
     template = exercise.target(function.module)
     template.name, template.part = function.name, function.part
     template.seeded |= seeded

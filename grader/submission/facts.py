@@ -8,7 +8,7 @@ from grader.submission.choosing import Candidate
 from grader.submission.fitting import meaning
 from grader.submission.imports import root
 from grader.submission.module import Step
-from grader.submission.program import Fact, Place
+from grader.submission.program import Place, SourceProblem
 from grader.submission.project import Project
 from grader.submission.scope import last_name
 
@@ -48,7 +48,7 @@ def _outside_names(project: Project, step: Step) -> Iterator[tuple[str, int]]:
 
 def global_read(
     project: Project, function: Candidate, steps: list[Step], inputs: set[str]
-) -> Fact | None:
+) -> SourceProblem | None:
     """The first read of module-level data that stands where an argument belongs. `inputs` are
     the names of all the assignment's parameters."""
     signature = function.signature
@@ -80,15 +80,15 @@ def global_read(
             else:
                 continue
             message = f"`{name}` is read from outside the function, not from its arguments; {cure}."
-            return Fact(message, step.module.source.place(line))
+            return SourceProblem(message, step.module.source.place(line))
     return None
 
 
-def misfit(function: Candidate) -> Fact:
+def misfit(function: Candidate) -> SourceProblem:
     lacks = " or ".join(f"`{name}`" for name in function.fit.lacks)
     fault = f"has no parameter for {lacks}" if lacks else "needs more arguments than it is given"
     message = f"`{function.name}` {fault}; define it as `{_template(function)}`."
-    return Fact(message, function.origin.place)
+    return SourceProblem(message, function.origin.place)
 
 
 def _template(function: Candidate) -> str:

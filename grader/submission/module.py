@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.submission.imports import Import, root
-from grader.submission.program import Fact, Place
+from grader.submission.program import Place, SourceProblem
 from grader.submission.recovery import parse
 from grader.submission.scope import Effects, Names, Scanner, base_name, last_name
 from grader.submission.source import Source
@@ -49,7 +49,7 @@ class Step(Struct, eq=False):
     imported: Import | None = None
     # It is one of several assignments that were written as one.
     is_part: bool = False
-    error: Fact | None = None
+    error: SourceProblem | None = None
     # It binds something to call; or data that comes from a file, a prompt or an array.
     callable: bool = False
     loaded: bool = False

@@ -23,7 +23,7 @@ class Place(Struct, frozen=True):
     code: str
 
 
-class Fact(Struct, frozen=True):
+class SourceProblem(Struct, frozen=True):
     """Something plain from the source alone, in a sentence for the student."""
 
     message: str
@@ -42,7 +42,7 @@ class Statement(Struct, frozen=True):
         return self.source.startswith(("import ", "from "))
 
 
-class Function(Struct):
+class StudentFunction(Struct):
     """The student's definition of one graded function."""
 
     # Once the statements have run, it is the attribute `name` of `module`.
@@ -60,11 +60,11 @@ class Function(Struct):
     # The other graded functions that it reaches: template name -> the name that it calls.
     calls: dict[str, str] = {}
     # It, or a helper that it needs, does not parse.
-    syntax_error: Fact | None = None
+    syntax_error: SourceProblem | None = None
     # No order of the template's arguments can fill its parameters.
-    misfit: Fact | None = None
+    misfit: SourceProblem | None = None
     # It reads a module-level value where an argument, or an argument's size, belongs.
-    global_read: Fact | None = None
+    global_read: SourceProblem | None = None
     find_uses: Callable[[], dict[str, Place]] = dict
 
     @property
@@ -78,7 +78,7 @@ class Program(Struct):
     # In running order: a module's statements come after those of the modules that it imports.
     statements: list[Statement]
     # Each wanted name is in one of these two. `blank` says why, in a sentence.
-    functions: dict[str, Function]
+    functions: dict[str, StudentFunction]
     blank: dict[str, str]
     # Turns a module and a line of its statements into the place that the student knows.
     place: Callable[[str, int], Place]

@@ -17,7 +17,7 @@ from grader.submission.collect import is_junk
 from grader.submission.emit import emit
 from grader.submission.leftovers import may_matter, the_rest
 from grader.submission.module import Module, Step
-from grader.submission.program import Function, Place, Program, Work
+from grader.submission.program import Place, Program, StudentFunction, Work
 from grader.submission.project import Project, link
 from grader.submission.slicing import Reach, Slicer
 from grader.submission.source import from_cells, from_file, is_code, where
@@ -140,13 +140,13 @@ def _function(
     index: Index,
     inputs: set[str],
     rest: list[Step],
-) -> Function:
+) -> StudentFunction:
     others = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
     steps = [chosen.origin, *sorted(others, key=lambda step: (step.module.name, step.index))]
     definitions = (s for s in steps if not s.error and (s.names.depth or s is chosen.origin))
     global_read = facts.global_read(project, chosen, steps, inputs)
     explained = chosen.fit.fits or (chosen.fit.lacks and global_read)
-    return Function(
+    return StudentFunction(
         chosen.step.module.name,
         chosen.name,
         chosen.origin.place,
@@ -162,7 +162,7 @@ def _function(
     )
 
 
-def _syntax_notes(modules: list[Module], functions: dict[str, Function]) -> list[str]:
+def _syntax_notes(modules: list[Module], functions: dict[str, StudentFunction]) -> list[str]:
     """Syntax errors that cost nothing: each stumble once, and the first of the others."""
     reported = [each.syntax_error for each in functions.values() if each.syntax_error]
     named = {syntax_cure(fact.message, fact.place.code) for fact in reported} - {""}

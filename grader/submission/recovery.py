@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from grader.errors import InputError
 from grader.submission.ipython import as_python
-from grader.submission.program import Fact
+from grader.submission.program import SourceProblem
 from grader.submission.source import Source
 from grader.submission.stumbles import syntax_cure
 
@@ -24,7 +24,7 @@ _HEADER = r"(?m)^[\ufeff\u200b]*(?:async\s+)?(?:[dD]ef|class)\s+(\w+)\s*(\([^()]
 _CLAUSE = r"(?:else|elif|except|finally)\b"
 
 
-def parse(source: Source) -> tuple[list[ast.stmt], list[str], dict[int, Fact]]:
+def parse(source: Source) -> tuple[list[ast.stmt], list[str], dict[int, SourceProblem]]:
     """The statements, the lines that they were parsed from, and each placeholder's error."""
     recovery = _Recovery(source)
     with warnings.catch_warnings():
@@ -63,7 +63,7 @@ class _Recovery:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.code = list(source.lines)
-        self.errors: dict[int, Fact] = {}
+        self.errors: dict[int, SourceProblem] = {}
         self.budget = MAX_PASSES * (sum(map(len, self.code)) + len(self.code) + 10_000)
 
     def cell(self, start: int, end: int) -> None:
@@ -189,16 +189,16 @@ class _Recovery:
     def _line(self, error: SyntaxError, start: int, indent: str) -> int:
         return start + (error.lineno or 1) - 1 - bool(indent)
 
-    def _fact(self, error: SyntaxError, start: int, stop: int, indent: str) -> Fact:
+    def _fact(self, error: SyntaxError, start: int, stop: int, indent: str) -> SourceProblem:
         place = self.source.place(max(start, min(self._line(error, start, indent), stop - 1)) + 1)
         shift = self.source.place(start + 1).line - 1 - bool(indent)
         message = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + shift), error.msg)
         cure = syntax_cure(message, place.code)
         said = message.partition(". Did you mean")[0] if cure else message
         said += "" if said.endswith((".", "?")) else "."
-        return Fact(f"{type(error).__name__}: {said} {cure}".strip(), place)
+        return SourceProblem(f"{type(error).__name__}: {said} {cure}".strip(), place)
 
-    def _replace(self, start: int, stop: int, indent: str, fact: Fact) -> None:
+    def _replace(self, start: int, stop: int, indent: str, fact: SourceProblem) -> None:
         placeholder = _placeholder("\n".join(self.code[start:stop]).strip())
         self.code[start:stop] = [indent + placeholder] + [""] * (stop - start - 1)
         self.errors[start + 1] = fact
