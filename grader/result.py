@@ -8,7 +8,44 @@ from grader.picture import Picture
 
 SCHEMA = 1
 
-Status = Literal["passed", "failed", "blank", "blocked", "error"]
+# A `pending` row waits for a person, and an `error` row met a fault of the grader. The score of
+# both is unknown: it is stored as 0, and must never be shown or exported as 0.
+Status = Literal["passed", "failed", "blank", "blocked", "error", "pending"]
+
+
+class AnswerPart(Struct):
+    """A piece of an answer that a person marks: one cell or string, or what a cell printed."""
+
+    format: Literal["markdown", "code", "output"]
+    text: str
+
+
+class Figure(Struct):
+    """A plot as an image. Show it only as an <img>, where an SVG cannot run a script."""
+
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/svg+xml"]
+    base64: str
+    drawn_by: Literal["student", "reference"] = "student"
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+class HandMark(Struct, kw_only=True):
+    """What a person decided about a row or a total. Its score is already in that row or total."""
+
+    # None where the person only left a comment.
+    score: float | None = None
+    comment: str = ""
+    # The score that this one replaced. None where there was none, as for a written answer.
+    automatic_score: float | None = None
+    # The rubric items that make up the score, each as its text and its points.
+    rubric: list[tuple[str, float]] = []
+    # True when the mark was given to a whole group of students whose code behaves alike.
+    by_rule: bool = False
+    # True when the work has changed since it was marked.
+    outdated: bool = False
 
 
 class Verdict(Struct):
@@ -37,6 +74,17 @@ class Verdict(Struct):
     behaviour: str | None = None
     # For a whole-program check that fails: the wrong functions that it used.
     follows: list[str] = []
+    # What is true of all the failing inputs, such as "the list is empty". It names the group.
+    group_name: str | None = None
+    # None unless a person marks this row. An empty list means that no answer was found.
+    answer: list[AnswerPart] | None = None
+    figures: list[Figure] = []
+    # Only in a class. It changes `score`, but `status` only where that was pending or error.
+    by_hand: HandMark | None = None
+
+    @property
+    def is_scored_by_hand(self) -> bool:
+        return self.by_hand is not None and self.by_hand.score is not None
 
 
 class Result(Struct, kw_only=True):
@@ -62,22 +110,46 @@ class Result(Struct, kw_only=True):
     # Only in a class: from the LMS download, and from the instructor's manual marks.
     name: str | None = None
     late: bool = False
+    # Every comment in one text, for a gradebook. Each is also in the `by_hand` that it belongs to.
     comment: str | None = None
     automatic_score: float | None = None
+    # A person's total, or their comment on the work as a whole.
+    by_hand: HandMark | None = None
 
     @property
     def has_error(self) -> bool:
         """A fault of ours left the score incomplete, so it must not be given as a mark."""
         return any(verdict.status == "error" for verdict in self.exercises)
 
+    @property
+    def pending(self) -> list[Verdict]:
+        """The rows that wait for a person."""
+        return [verdict for verdict in self.exercises if verdict.status == "pending"]
+
+    @property
+    def pending_points(self) -> float:
+        return tidy(sum(verdict.max_score for verdict in self.pending))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the total is the work's whole mark, and so may go to a gradebook."""
+        if self.by_hand and self.by_hand.score is not None:
+            return True
+        if self.pending:
+            return False
+        return self.automatic_score is not None or not (self.has_error or self.problem)
+
     def exit_status(self, min_percent: float) -> int:
-        return (
-            3 if self.has_error else int(round(100 * self.score, 6) < min_percent * self.max_score)
-        )
+        """Rows that wait for a person count neither for nor against the work."""
+        if self.has_error:
+            return 3
+        scored_points = self.max_score - self.pending_points
+        return int(round(100 * self.score, 6) < round(min_percent * scored_points, 6))
 
     def without_picture(self) -> "Result":
-        """For JSON, where the picture would be most of the document."""
-        return structs.replace(self, picture=None)
+        """For JSON, where the picture and the figures would be most of the document."""
+        rows = [structs.replace(row, figures=[]) if row.figures else row for row in self.exercises]
+        return structs.replace(self, picture=None, exercises=rows)
 
 
 def tidy(points: float) -> float:
