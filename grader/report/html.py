@@ -31,19 +31,20 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(say=findings, asset=_asset, allow=_allow)
+    environment.globals.update(say=findings, asset=asset, allow=_allow)
     environment.filters.update(tidy=tidy, cut=cut)
     return environment
 
 
 @cache
-def _asset(*names: str) -> Markup:
+def asset(*names: str) -> Markup:
     return Markup("".join((_TEMPLATES / name).read_text("utf-8") for name in names))
 
 
 @cache
-def _allow(asset: str) -> Markup:
+def _allow(content: str) -> Markup:
     """The Content-Security-Policy source that admits exactly this style or script."""
-    if not asset:
+    if not content:
         return Markup("'none'")
-    return Markup(f"'sha256-{base64.b64encode(hashlib.sha256(asset.encode()).digest()).decode()}'")
+    digest = hashlib.sha256(content.encode()).digest()
+    return Markup(f"'sha256-{base64.b64encode(digest).decode()}'")

@@ -1,0 +1,81 @@
+"""Untrusted text as HTML: Python with its colours, and sentences with `code` in them.
+
+Everything is escaped first, so the only tags in the output are the ones written here.
+The styles are in templates/code.css.
+"""
+
+import html
+import keyword
+import re
+from collections.abc import Container
+
+from markupsafe import Markup
+
+from grader.report.text import clean
+
+# A string that is never closed ends with its line, or with the file if it is triple-quoted.
+STRING = (
+    r'"""(?:[^"\\]+|\\.|"(?!""))*(?:""")?'
+    r"|'''(?:[^'\\]+|\\.|'(?!''))*(?:''')?"
+    r'|"(?:[^"\\\n]+|\\.)*"?'
+    r"|'(?:[^'\\\n]+|\\.)*'?"
+)
+# One pattern and not Pygments: every student's page is highlighted, and Pygments would take
+# longer than grading does.
+_TOKEN = re.compile(rf"(#[^\n]*|{STRING}|\d[\w.]*|\w+)", re.DOTALL)
+_BUILTINS = (
+    "abs all any bool dict enumerate filter float input int isinstance len list map max min open "
+    "print range reversed round self set sorted str sum super tuple type zip"
+)
+_WORDS = {
+    **{word: f'<span class="builtin">{word}</span>' for word in _BUILTINS.split()},
+    **{word: f'<span class="keyword">{word}</span>' for word in keyword.kwlist},
+}
+_STYLE_BY_FIRST_CHARACTER = {
+    "#": "comment",
+    **dict.fromkeys("'\"", "string"),
+    **dict.fromkeys("0123456789", "literal"),
+}
+_BACKTICKS = re.compile(r"`([^`\n]+)`")
+
+
+def escaped(text: str) -> str:
+    """Text that is safe between tags. It is not safe in an attribute."""
+    return html.escape(clean(text), quote=False)
+
+
+def prose(text: str) -> Markup:
+    """A message or comment, with what stands between backticks shown as code."""
+    return Markup(_BACKTICKS.sub(r"<code>\1</code>", escaped(text)))
+
+
+def highlight(source: str) -> Markup:
+    """Python in colour, for a <pre> or <code>. No tag reaches across a line's end."""
+    parts = _TOKEN.split(escaped(source))
+    parts[1::2] = [
+        _coloured(token) if token[0] in _STYLE_BY_FIRST_CHARACTER else _WORDS.get(token, token)
+        for token in parts[1::2]
+    ]
+    return Markup("".join(parts))
+
+
+def code_listing(source: str, marked: Container[int] = (), anchor: str = "") -> Markup:
+    """A <pre> of numbered lines that wrap, with the `marked` line numbers pointed out.
+
+    Given an `anchor` such as "f1-", line 3 has the id "f1-3", and its number links to it.
+    """
+    anchor = html.escape(anchor)
+    lines = []
+    for number, line in enumerate(str(highlight(source.rstrip())).split("\n"), 1):
+        tag = "mark" if number in marked else "span"
+        if anchor:
+            link = f'<a href="#{anchor}{number}" tabindex="-1"></a>'
+            lines.append(f'<{tag} id="{anchor}{number}">{link}{line}\n</{tag}>')
+        else:
+            lines.append(f"<{tag}><a></a>{line}\n</{tag}>")
+    return Markup(f'<pre class="listing"><code>{"".join(lines)}</code></pre>')
+
+
+def _coloured(token: str) -> str:
+    opening = f'<span class="{_STYLE_BY_FIRST_CHARACTER[token[0]]}">'
+    return opening + token.replace("\n", f"</span>\n{opening}") + "</span>"
