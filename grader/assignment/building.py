@@ -18,7 +18,7 @@ from grader.assignment.reference import Reference, authors_setting
 from grader.assignment.store import sample_path
 from grader.assignment.variants import check_mistakes, record_mistakes
 from grader.errors import InputError
-from grader.sandbox.protocol import Answer, Call, without_repeats
+from grader.remote.protocol import Answer, Call, without_repeats
 from grader.values import MAX_BYTES, Table, decode, encode
 
 

@@ -11,7 +11,7 @@ from grader.assignment.draft import Cases, Example, Given, Place, call_by_name
 from grader.assignment.key import Case
 from grader.assignment.loading import AuthorError, blaming
 from grader.assignment.reference import Reference, object_in
-from grader.sandbox.protocol import Answer
+from grader.remote.protocol import Answer
 from grader.values import decode
 
 

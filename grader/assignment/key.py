@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import Raw, Struct, msgpack
 
 from grader.picture import Picture
+from grader.remote.protocol import Answer, Call, Target
 from grader.sandbox.limits import DEFAULT_MEMORY
-from grader.sandbox.protocol import Answer, Call, Target
 from grader.signature import Signature
 from grader.values import decode, last_float, unwrapped
 

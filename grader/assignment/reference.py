@@ -18,8 +18,8 @@ from grader.assignment.conduct import quietly
 from grader.assignment.draft import ExerciseDraft, Function, Place, parameters_of
 from grader.assignment.key import Exercise
 from grader.assignment.loading import AuthorError, blaming, load_draft, run_file
-from grader.sandbox.calls import perform, seeded_rng
-from grader.sandbox.protocol import Answer
+from grader.remote.calls import perform, seeded_rng
+from grader.remote.protocol import Answer
 from grader.signature import Signature
 from grader.values import encode
 

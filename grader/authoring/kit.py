@@ -16,7 +16,7 @@ from grader.assignment.store import KIT_KEY, open_assignment, own_seed, pack_key
 from grader.authoring import template
 from grader.errors import InputError
 from grader.files import write_whole
-from grader.sandbox.protocol import Raised
+from grader.remote.protocol import Raised
 
 MANIFEST = ".packed.json"
 _README = """# {name}

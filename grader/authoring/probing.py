@@ -17,7 +17,7 @@ from grader.assignment.variants import is_nonsense
 from grader.authoring.inference import CannotInfer, Scale, annotation, evaluate, scale_for, strategy
 from grader.authoring.template import Outline
 from grader.judge.compare import view
-from grader.sandbox.protocol import Answer
+from grader.remote.protocol import Answer
 
 # Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
 BOUNDS = (3, 6, 12, 20, 100)

@@ -15,7 +15,7 @@ from grader.authoring.probing import Findings, Probe
 from grader.authoring.template import Outline, script
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
-from grader.sandbox.protocol import Answer
+from grader.remote.protocol import Answer
 
 POINTS = 10
 _HEAD = '"""What is graded. Refine it, then run `grade verify` on this folder."""'

@@ -13,7 +13,7 @@ from grader.errors import GradeError
 from grader.judge import stumbles
 from grader.judge.compare import conform, view
 from grader.judge.trial import Comparison
-from grader.sandbox.protocol import Answer
+from grader.remote.protocol import Answer
 from grader.values import decode
 
 

@@ -13,10 +13,10 @@ from grader.judge.compare import agree, conform, view
 from grader.judge.feedback import point_at
 from grader.judge.marking import Marker
 from grader.picture import Picture
+from grader.remote.protocol import Raised, Target
 from grader.result import Verdict
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.sandbox.protocol import Raised, Target
 
 # Noise of 1e-10 in a gradient already leads an optimiser elsewhere.
 _ROUNDING = Rules(points=0, rtol=1e-13, atol=1e-13)

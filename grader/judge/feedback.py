@@ -13,8 +13,8 @@ from grader.judge.compare import as_numbers, mismatch, view
 from grader.judge.diagnosis import Diagnosis, Named
 from grader.judge.source_text import answer_text, call_text, literal
 from grader.judge.trial import Attempt, Trial, side_fault
+from grader.remote.protocol import Answer, Raised
 from grader.result import Verdict
-from grader.sandbox.protocol import Answer, Raised
 from grader.submission.program import Place, Program, StudentFunction
 
 

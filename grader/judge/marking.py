@@ -17,10 +17,10 @@ from grader.judge.forbidden import first_forbidden
 from grader.judge.session import Session
 from grader.judge.source_text import call_text
 from grader.judge.trial import Attempt, Trial, ways_to_call
+from grader.remote.protocol import Raised, StandIn, Target
 from grader.result import Verdict, tidy
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.sandbox.protocol import Raised, StandIn, Target
 from grader.submission.program import Program, SourceProblem, StudentFunction
 
 # All that a function can earn while a random case fails, so hard-coded answers do not pay.

@@ -10,7 +10,7 @@ from grader.assignment.key import Exercise
 from grader.judge.compare import view
 from grader.judge.named import Explanation
 from grader.judge.trial import Attempt
-from grader.sandbox.protocol import Answer
+from grader.remote.protocol import Answer
 
 _NOTHING = Answer().value
 # A dimension this large comes from a data set, not from the small random cases.

@@ -4,22 +4,23 @@ from collections.abc import Sequence
 
 from grader.assignment.key import Assignment
 from grader.errors import GradeError
-from grader.sandbox.child import Child, Stopped
-from grader.sandbox.launcher import Launcher
-from grader.sandbox.limits import DEFAULT_MEMORY, Budget
-from grader.sandbox.protocol import (
+from grader.remote.protocol import (
     Answer,
     Answers,
     Ask,
     Call,
     Load,
-    Loaded,
     Raised,
     Run,
     StandIn,
     Target,
+    loaded,
+    run_replies,
     without_repeats,
 )
+from grader.sandbox.child import Child, Stopped
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import DEFAULT_MEMORY, Budget
 from grader.submission.program import Program, Statement
 from grader.values import unwrapped
 
@@ -81,7 +82,7 @@ class Session:
         child = self._running()
         try:
             child.send(Run(targets, calls, list(stand_ins)), budget)
-            while isinstance(reply := child.receive((Answers, Ask), budget), Ask):
+            while isinstance(reply := child.receive(run_replies, budget), Ask):
                 asked = reply.function, len(reply.arguments)
                 if not any(asked == (s.function, len(s.target.parameters)) for s in stand_ins):
                     raise child.reject()
@@ -116,7 +117,7 @@ class Session:
         """Run one more statement in the present child, and say whether it went well."""
         child = self._running()
         child.send(Load([(statement.module, statement.line, statement.source)]), budget)
-        return child.receive(Loaded, budget).raised is None
+        return child.receive(loaded, budget).raised is None
 
     def can_import(self, package: str) -> bool:
         """Tried in a child without student code, which could feign the failure."""
@@ -170,7 +171,7 @@ class Session:
             child.send(Load(sources, self._files), budgets[True])
             for index, statement in kept.items():
                 budget = budgets[statement.is_import]
-                if raised := child.receive(Loaded, budget).raised:
+                if raised := child.receive(loaded, budget).raised:
                     self.faults[index] = raised
         except Stopped as stop:
             if not kept:

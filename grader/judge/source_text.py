@@ -7,7 +7,7 @@ import numpy as np
 
 from grader.assignment.key import Case, Exercise
 from grader.judge.compare import view
-from grader.sandbox.protocol import Target
+from grader.remote.protocol import Target
 from grader.values import Opaque, Table, to_list
 
 _SHOWN_ITEMS = 12

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from grader.sandbox.protocol import Raised
+from grader.remote.protocol import Raised
 
 _USUAL_IMPORTS = {
     "np": "import numpy as np",

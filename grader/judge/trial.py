@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 from grader.assignment.key import Case, Exercise
 from grader.judge.compare import WrongForm, agree, mismatch, view
 from grader.judge.session import Session
+from grader.remote.protocol import HALTING, Answer, StandIn, Target
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.sandbox.protocol import HALTING, Answer, StandIn, Target
 from grader.submission.program import StudentFunction
 from grader.values import last_float
 

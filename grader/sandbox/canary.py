@@ -3,11 +3,50 @@
 import os
 import socket
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
-from grader.sandbox.protocol import Probe
+from msgspec import msgpack
+
+from grader.sandbox import channel
 from grader.sandbox.scratch import DECOY, child_environment
+
+
+class Probe(channel.Message):
+    secrets: list[bytes]  # paths, which need not be valid text
+    judge: int
+
+
+class Overrun(channel.Message):
+    """Pass a limit, by little enough to be harmless if it does not hold."""
+
+    limit: str
+
+
+class Probed(channel.Message):
+    held: dict[str, bool]
+
+
+probed = msgpack.Decoder(Probed)
+
+
+def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    request = channel.receive(incoming, msgpack.Decoder(Probe | Overrun))
+    held = probe(request) if isinstance(request, Probe) else {"": _overrun(request.limit)}
+    channel.send(outgoing, Probed(held))
+
+
+def _overrun(limit: str) -> bool:
+    try:
+        while limit == "time" and time.process_time() < 3:
+            pass
+        _block = b"x" * (300 << 20)
+        time.sleep(3)
+    except MemoryError:
+        return True
+    return False
 
 
 def probe(request: Probe) -> dict[str, bool]:

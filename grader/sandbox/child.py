@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from grader.errors import GradeError
-from grader.sandbox import protocol
+from grader.sandbox import channel, entry
+from grader.sandbox.channel import Message
 from grader.sandbox.limits import Budget, Meter, Watcher
-from grader.sandbox.protocol import Message
 
 Reply = TypeVar("Reply")
 
@@ -34,15 +34,16 @@ class Process(Struct):
 
 
 class Child:
-    def __init__(self, process: Process, memory: int, watcher: Watcher) -> None:
+    def __init__(self, process: Process, memory: int, watcher: Watcher, module: str) -> None:
         self.memory, self.alive = memory, True
         self._process, self._watcher = process, watcher
         self._overrun: str | None = None
         self._killing = threading.Lock()
         try:
+            channel.send(process.input, entry.Serve(module))
             # No student code has run yet, so this one message can be believed.
-            self.ready: protocol.Ready = protocol.receive(process.output, protocol.replies)
-        except (EOFError, ValueError):
+            self.ready: entry.Ready = channel.receive(process.output, entry.ready)
+        except (EOFError, OSError, ValueError):
             self._process.close_pipes()
             raise GradeError(
                 "The grader could not start a process for the code. "
@@ -52,14 +53,12 @@ class Child:
         watcher.looks.add(self._look)
 
     def send(self, message: Message, budget: Budget) -> None:
-        self._exchange(budget, protocol.send, self._process.input, message)
+        self._exchange(budget, channel.send, self._process.input, message)
 
-    def receive(self, kind: type[Reply] | tuple[type[Reply], ...], budget: Budget) -> Reply:
-        reply = self._exchange(
-            budget, protocol.receive, self._process.output, protocol.replies, protocol.MAX_REPLY
+    def receive(self, decoder: "msgpack.Decoder[Reply]", budget: Budget) -> Reply:
+        reply: Reply = self._exchange(
+            budget, channel.receive, self._process.output, decoder, channel.MAX_REPLY
         )
-        if not isinstance(reply, kind):
-            raise self.reject()
         return reply
 
     def reject(self) -> Stopped:

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from grader.errors import GradeError
 from grader.files import REFERENCE
-from grader.sandbox import forking, scratch
+from grader.sandbox import entry, forking, scratch
+from grader.sandbox.canary import Overrun, Probe, probed
 from grader.sandbox.child import Child, Process, Stopped
 from grader.sandbox.limits import DEFAULT_MEMORY, Budget, Watcher
-from grader.sandbox.protocol import Load, Loaded, Probe, Probed
 
 
 class Confinement(Struct):
@@ -64,9 +64,11 @@ class Launcher:
         if self._scratch_root:  # still there only if the fork server was killed
             scratch.remove(self._scratch_root)
 
-    def start(self, memory: int = DEFAULT_MEMORY, imports: Iterable[str] = ()) -> Child:
-        """`imports` are modules that the child is likely to need."""
-        child = Child(self._starter.start(memory, list(imports)), memory, self._watcher)
+    def start(
+        self, memory: int = DEFAULT_MEMORY, imports: Iterable[str] = (), module: str = entry.RUNNER
+    ) -> Child:
+        """`imports` are modules that the child is likely to need; `module` serves its pipes."""
+        child = Child(self._starter.start(memory, list(imports)), memory, self._watcher, module)
         self._scratch_root = os.path.dirname(child.ready.scratch)
         return child
 
@@ -75,18 +77,15 @@ class Launcher:
 
     def try_limits(self) -> dict[str, bool]:
         """Run past the limits on time and memory, by little enough to be harmless if they fail."""
-        overruns = {
-            "is stopped at its time limit": "while time.process_time() < 3: pass",
-            "is stopped at its memory limit": "block = b'x' * (300 << 20); time.sleep(3)",
-        }
         held = {}
-        for (promise, code), budget in zip(
-            overruns.items(), (Budget(0.2), Budget(10)), strict=True
-        ):
-            child = self.start(memory=200)
+        for limit, budget in {"time": Budget(0.2), "memory": Budget(10)}.items():
+            child, promise = (
+                self.start(200, module=entry.CANARY),
+                f"is stopped at its {limit} limit",
+            )
             try:
-                child.send(Load([("trial", 1, f"import time\n{code}")]), budget)
-                held[promise] = child.receive(Loaded, budget).raised is not None
+                child.send(Overrun(limit), budget)
+                held[promise] = child.receive(probed, budget).held[""]
             except Stopped:
                 held[promise] = True
             child.end()
@@ -95,10 +94,10 @@ class Launcher:
     @cached_property
     def _confinement(self) -> Confinement:
         files = [file for path in (*self._secrets, str(REFERENCE)) if (file := _a_file_in(path))]
-        canary, budget = self.start(), Budget(10)
+        canary, budget = self.start(module=entry.CANARY), Budget(10)
         try:
             canary.send(Probe(list(map(os.fsencode, files)), os.getpid()), budget)
-            return Confinement(canary.ready.means, canary.receive(Probed, budget).held)
+            return Confinement(canary.ready.means, canary.receive(probed, budget).held)
         except Stopped as stop:
             raise GradeError(f"The test of confinement {stop} Run the command again.") from None
         finally:

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from msgspec import msgpack
 
-from grader.sandbox import runner, scratch
+from grader.sandbox import entry, scratch
 from grader.sandbox.confine import Confiner
 
 MAX_ORDER = 1 << 16
@@ -21,11 +21,9 @@ MAX_ORDER = 1 << 16
 
 def multiply(descriptor: int) -> NoReturn:
     """Fork a server for each socket that arrives, so that all share one import of numpy."""
-    from grader.sandbox.rehearsal import rehearse
-
     control = _detach(descriptor)
     try:
-        rehearse()
+        entry.prepare()
         while True:
             cores, (end,), _, _ = socket.recv_fds(control, MAX_ORDER, 1)  # raises once it is closed
             if not os.fork():
@@ -48,7 +46,7 @@ def serve(descriptor: int) -> NoReturn:
         control = _detach(descriptor)
         folders = scratch.Scratch()
         _forget_environment()
-        runner.quieten()
+        entry.prepare()
         while True:
             order, descriptors, _, _ = socket.recv_fds(control, MAX_ORDER, 2)
             match msgpack.decode(order):
@@ -123,6 +121,6 @@ def _become_child(confiner: Confiner, folder: str, memory: int, *ends: int) -> N
         gc.enable()
         # Only the exit closes these, so the judge never kills, and calls a crash, one that exits.
         incoming, outgoing = os.fdopen(ends[0], "rb"), os.fdopen(ends[1], "wb")
-        runner.Runner(incoming, outgoing).serve(confiner.confine(folder, memory))
+        entry.run(incoming, outgoing, confiner.confine(folder, memory))
     finally:
         os._exit(1)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.files import PACKAGE
-from grader.sandbox import readable, runner, scratch
+from grader.sandbox import entry, readable, scratch
 from grader.sandbox.child import Process
 from grader.sandbox.confine import Confiner
 
@@ -21,7 +21,7 @@ _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 
 def start_python(code: str, wrapper: list[str] | None = None, **options: Any) -> Any:
     """Run `code` in a new interpreter that finds our packages and inherits no secrets."""
-    path = [entry for entry in sys.path if entry not in ("", os.getcwd())] + [str(PACKAGE.parent)]
+    path = [each for each in sys.path if each not in ("", os.getcwd())] + [str(PACKAGE.parent)]
     environment = {name: os.environ[name] for name in os.environ if name.startswith(_PASSED_ON)}
     environment |= scratch.ONE_THREAD | {"PYTHONHASHSEED": "0"}
     prelude = f"import gc, sys; gc.disable(); sys.path[:] = {path!a}"
@@ -96,13 +96,13 @@ def serve(secrets: list[str], folder: str, memory: int, judge: int) -> None:
         null = os.open(os.devnull, os.O_RDWR)
         os.dup2(null, 0)
         os.dup2(null, 1)
-        runner.quieten()
+        entry.prepare()
         means = Confiner(secrets, os.path.dirname(folder)).confine(folder, memory)
         if sys.platform != "linux":  # Linux ends an orphan by itself
             threading.Thread(target=_end_with, args=[judge], daemon=True).start()
         gc.enable()
         try:
-            runner.Runner(incoming, outgoing).serve(means)
+            entry.run(incoming, outgoing, means)
         finally:
             os._exit(1)  # as a forked child does, without waiting for the student's threads
 

@@ -20,7 +20,8 @@ with atheris.instrument_imports(include=["grader"]):
     from grader.assignment.key import Rules
     from grader.judge.compare import agree, mismatch, view
     from grader.judge.source_text import answer_text
-    from grader.sandbox import protocol
+    from grader.remote import protocol
+    from grader.sandbox import channel
     from grader.values import BadValue, decode, encode
 
 SCALARS = [None, True, 3, 2**70, 0.5, 1j, "a", b"a", Decimal("1.5"), Fraction(1, 3), date.min]
@@ -77,13 +78,13 @@ def check(data):
     if way > 1:
         return judge(msgpack.encode(tree(source)))
     stream = io.BytesIO()
-    protocol.send(stream, protocol.Answers([protocol.Answer(source.PickValueInList(WANTED))]))
+    channel.send(stream, protocol.Answers([protocol.Answer(source.PickValueInList(WANTED))]))
     start = source.ConsumeIntInRange(0, stream.tell())
     stream.seek(start)
     stream.write(source.ConsumeBytes(len(data)))
     stream.seek(0)
     try:
-        reply = protocol.receive(stream, protocol.replies, protocol.MAX_REPLY)
+        reply = channel.receive(stream, protocol.run_replies, channel.MAX_REPLY)
     except (EOFError, ValueError):
         return None
     for answer in getattr(reply, "answers", []):

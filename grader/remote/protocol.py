@@ -1,21 +1,17 @@
 """Every message between the judge and a child. None carries an expected value or a score."""
 
 import builtins
-import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
-from msgspec import DecodeError, Meta, Struct, msgpack
+from msgspec import Meta, Struct, msgpack
 
-from grader.values import MAX_BYTES, Argument
+from grader.sandbox.channel import Message
+from grader.values import Argument
 
-_MARK = b"\x93grd"  # stray bytes on the channel are noticed at once, not waited out
-_HEADER = struct.Struct("<4sI")
-MAX_REPLY = 2 * MAX_BYTES
 # After one of these a batch ends, as a hundred more calls would only waste the student's time.
 HALTING = {"MemoryError", "RecursionError", "BadValue"}
-_encode = msgpack.Encoder().encode
 
 
 class Raised(Struct, array_like=True):
@@ -89,10 +85,6 @@ def with_repeats(call: Call, last: dict[str, list[Argument]]) -> list[Argument]:
     return last[call.function]
 
 
-class Message(Struct, array_like=True, tag=True):
-    pass
-
-
 class Load(Message):
     """Run statements, given as (module, first line, source). Each gets its own `Loaded`."""
 
@@ -121,17 +113,6 @@ class Run(Message):
     stand_ins: list[StandIn] = []
 
 
-class Probe(Message):
-    secrets: list[bytes]  # paths, which need not be valid text
-    judge: int
-
-
-class Ready(Message):
-    pid: int
-    scratch: str
-    means: list[str]
-
-
 class Loaded(Message):
     raised: Raised | None
 
@@ -146,32 +127,6 @@ class Ask(Message):
     arguments: list[bytes | None]  # None where the student's function has no such parameter
 
 
-class Probed(Message):
-    held: dict[str, bool]
-
-
-requests = msgpack.Decoder(Load | Run | Probe | Answers)
-replies = msgpack.Decoder(Ready | Loaded | Answers | Ask | Probed)
-
-
-def send(stream: IO[bytes], message: Message) -> None:
-    body = _encode(message)
-    stream.write(_HEADER.pack(_MARK, len(body)) + body)
-    stream.flush()
-
-
-def receive(stream: IO[bytes], decoder: "msgpack.Decoder[Any]", limit: int = 2**32) -> Any:
-    """Raises EOFError when the other side is gone, and ValueError for what is no message."""
-    mark = stream.read(len(_MARK))
-    if not mark:
-        raise EOFError
-    header = mark + stream.read(_HEADER.size - len(_MARK)) if mark == _MARK else b""
-    if len(header) < _HEADER.size or (size := _HEADER.unpack(header)[1]) > limit:
-        raise ValueError("not a message")
-    body = stream.read(size)
-    if len(body) < size:
-        raise EOFError
-    try:
-        return decoder.decode(body)
-    except (DecodeError, RecursionError):
-        raise ValueError("not a message") from None
+requests = msgpack.Decoder(Load | Run | Answers)
+loaded = msgpack.Decoder(Loaded)
+run_replies = msgpack.Decoder(Answers | Ask)

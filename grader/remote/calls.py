@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.protocol import Answer, Raised, Target
+from grader.remote.protocol import Answer, Raised, Target
 from grader.values import Argument, BadValue, decode, encode, fresh, unwrapped
 
 MAX_TEXT = 300

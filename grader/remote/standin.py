@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.protocol import Answer, Raised, StandIn
+from grader.remote.protocol import Answer, Raised, StandIn
 from grader.values import decode, encode
 
 Space = dict[str, Any]

@@ -13,9 +13,10 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from grader.sandbox import calls, canary, protocol
-from grader.sandbox.protocol import Answer, Answers, Ask, Load, Loaded, Probe, Raised, Run, StandIn
-from grader.sandbox.standin import make_stand_in
+from grader.remote import calls, protocol
+from grader.remote.protocol import Answer, Answers, Ask, Load, Loaded, Raised, Run, StandIn
+from grader.remote.standin import make_stand_in
+from grader.sandbox import channel
 from grader.values import MAX_BYTES, Argument
 
 _print = print
@@ -45,7 +46,7 @@ def _refuse_input(prompt: object = "") -> NoReturn:
     raise AskedForInput
 
 
-def quieten() -> None:
+def prepare() -> None:
     """Ready this interpreter for student code: no screen, no keyboard, no warnings."""
     sys.stdout, sys.stderr = _SINK, _Sink()
     sys.stdin = io.StringIO()
@@ -56,25 +57,26 @@ def quieten() -> None:
     np.seterr(all="ignore")
 
 
+def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    Runner(incoming, outgoing).serve()
+
+
 class Runner:
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self.incoming, self.outgoing = incoming, outgoing
         self.modules: dict[str, ModuleType] = {}
         self.last_arguments: dict[str, list[Argument]] = {}
 
-    def serve(self, means: list[str]) -> None:
-        protocol.send(self.outgoing, protocol.Ready(os.getpid(), os.getcwd(), means))
+    def serve(self) -> None:
         while True:
-            match protocol.receive(self.incoming, protocol.requests):
+            match channel.receive(self.incoming, protocol.requests):
                 case Run() as request:
                     with ExitStack() as standing_in:
                         for stand_in in request.stand_ins:
                             self.install(stand_in, standing_in)
-                        protocol.send(self.outgoing, Answers(self.run(request)))
+                        channel.send(self.outgoing, Answers(self.run(request)))
                 case Load() as request:
                     self.load(request)
-                case Probe() as request:
-                    protocol.send(self.outgoing, protocol.Probed(canary.probe(request)))
 
     def load(self, request: Load) -> None:
         for name, content in request.files.items():
@@ -87,7 +89,7 @@ class Runner:
                 exec(code, vars(self.module(name)))
             except BaseException as error:
                 raised = calls.describe(error, self.modules)
-            protocol.send(self.outgoing, Loaded(raised))
+            channel.send(self.outgoing, Loaded(raised))
 
     def module(self, name: str) -> ModuleType:
         if name not in self.modules:
@@ -123,8 +125,8 @@ class Runner:
 
     def install(self, request: StandIn, undo: ExitStack) -> None:
         def ask(arguments: list[bytes | None]) -> Answer:
-            protocol.send(self.outgoing, Ask(request.function, arguments))
-            reply: Answers = protocol.receive(self.incoming, protocol.requests)
+            channel.send(self.outgoing, Ask(request.function, arguments))
+            reply: Answers = channel.receive(self.incoming, protocol.requests)
             return reply.answers[0]
 
         own = getattr(self.modules.get(request.target.module), request.target.name, None)

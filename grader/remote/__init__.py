@@ -1,0 +1,1 @@
+"""Running code in another process: the messages, the child's side and the judge's side."""
