@@ -135,9 +135,9 @@ class Result(Struct, kw_only=True):
         """Whether the total is the work's whole mark, and so may go to a gradebook."""
         if self.by_hand and self.by_hand.score is not None:
             return True
-        if self.pending:
+        if self.pending or self.has_error:
             return False
-        return self.automatic_score is not None or not (self.has_error or self.problem)
+        return not self.problem or self.automatic_score is not None
 
     def exit_status(self, min_percent: float) -> int:
         """Rows that wait for a person count neither for nor against the work."""

@@ -1,0 +1,173 @@
+"""The ledger: every change that was made in `grade mark`, with who made it and when.
+
+It is the folder DIR/marks/. A file in it is written once and never edited, and no two files share
+a name. So two machines merge by copying files in either direction, and no copy can lose a change.
+"""
+
+import os
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Struct
+
+from grader.classroom.documents import Document, read_document
+from grader.errors import InputError
+from grader.files import write_whole
+
+LEDGER = "marks"
+CHANGES_PER_FILE = 100
+_IF_DAMAGED = "Copy it again from the machine that wrote it, or move it away to go on without it."
+
+
+class Subject(Struct, frozen=True):
+    """What a change is about."""
+
+    kind: Literal["student", "group", "rubric"]
+    exercise: str
+    # A student's id, a behaviour group's key, or a rubric item's id.
+    name: str
+
+
+class RubricItem(Struct, tag="item", omit_defaults=True):
+    id: str
+    text: str
+    points: float
+    removed: bool = False
+
+
+class Mark(Struct, tag="mark", omit_defaults=True, kw_only=True):
+    """A decision on one student's row, or a rule for a group. An empty one clears the last."""
+
+    score: float | None = None
+    comment: str = ""
+    # The ticked items as they then stood. They count only if the rubric no longer lists them.
+    rubric: list[RubricItem] = []
+    # True if the student is left out of their group's rule.
+    excepted: bool = False
+    # Digests of the work that was marked: one student's, or that of everyone in the group.
+    work_digests: list[str] = []
+    answer_digest: str | None = None
+
+
+Value = Mark | RubricItem | None
+
+
+class Change(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    marker: str
+    time: Annotated[datetime, msgspec.Meta(tz=True)]
+    subject: Subject
+    value: Value
+    # The changes to this subject that the marker had before their eyes.
+    replaces: list[str] = []
+    undoes: str | None = None
+
+    @property
+    def order(self) -> tuple[datetime, str]:
+        return self.time, self.id
+
+
+class _LedgerFile(Document):
+    changes: list[Change]
+
+
+class Ledger:
+    def __init__(self, out: Path) -> None:
+        self._folder = out / LEDGER
+        self.changes: dict[str, Change] = {}
+        self._standing: dict[Subject, list[Change]] = defaultdict(list)
+        self._replaced: set[str] = set()
+        self._files_read: set[str] = set()
+        # The file that our last change went into, and all the changes in it.
+        self._last_file: Path | None = None
+        self._last_changes: list[Change] = []
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in the files that other markers have added since the last call."""
+        while new_files := self._file_names() - self._files_read:
+            for name in new_files:
+                try:
+                    changes = read_document(self._folder / name, _LedgerFile, _IF_DAMAGED).changes
+                except FileNotFoundError:
+                    changes = []  # Its writer has just put a longer file in its place.
+                for change in changes:
+                    self._take_in(change)
+                self._files_read.add(name)
+
+    def standing(self, subject: Subject) -> list[Change]:
+        """The changes that no other replaces, oldest first. The last one counts.
+
+        There are several when markers changed the subject without seeing each other's change.
+        """
+        return self._standing.get(subject, [])
+
+    def latest(self) -> Iterator[Change]:
+        """The change that counts, for every subject."""
+        return (changes[-1] for changes in self._standing.values() if changes)
+
+    def save(
+        self,
+        marker: str,
+        subject: Subject,
+        value: Value,
+        replaces: Collection[str],
+        undoes: str | None = None,
+    ) -> Change:
+        """Returns once the change is on the disk."""
+        change = Change(
+            id=secrets.token_hex(8),
+            marker=marker,
+            time=datetime.now(timezone.utc),
+            subject=subject,
+            value=value,
+            replaces=list(replaces),
+            undoes=undoes,
+        )
+        self._write(change)
+        self._take_in(change)
+        return change
+
+    def undo(self, marker: str, change: Change) -> Change:
+        """Put back what stood before a change. The ledger keeps the change and its undoing."""
+        standing = self.standing(change.subject)
+        others = [each for each in standing if each.value != change.value]
+        if len(others) == len(standing):
+            raise InputError("That was changed again since. Undo the later change first.")
+        earlier = others or [self.changes[id] for id in change.replaces if id in self.changes]
+        value = max(earlier, key=lambda each: each.order).value if earlier else None
+        return self.save(marker, change.subject, value, [each.id for each in standing], change.id)
+
+    def _file_names(self) -> set[str]:
+        names = os.listdir(self._folder) if self._folder.is_dir() else []
+        # macOS adds a hidden "._" twin to each file that it copies to a memory stick.
+        return {name for name in names if name.endswith(".json") and not name.startswith(".")}
+
+    def _take_in(self, change: Change) -> None:
+        if change.id in self.changes:
+            return
+        self.changes[change.id] = change
+        self._replaced.update(change.replaces)
+        candidates = sorted([*self._standing[change.subject], change], key=lambda each: each.order)
+        self._standing[change.subject] = [c for c in candidates if c.id not in self._replaced]
+
+    def _write(self, change: Change) -> None:
+        """To keep the files few, the new file repeats our last one, which can then be removed."""
+        if len(self._last_changes) == CHANGES_PER_FILE:
+            self._last_file, self._last_changes = None, []
+        changes = [*self._last_changes, change]
+        marker = re.sub(r"\W+", "-", change.marker, flags=re.ASCII)[:30]
+        path = self._folder / f"{change.time:%Y-%m-%d}-{marker}-{change.id}.json"
+        write_whole(path, msgspec.json.encode(_LedgerFile(changes)))
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+        self._files_read.add(path.name)
+        if self._last_file:
+            self._last_file.unlink(missing_ok=True)
+        self._last_file, self._last_changes = path, changes
