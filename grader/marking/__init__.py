@@ -1,0 +1,1 @@
+"""`grade mark`: the local web page on which people finish the marking."""
