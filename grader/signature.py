@@ -17,3 +17,5 @@ class Signature(Struct):
     part_of: dict[str, int] = {}
     # A class, or anything else that the author's driver calls: its parameters are not matched.
     driven: bool = False
+    # Parameters that a student may add: name -> the parameter whose length it is given.
+    lengths: dict[str, str] = {}

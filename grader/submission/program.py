@@ -59,6 +59,8 @@ class StudentFunction(Struct):
     definitions: list[int] = []
     # The other graded functions that it reaches: template name -> the name that it calls.
     calls: dict[str, str] = {}
+    # It only returns a placeholder, so it counts as blank unless that is right.
+    is_stub: bool = False
     # It, or a helper that it needs, does not parse.
     syntax_error: SourceProblem | None = None
     # No order of the template's arguments can fill its parameters.

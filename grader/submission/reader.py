@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.signature import Signature
-from grader.submission import facts
-from grader.submission.choosing import Candidate, choose
+from grader.submission import facts, source_problems
+from grader.submission.candidates import Candidate
+from grader.submission.choosing import choose
 from grader.submission.collect import is_junk
 from grader.submission.emit import emit
 from grader.submission.leftovers import may_matter, the_rest
@@ -80,10 +81,16 @@ def _shallow(code: str) -> Iterator[None]:
 
 
 @_shallow("The code")
-def prepare(submission: Submission, signatures: list[Signature], whole: bool = False) -> Program:
-    """`whole` keeps the statements that no graded function is seen to need, too."""
+def prepare(
+    submission: Submission,
+    signatures: list[Signature],
+    whole: bool = False,
+    picks: dict[str, Candidate] | None = None,
+) -> Program:
+    """`whole` keeps the statements that no graded function is seen to need, too. `picks` are
+    the functions that were chosen by running them."""
     project = submission.project
-    choice = choose(project, signatures)
+    choice = choose(project, signatures, picks)
     slicer = Slicer(project, choice.functions, signatures)
     reaches = {name: slicer.reach(chosen) for name, chosen in choice.functions.items()}
     kept = {step: None for reach in reaches.values() for step in reach.steps}
@@ -144,19 +151,20 @@ def _function(
     others = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
     steps = [chosen.origin, *sorted(others, key=lambda step: (step.module.name, step.index))]
     definitions = (s for s in steps if not s.error and (s.names.depth or s is chosen.origin))
-    global_read = facts.global_read(project, chosen, steps, inputs)
-    explained = chosen.fit.fits or (chosen.fit.lacks and global_read)
+    global_read = source_problems.global_read(project, chosen, steps, inputs)
+    explained = chosen.match.fits or (chosen.match.lacks and global_read)
     return StudentFunction(
         chosen.step.module.name,
         chosen.name,
         chosen.origin.place,
-        orders=chosen.fit.orders,
+        orders=chosen.match.orders,
         part=chosen.part,
+        is_stub=chosen.is_stub,
         needs=sorted(index[step] for step in reach.steps if step in index),
         definitions=list(dict.fromkeys(index[s.top] for s in definitions if s.top in index)),
         calls=dict(sorted(reach.calls.items())),
         syntax_error=next((step.error for step in steps if step.error), None),
-        misfit=None if explained else facts.misfit(chosen),
+        misfit=None if explained else source_problems.misfit(chosen),
         global_read=global_read,
         find_uses=partial(facts.uses, project, steps + rest),
     )

@@ -10,7 +10,7 @@ from itertools import accumulate, takewhile
 from msgspec import Struct
 
 from grader.signature import Signature
-from grader.submission.choosing import Candidate
+from grader.submission.candidates import Candidate
 from grader.submission.imports import Import, root
 from grader.submission.module import END, MAX_LINKS, Module, Step, Tangled
 from grader.submission.project import Project, by_index
@@ -54,8 +54,7 @@ class Slicer:
             if not function:
                 self._names[name] = name
                 self._missing |= dict.fromkeys(signature.aliases, name)
-            # No stand-in for one answer can replace a function that returns several.
-            elif not (function.several and function.part is not None):
+            elif function.is_replaceable:
                 self._steps |= {function.step: name, function.origin: name}
                 self._names |= {name: name, function.name: name}
         self._changes_to = cache(partial(_changes, graded))
