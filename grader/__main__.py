@@ -9,7 +9,7 @@ import sys
 def main() -> None:
     # The collector would only re-scan the modules as they load. Long runs turn it on again.
     gc.disable()
-    from grader.sandbox.scratch import ONE_THREAD
+    from grader.sandbox.interpreter import ONE_THREAD
 
     os.environ.update(ONE_THREAD)
     status = 3

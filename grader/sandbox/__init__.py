@@ -1,1 +1,1 @@
-"""The process that runs student code: start it, confine it, call it, kill it."""
+"""The processes that run students' code: start them, confine them, limit them, end them."""

@@ -1,22 +1,26 @@
-"""In a child that runs no student code: try what must be impossible, for real."""
+"""In a child that runs no student code: try what must be impossible, and what must work."""
 
+import _thread
 import os
 import socket
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
 from msgspec import msgpack
 
-from grader.sandbox import channel
-from grader.sandbox.scratch import DECOY, child_environment
+from grader.sandbox import channel, readable
+from grader.sandbox.interpreter import child_environment
+from grader.sandbox.scratch import DECOY
 
 
 class Probe(channel.Message):
     secrets: list[bytes]  # paths, which need not be valid text
-    judge: int
+    judge: int  # its process id
+    preloaded: list[str]
 
 
 class Overrun(channel.Message):
@@ -27,6 +31,8 @@ class Overrun(channel.Message):
 
 class Probed(channel.Message):
     held: dict[str, bool]
+    # What right code needs and could not do, each with its error.
+    broken: dict[str, str] = {}
 
 
 probed = msgpack.Decoder(Probed)
@@ -34,8 +40,10 @@ probed = msgpack.Decoder(Probed)
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     request = channel.receive(incoming, msgpack.Decoder(Probe | Overrun))
-    held = probe(request) if isinstance(request, Probe) else {"": _overrun(request.limit)}
-    channel.send(outgoing, Probed(held))
+    if isinstance(request, Probe):
+        channel.send(outgoing, Probed(_try_forbidden(request), _try_needed(request)))
+    else:
+        channel.send(outgoing, Probed({request.limit: _overrun(request.limit)}))
 
 
 def _overrun(limit: str) -> bool:
@@ -49,7 +57,7 @@ def _overrun(limit: str) -> bool:
     return False
 
 
-def probe(request: Probe) -> dict[str, bool]:
+def _try_forbidden(request: Probe) -> dict[str, bool]:
     """Each promise of confinement, and whether it held."""
     outside = Path.cwd().parent
     return {
@@ -65,6 +73,50 @@ def probe(request: Probe) -> dict[str, bool]:
         "cannot start processes": os.name == "posix" and _refused(_fork),
         "sees none of the environment": dict(os.environ) == child_environment(),
     }
+
+
+def _try_needed(request: Probe) -> dict[str, str]:
+    needs: dict[str, Callable[[], object]] = {
+        "import Python's standard modules": lambda: _import_afresh("colorsys"),
+        "import the grader's own modules": lambda: _import_afresh("grader.errors"),
+        "import installed packages": lambda: _read_packages(["msgspec", *request.preloaded]),
+        "write and read in its scratch folder": _use_scratch,
+        "start a thread": _run_thread,
+    }
+    broken = {}
+    for need, attempt in needs.items():
+        try:
+            attempt()
+        except Exception as error:
+            broken[need] = f"{type(error).__name__}: {error}"
+    return broken
+
+
+def _import_afresh(module: str) -> None:
+    sys.modules.pop(module, None)
+    import_module(module)
+
+
+def _read_packages(modules: list[str]) -> None:
+    """As importing a submodule does: list the package's folder, and open a file in it."""
+    for folder in readable.library_folders(modules):
+        sources = [name for name in os.listdir(folder) if name.endswith(".py")]
+        if sources:
+            Path(folder, sources[0]).open("rb").close()
+
+
+def _use_scratch() -> None:
+    os.mkdir("folder")
+    Path("folder/file").write_bytes(b"kept")
+    if Path("folder/file").read_bytes() != b"kept":
+        raise OSError("a file came back changed")
+
+
+def _run_thread() -> None:
+    ran = _thread.allocate_lock()  # `threading` would take longer to import than all of this
+    ran.acquire()
+    _thread.start_new_thread(ran.release, ())
+    ran.acquire()
 
 
 def _refused(attempt: Callable[..., object], *arguments: object) -> bool:

@@ -15,17 +15,25 @@ from grader.sandbox.channel import Message
 from grader.sandbox.limits import Budget, Meter, Watcher
 
 Reply = TypeVar("Reply")
+# Confined code can send no signal, even to itself, and no crash ends in one of these.
+_SENT_FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGKILL", "SIGTERM", "SIGHUP")}
 
 
 class Stopped(BaseException):
     """The child is gone. The message completes "Your code …". No author's check may catch it."""
 
 
+class Exit(Struct):
+    status: int  # minus the signal's number, if a signal ended the process
+    peak_memory: int = 0  # in bytes, where it is known
+
+
 class Process(Struct):
     input: IO[bytes]
     output: IO[bytes]
-    # Collects an ended process by its id, and gives its exit status if that is wanted.
-    reap: Callable[[int, bool], int]
+    # Both collect an ended process by its id, and one of them must be called. Only `wait` blocks.
+    wait: Callable[[int], Exit]
+    forget: Callable[[int], object]
 
     def close_pipes(self) -> None:
         for pipe in (self.input, self.output):
@@ -34,23 +42,19 @@ class Process(Struct):
 
 
 class Child:
+    """`send` and `receive` raise Stopped if the code ends the child or passes a limit, and
+    GradeError if the machine is at fault."""
+
     def __init__(self, process: Process, memory: int, watcher: Watcher, module: str) -> None:
         self.memory, self.alive = memory, True
         self._process, self._watcher = process, watcher
-        self._overrun: str | None = None
+        self._why_killed: Stopped | GradeError | None = None
         self._killing = threading.Lock()
-        try:
-            channel.send(process.input, entry.Serve(module))
-            # No student code has run yet, so this one message can be believed.
-            self.ready: entry.Ready = channel.receive(process.output, entry.ready)
-        except (EOFError, OSError, ValueError):
-            self._process.close_pipes()
-            raise GradeError(
-                "The grader could not start a process for the code. "
-                "Check free memory and space in the temporary folder, then run `grade doctor`."
-            ) from None
-        self._meter = Meter(self.ready.pid, self.ready.scratch, memory)
-        watcher.looks.add(self._look)
+        channel.send(process.input, entry.Serve(module, memory))
+        # No student code has run yet, so this one message can be believed.
+        self.ready: entry.Ready = channel.receive(process.output, entry.ready)
+        self._meter = Meter(self.ready.pid, self.ready.scratch, memory, self.ready.resident)
+        watcher.checks.add(self._check_limits)
 
     def send(self, message: Message, budget: Budget) -> None:
         self._exchange(budget, channel.send, self._process.input, message)
@@ -65,15 +69,11 @@ class Child:
         self.end()
         return Stopped("wrote to the grader's own channel.")
 
-    def end(self, wants_status: bool = False) -> int:
-        if not self.alive:
-            return 0
-        self._watcher.looks.discard(self._look)
-        with self._killing:
+    def end(self) -> None:
+        if self.alive:
             self._kill()
-            self.alive = False
-        self._process.close_pipes()
-        return self._process.reap(self.ready.pid, wants_status)
+            self._release()
+            self._process.forget(self.ready.pid)
 
     def _exchange(self, budget: Budget, step: Callable[..., Any], *arguments: object) -> Any:
         """Reads and writes block. When a limit is passed, the watcher's kill releases them."""
@@ -83,31 +83,65 @@ class Child:
         except ValueError:
             raise self.reject() from None
         except (EOFError, OSError):
-            status = self.end(wants_status=True)
-            raise Stopped(self._overrun or _describe_exit(status)) from None
+            raise self._why_it_ended() from None
         finally:
             self._meter.waiting = False
 
+    def _why_it_ended(self) -> Stopped | GradeError:
+        """Killing the child here would hide who ended it. One that has only closed its pipes
+        runs on until it passes a limit."""
+        try:
+            ended = self._process.wait(self.ready.pid)
+        finally:
+            self._release()
+        if self._why_killed:
+            return self._why_killed
+        if -ended.status not in _SENT_FROM_OUTSIDE:
+            return Stopped(_describe_exit(ended.status))
+        # A child past its limit may have brought on the kernel's out-of-memory killer itself.
+        if overrun := self._meter.memory_overrun(ended.peak_memory):
+            return Stopped(overrun)
+        return GradeError(
+            "The process that ran the code was killed from outside, perhaps because the machine "
+            "ran out of memory. Run the command again."
+        )
+
+    def _release(self) -> None:
+        self._watcher.checks.discard(self._check_limits)
+        with self._killing:  # from here on its process id may be another's
+            self.alive = False
+        self._process.close_pipes()
+
     def _kill(self) -> None:
-        if "seccomp" not in self.ready.means:  # it may have started processes
-            import psutil
-
-            with suppress(psutil.Error):
-                for descendant in psutil.Process(self.ready.pid).children(recursive=True):
-                    descendant.kill()
-        with suppress(OSError):
-            os.kill(self.ready.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-
-    def _look(self) -> None:
-        """In the watcher's thread, which serves other children too and so must not fail."""
-        with suppress(Exception):  # a child that cannot be watched does not run on
-            self._overrun = self._meter.overrun()
-            if not self._overrun:
-                return
-        self._watcher.looks.discard(self._look)
         with self._killing:
-            if self.alive:
-                self._kill()
+            if not self.alive:
+                return
+            if "seccomp" not in self.ready.means:
+                _kill_descendants(self.ready.pid)
+            with suppress(OSError):
+                os.kill(self.ready.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def _check_limits(self) -> None:
+        """In the watcher's thread, which serves other children too and so must not fail."""
+        try:
+            if not (overrun := self._meter.overrun()):
+                return
+            self._why_killed = Stopped(overrun)
+        except Exception as error:  # a child that cannot be watched does not run on
+            self._why_killed = GradeError(
+                f"The grader cannot measure the code's time and memory ({type(error).__name__}: "
+                f"{error}). Install the grader again, then run `grade doctor`."
+            )
+        self._watcher.checks.discard(self._check_limits)
+        self._kill()
+
+
+def _kill_descendants(pid: int) -> None:
+    with suppress(Exception):  # even without psutil, the child itself must still be killed
+        import psutil
+
+        for descendant in psutil.Process(pid).children(recursive=True):
+            descendant.kill()
 
 
 def _describe_exit(status: int) -> str:

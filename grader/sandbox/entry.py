@@ -1,15 +1,17 @@
-"""What a child does once it is confined: report, then hand its pipes to the module named to it.
+"""The life of a child: confine itself, report, then hand its pipes to the module named to it.
 
 That module has a function `serve(incoming, outgoing)`. The sandbox knows none of its messages.
 """
 
+import gc
 import os
 from importlib import import_module
 from typing import IO
 
 from msgspec import msgpack
 
-from grader.sandbox import channel
+from grader.sandbox import channel, semaphores
+from grader.sandbox.confine import Confiner
 
 RUNNER = "grader.remote.runner"
 CANARY = "grader.sandbox.canary"
@@ -19,10 +21,13 @@ class Ready(channel.Message):
     pid: int
     scratch: str
     means: list[str]
+    # Bytes of memory in use before any student's code has run. They count against no limit.
+    resident: int
 
 
 class Serve(channel.Message):
     module: str
+    memory: int  # megabytes
 
 
 ready = msgpack.Decoder(Ready)
@@ -30,11 +35,17 @@ _serve = msgpack.Decoder(Serve)
 
 
 def prepare() -> None:
-    """The part of a child's start that is the same for all, so that a fork server does it once."""
+    """The part of a child's start that is the same for all, so that a server does it once."""
+    semaphores.install()
     import_module(CANARY)
     import_module(RUNNER).prepare()
 
 
-def run(incoming: IO[bytes], outgoing: IO[bytes], means: list[str]) -> None:
-    channel.send(outgoing, Ready(os.getpid(), os.getcwd(), means))
-    import_module(channel.receive(incoming, _serve).module).serve(incoming, outgoing)
+def run(incoming: IO[bytes], outgoing: IO[bytes], confiner: Confiner, scratch: str) -> None:
+    means = confiner.confine(scratch)
+    os.dup2(1, 2)  # both now lead nowhere, so no student's text can pass for the sandbox's error
+    channel.send(outgoing, Ready(os.getpid(), scratch, means, confiner.resident))
+    request = channel.receive(incoming, _serve)
+    confiner.limit_memory(request.memory)
+    gc.enable()
+    import_module(request.module).serve(incoming, outgoing)

@@ -9,8 +9,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from grader.errors import GradeError
-from grader.files import REFERENCE
-from grader.sandbox import entry, forking, scratch
+from grader.files import PACKAGE, REFERENCE
+from grader.sandbox import entry, preloading, servers
 from grader.sandbox.canary import Overrun, Probe, probed
 from grader.sandbox.child import Child, Process, Stopped
 from grader.sandbox.limits import DEFAULT_MEMORY, Budget, Watcher
@@ -23,37 +23,40 @@ class Confinement(Struct):
 
     @property
     def gaps(self) -> list[str]:
-        return [promise.replace("cannot", "can").replace("none of ", "") for promise in self._lost]
+        """Each broken promise as its opposite: "cannot use TCP" becomes "can use TCP"."""
+        broken = self._broken_promises
+        return [promise.replace("cannot", "can").replace("none of ", "") for promise in broken]
 
     @property
     def holds(self) -> bool:
-        return not self._lost
+        return not self._broken_promises
 
     @property
-    def _lost(self) -> list[str]:
+    def _broken_promises(self) -> list[str]:
         return [promise for promise, held in self.held.items() if not held]
 
 
 class _Starter(Protocol):
-    def start(self, memory: int, imports: list[str]) -> Process: ...
+    def get_ready(self, trusted: list[str]) -> None: ...
+    def start(self, modules: tuple[str, ...]) -> Process: ...
+    def last_error(self) -> str: ...
     def close(self) -> None: ...
 
 
 class Launcher:
     """`secrets` are paths that no child may read, even where they lie among Python's files.
-    `ahead` children are forked at once, to get ready while the caller does other work."""
+    With `ahead`, the first child gets ready while the caller does other work."""
 
-    def __init__(self, secrets: Iterable[Path] = (), ahead: int = 0) -> None:
+    def __init__(
+        self, secrets: Iterable[Path] = (), ahead: int = 0, preload: Iterable[str] = ()
+    ) -> None:
         self._secrets = [os.path.realpath(path) for path in secrets]
-        self._scratch_root: str | None = None
-        self._starter: _Starter
-        if forking.available():
-            self._starter = forking.Forker(self._secrets, ahead)
-        else:
-            from grader.sandbox.spawning import Spawner
-
-            self._starter = Spawner(self._secrets)
+        self._starter = _starter_for_this_machine(self._secrets)
         self._watcher = Watcher()
+        self._preload = list(preload)
+        self._last_imports: list[str] = []
+        if ahead:
+            self._starter.get_ready(self._preload)
 
     def __enter__(self) -> "Launcher":
         return self
@@ -61,54 +64,94 @@ class Launcher:
     def __exit__(self, *_: object) -> None:
         self._watcher.close()
         self._starter.close()
-        if self._scratch_root:  # still there only if the fork server was killed
-            scratch.remove(self._scratch_root)
+
+    def preload(self, modules: Iterable[str]) -> None:
+        """From now on, children start with these modules imported, in place of those named before.
+        They are imported unconfined, so only an assignment's author may choose them."""
+        self._preload = list(modules)
 
     def start(
-        self, memory: int = DEFAULT_MEMORY, imports: Iterable[str] = (), module: str = entry.RUNNER
+        self,
+        memory: int = DEFAULT_MEMORY,
+        imports: Iterable[str] = (),
+        module: str = entry.RUNNER,
+        preload: Iterable[str] = (),
     ) -> Child:
-        """`imports` are modules that the child is likely to need; `module` serves its pipes."""
-        child = Child(self._starter.start(memory, list(imports)), memory, self._watcher, module)
-        self._scratch_root = os.path.dirname(child.ready.scratch)
-        return child
+        """A new child, whose pipes `module` serves. `imports` are those of a student's code, of
+        which a few well-known ones are preloaded. `preload` adds trusted modules for this child."""
+        self._last_imports = list(imports)
+        trusted = {*self._preload, *preload, module} - {entry.RUNNER, entry.CANARY}
+        process = self._starter.start(preloading.modules_for(trusted, self._last_imports))
+        try:
+            return Child(process, memory, self._watcher, module)
+        except (EOFError, OSError, ValueError):
+            process.close_pipes()
+            cause = self._starter.last_error() or "it ended at once"
+            raise GradeError(
+                f"The grader could not start a process for the code ({cause}). Check the install, "
+                "free memory and space in the temporary folder, then run `grade doctor`."
+            ) from None
 
     def confinement(self) -> Confinement:
+        """What the canary found. Raises GradeError if right code could not run in the sandbox."""
         return self._confinement
 
     def try_limits(self) -> dict[str, bool]:
         """Run past the limits on time and memory, by little enough to be harmless if they fail."""
-        held = {}
-        for limit, budget in {"time": Budget(0.2), "memory": Budget(10)}.items():
-            child, promise = (
-                self.start(200, module=entry.CANARY),
-                f"is stopped at its {limit} limit",
-            )
-            try:
-                child.send(Overrun(limit), budget)
-                held[promise] = child.receive(probed, budget).held[""]
-            except Stopped:
-                held[promise] = True
-            child.end()
-        return held
+        budgets = {"time": Budget(0.2), "memory": Budget(10)}
+        return {
+            f"is stopped at its {limit} limit": self._is_stopped(limit, budget)
+            for limit, budget in budgets.items()
+        }
+
+    def _is_stopped(self, limit: str, budget: Budget) -> bool:
+        canary = self.start(memory=200, module=entry.CANARY)
+        try:
+            canary.send(Overrun(limit), budget)
+            return canary.receive(probed, budget).held[limit]
+        except Stopped:
+            return True
+        finally:
+            canary.end()
 
     @cached_property
     def _confinement(self) -> Confinement:
         files = [file for path in (*self._secrets, str(REFERENCE)) if (file := _a_file_in(path))]
-        canary, budget = self.start(module=entry.CANARY), Budget(10)
+        request = Probe(list(map(os.fsencode, files)), os.getpid(), self._preload)
+        # With the last child's imports, its fork server is used, which has a child ready.
+        canary, budget = self.start(imports=self._last_imports, module=entry.CANARY), Budget(10)
         try:
-            canary.send(Probe(list(map(os.fsencode, files)), os.getpid()), budget)
-            return Confinement(canary.ready.means, canary.receive(probed, budget).held)
+            canary.send(request, budget)
+            found = canary.receive(probed, budget)
         except Stopped as stop:
             raise GradeError(f"The test of confinement {stop} Run the command again.") from None
         finally:
             canary.end()
+        if found.broken:
+            causes = "; ".join(f"{need} ({error})" for need, error in found.broken.items())
+            raise GradeError(
+                f"No mark is given, as code in the sandbox cannot {causes}. Check that Python, its "
+                "packages and the temporary folder are on a local disk, and that you can read them."
+            )
+        return Confinement(canary.ready.means, found.held)
+
+
+def _starter_for_this_machine(secrets: list[str]) -> _Starter:
+    if servers.can_fork():
+        from grader.sandbox.forking import Forker
+
+        return Forker(secrets)
+    from grader.sandbox.spawning import Spawner
+
+    return Spawner(secrets)
 
 
 def _a_file_in(path: str) -> str | None:
     if os.path.isfile(path):
         return path
     for folder, folders, files in os.walk(path):
-        if "pyvenv.cfg" in files:  # a virtual environment within a course folder is no secret
+        # A virtual environment or the grader's source within a course folder is no secret.
+        if "pyvenv.cfg" in files or folder == str(PACKAGE):
             folders.clear()
             continue
         for name in files:

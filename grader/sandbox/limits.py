@@ -1,13 +1,14 @@
-"""What a child may use, and the thread that looks whether it does."""
+"""What a child may use, and the thread that checks it."""
 
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
-from grader.sandbox.confine import MEGABYTE
+from grader.sandbox.confine import MAX_CPU_SECONDS, MEGABYTE
 
 DEFAULT_MEMORY = 512  # megabytes
 TICK = 0.05
@@ -38,45 +39,68 @@ class Budget(Struct):
 class Meter:
     """One child's use of the machine."""
 
-    def __init__(self, pid: int, scratch: str, memory: int) -> None:
-        self._pid, self._scratch, self._memory = pid, scratch, memory
+    def __init__(self, pid: int, scratch: str, memory: int, resident_at_start: int) -> None:
+        self._pid, self._scratch = pid, scratch
+        self._memory, self._resident_at_start = memory, resident_at_start
         self._process: Any = None
-        self._last: tuple[Budget | None, float] = (None, 0)
-        self._looks = 0
+        self._last_budget: Budget | None = None
+        self._last_cpu = 0.0
+        self._ticks = 0
         # The work in hand, and whether the judge is waiting for the child.
         self.budget: Budget | None = None
         self.waiting = False
 
     def overrun(self) -> str | None:
         """Call once a tick. It charges the budget, and names the limit that is passed, if any."""
-        self._looks += 1
-        if self._looks < 3:  # most children are done by then, and psutil is never imported
+        self._ticks += 1
+        if self._ticks < 3:  # most children are done by then, and psutil is never imported
             return None
         import psutil
 
-        process = self._process = self._process or psutil.Process(self._pid)
-        budget, cpu = self.budget, sum(process.cpu_times()[:2])
-        (last_budget, last_cpu), self._last = self._last, (budget, cpu)
+        if self.budget and self.waiting:
+            self.budget.waited += TICK
+        with suppress(psutil.NoSuchProcess):  # the judge finds out why it has ended
+            self._process = self._process or psutil.Process(self._pid)
+            self._charge_time()
+            if overrun := self._overrun_of_whole_child():
+                return overrun
+        return self.budget.overrun() if self.budget else None
+
+    def memory_overrun(self, resident: int) -> str | None:
+        """Only growth counts, so that preloaded libraries cost the student nothing."""
+        if resident - self._resident_at_start > self._memory * MEGABYTE:
+            return f"used more than {self._memory} MB of memory."
+        return None
+
+    def _overrun_of_whole_child(self) -> str | None:
         if _overflows(self._scratch):
             return "wrote too many files, or too much to them."
-        if process.num_threads() > MAX_THREADS:
+        if self._process.num_threads() > MAX_THREADS:
             return f"started more than {MAX_THREADS} threads."
-        if process.memory_info().rss > self._memory * MEGABYTE:
-            return f"used more than {self._memory} MB of memory."
-        if not budget or budget is not last_budget:
-            return None
-        budget.cpu += cpu - last_cpu
-        budget.waited += TICK * self.waiting
-        if self.waiting and process.status() == psutil.STATUS_SLEEPING:
-            budget.asleep += TICK * (cpu == last_cpu)
-        return budget.overrun()
+        if self._last_cpu > MAX_CPU_SECONDS:
+            return f"was still running after {MAX_CPU_SECONDS} s in all."
+        return self.memory_overrun(self._process.memory_info().rss)
+
+    def _charge_time(self) -> None:
+        budget, cpu = self.budget, sum(self._process.cpu_times()[:2])
+        if budget and budget is self._last_budget:
+            budget.cpu += cpu - self._last_cpu
+            if self.waiting and cpu == self._last_cpu and not self._waits_for_a_core():
+                budget.asleep += TICK
+        self._last_budget, self._last_cpu = budget, cpu
+
+    def _waits_for_a_core(self) -> bool:
+        """Only Linux tells. Windows and macOS call a sleeping process "running" too."""
+        import psutil
+
+        return psutil.LINUX and self._process.status() != psutil.STATUS_SLEEPING
 
 
 class Watcher:
-    """Calls each of `looks` once a tick. One thread serves all, as starting one is slow."""
+    """Calls each of `checks` once a tick. One thread serves all, as starting one is slow."""
 
     def __init__(self) -> None:
-        self.looks: set[Callable[[], None]] = set()
+        self.checks: set[Callable[[], None]] = set()
         self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -85,8 +109,8 @@ class Watcher:
 
     def _watch(self) -> None:
         while not self._closed.wait(TICK):
-            for look in self.looks.copy():
-                look()
+            for check in self.checks.copy():
+                check()
 
 
 def _overflows(scratch: str) -> bool:

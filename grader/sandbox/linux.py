@@ -5,9 +5,25 @@ import os
 import stat
 import struct
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_syscall, _prctl, _capset = _libc.syscall, _libc.prctl, _libc.capset
+_LONG, _POINTER = ctypes.c_long, ctypes.c_void_p
+
+
+def _function(name: str, *parameters: Any) -> Any:
+    """`syscall` and `prctl` are variadic, and read every integer as a long."""
+    function = _libc[name]
+    function.argtypes = parameters
+    return function
+
+
+_create_ruleset = _function("syscall", _LONG, _POINTER, _LONG, _LONG)
+_add_rule = _function("syscall", _LONG, _LONG, _LONG, _POINTER, _LONG)
+_restrict_self = _function("syscall", _LONG, _LONG, _LONG)
+_prctl = _function("prctl", _LONG, _LONG, _POINTER, _LONG, _LONG)
+_capset = _libc.capset
 
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
 # Version 3, for this process. Made here, since a new ctypes array type is slow in a fresh fork.
@@ -29,13 +45,8 @@ def _checked(result: int) -> int:
     return result
 
 
-def _words(*arguments: object) -> list[object]:
-    """These C functions are variadic, and read every integer as a long."""
-    return [ctypes.c_long(word) if isinstance(word, int) else word for word in arguments]
-
-
 def prctl(option: int, value: int, pointer: object = None) -> None:
-    _checked(_prctl(*_words(option, value, pointer, 0, 0)))
+    _checked(_prctl(option, value, pointer, 0, 0))
 
 
 def drop_capabilities() -> None:
@@ -44,26 +55,42 @@ def drop_capabilities() -> None:
 
 def landlock_version() -> int:
     """0 where Landlock is absent or turned off."""
-    return max(0, int(_syscall(*_words(_CREATE_RULESET, None, 0, _ASK_VERSION))))
+    return max(0, int(_create_ruleset(_CREATE_RULESET, None, 0, _ASK_VERSION)))
 
 
-def landlock_rules(version: int, allowed: Iterable[tuple[str, int]]) -> int:
-    """A descriptor for a rule set that refuses every use of files but these (path, rights)."""
-    known = (1 << {1: 13, 2: 14}.get(version, 15)) - 1
-    rules = _checked(_syscall(*_words(_CREATE_RULESET, struct.pack("Q", known), 8, 0)))
-    for path, rights in allowed:
-        try:
-            descriptor = os.open(path, os.O_PATH)
-        except OSError:
-            continue  # what cannot be reached needs no rule
-        if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+class Rule:
+    """Grants rights on a file or a tree. It holds its path open, since on some file systems, such
+    as WSL's /mnt/c, a rule grants nothing once no process has its path open."""
+
+    def __init__(self, path: str, rights: int, version: int) -> None:
+        self.descriptor = os.open(path, os.O_PATH)
+        if not stat.S_ISDIR(os.fstat(self.descriptor).st_mode):
             rights &= READ_FILE | WRITE_FILE | _TRUNCATE
-        rule = struct.pack("=Qi", rights & known, descriptor)
-        _checked(_syscall(*_words(_ADD_RULE, rules, _RULE_PATH_BENEATH, rule, 0)))
-        os.close(descriptor)
+        self.packed = struct.pack("=Qi", rights & _known_rights(version), self.descriptor)
+
+
+def _known_rights(version: int) -> int:
+    return (1 << {1: 13, 2: 14}.get(version, 15)) - 1
+
+
+def landlock_rules(version: int, allowed: Iterable[tuple[str, int]]) -> list[Rule]:
+    """A rule for each (path, rights). A path that cannot be reached needs none."""
+    rules = []
+    for path, rights in allowed:
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            rules.append(Rule(path, rights, version))
     return rules
 
 
-def enforce(rules: int) -> None:
-    _checked(_syscall(*_words(_RESTRICT_SELF, rules, 0)))
-    os.close(rules)
+def make_ruleset(version: int, rules: Iterable[Rule]) -> int:
+    """A descriptor for a rule set that refuses every use of files but these."""
+    handled = struct.pack("Q", _known_rights(version))
+    ruleset = _checked(_create_ruleset(_CREATE_RULESET, handled, len(handled), 0))
+    for rule in rules:
+        _checked(_add_rule(_ADD_RULE, ruleset, _RULE_PATH_BENEATH, rule.packed, 0))
+    return ruleset
+
+
+def enforce(ruleset: int) -> None:
+    _checked(_restrict_self(_RESTRICT_SELF, ruleset, 0))
+    os.close(ruleset)

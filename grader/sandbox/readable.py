@@ -1,4 +1,4 @@
-"""Which paths count as Python's own files."""
+"""Which paths a child may read: those of Python, its packages and this grader's source."""
 
 import os
 import sys
@@ -9,6 +9,8 @@ from grader.files import DATA, PACKAGE, REFERENCE
 
 _SYSTEM = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store"]
 _SYSTEM += ["/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom"]
+# torch asks what the processor can do, and older matplotlib lists the system's fonts.
+_SYSTEM += ["/proc/cpuinfo", "/sys/devices/system/cpu", "/usr/share/fonts"]
 
 
 def package_folders() -> list[str]:
@@ -19,23 +21,36 @@ def python_roots() -> list[str]:
     """Python, its packages and the system's libraries: a few large trees."""
     libraries = [os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)]
     roots = [*_SYSTEM, *libraries, os.path.dirname(os.__file__), *package_folders()]
+    roots.append(str(PACKAGE))
     return sorted({os.path.realpath(root) for root in roots if os.path.exists(root)})
 
 
+def library_folders(modules: Iterable[str]) -> list[str]:
+    """The folders of those of these packages that are imported."""
+    packages = [sys.modules.get(name.partition(".")[0]) for name in modules]
+    folders = [folder for package in packages for folder in getattr(package, "__path__", [])]
+    return sorted(set(map(os.path.realpath, folders)))
+
+
+def is_within(path: str, trees: Iterable[str]) -> bool:
+    return any((path + os.sep).startswith(tree + os.sep) for tree in trees)
+
+
 def hidden_paths(secrets: Iterable[str]) -> list[str]:
-    """The caller's secrets, this grader, and any other install of it within those trees."""
-    installs = [
-        install
+    """The caller's secrets, and the built-in assignments of this and any other install."""
+    of_other_installs = [
+        install / shipped.name
         for root in python_roots()
         if root.endswith("lib")
         for install in Path(root).glob(f"python3*/*-packages/{PACKAGE.name}")
+        for shipped in (REFERENCE, DATA)
     ]
-    return [os.path.realpath(str(path)) for path in (*secrets, PACKAGE, REFERENCE, DATA, *installs)]
+    return [os.path.realpath(str(path)) for path in (*secrets, REFERENCE, DATA, *of_other_installs)]
 
 
 def around(path: str, hidden: list[str]) -> Iterator[str]:
     """The largest trees under `path` that hold nothing hidden, since Landlock can only allow."""
-    inside = [secret for secret in hidden if (secret + os.sep).startswith(path + os.sep)]
+    inside = [secret for secret in hidden if is_within(secret, [path])]
     if not inside:
         yield path
     elif path not in inside:
@@ -45,5 +60,6 @@ def around(path: str, hidden: list[str]) -> Iterator[str]:
                 continue
             # A link grants its target, which must not be hidden, nor above or below what is.
             target = os.path.realpath(entry.path)
-            if all(os.path.commonpath([target, s]) not in (target, s) for s in hidden):
+            holds_a_secret = any(is_within(secret, [target]) for secret in hidden)
+            if not holds_a_secret and not is_within(target, hidden):
                 yield target

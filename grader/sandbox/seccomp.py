@@ -15,6 +15,7 @@ from grader.sandbox import linux
 _ALLOWED = """
     read:0:63 write:1:64 readv:19:65 writev:20:66 pread64:17:67 pwrite64:18:68 lseek:8:62
     close:3:57 dup:32:23 dup2:33: dup3:292:24 pipe:22: pipe2:293:59 fsync:74:82 ftruncate:77:46
+    fdatasync:75:83
 
     stat:4: lstat:6: fstat:5:80 newfstatat:262:79 statx:332:291 access:21: faccessat:269:48
     readlink:89: readlinkat:267:78 getdents64:217:61 getcwd:79:17 chdir:80:49 fchdir:81:50
@@ -43,16 +44,20 @@ _OPEN_MODE = os.O_ACCMODE | os.O_TRUNC
 # Before its third version Landlock lets a read-only open truncate, so O_TRUNC needs writing.
 _OPENS = [0, 1, 2, os.O_TRUNC | os.O_WRONLY, os.O_TRUNC | os.O_RDWR]
 _WHOLE = 0xFFFFFFFF
-# call: (which argument, a mask for it, the values that are allowed)
+# Every limit but those on CPU time (0 and 15). Passing a lowered one of those ends in SIGKILL, by
+# which a student could make a failure look like a fault of the machine.
+_HARMLESS_LIMITS = list(range(1, 15))
+# call: conditions that must all hold, each as (which argument, a mask for it, the allowed values)
 _CONDITIONAL = {
-    "open:2:": (1, _OPEN_MODE, _OPENS),
-    "openat:257:56": (2, _OPEN_MODE, _OPENS),
-    "clone:56:220": (0, _CLONE_THREAD, [_CLONE_THREAD]),  # threads, not processes
-    "prlimit64:302:261": (0, _WHOLE, [0]),  # its own limits
-    "socketpair:53:199": (1, 0xF, [1]),  # for asyncio; a stream pair can reach nobody else
-    # Copying descriptors and their flags; not F_SETOWN or FIOSETOWN, which aim signals.
-    "fcntl:72:25": (1, _WHOLE, [0, 1, 2, 3, 4, 1030]),
-    "ioctl:16:29": (1, _WHOLE, [0x5401, 0x5413, 0x5421, 0x5450, 0x5451]),
+    "open:2:": [(1, _OPEN_MODE, _OPENS)],
+    "openat:257:56": [(2, _OPEN_MODE, _OPENS)],
+    "clone:56:220": [(0, _CLONE_THREAD, [_CLONE_THREAD])],  # threads, not processes
+    "prlimit64:302:261": [(0, _WHOLE, [0]), (1, _WHOLE, _HARMLESS_LIMITS)],  # its own limits
+    "socketpair:53:199": [(1, 0xF, [1])],  # for asyncio; a stream pair can reach nobody else
+    # Copying descriptors, their flags, and sqlite3's locks. Not F_SETOWN or FIOSETOWN, which aim
+    # signals.
+    "fcntl:72:25": [(1, _WHOLE, [0, 1, 2, 3, 4, 5, 6, 1030])],
+    "ioctl:16:29": [(1, _WHOLE, [0x5401, 0x5413, 0x5421, 0x5450, 0x5451])],
 }
 _ARCHITECTURES = {"x86_64": (1, 0xC000003E), "aarch64": (2, 0xC00000B7)}
 # The C library tries newer calls first, and falls back only when told that there are none.
@@ -74,9 +79,18 @@ def _step(code: int, value: int, skip_if_so: int = 0, skip_if_not: int = 0) -> b
     return struct.pack("HBBI", code, skip_if_so, skip_if_not, value)
 
 
-def _one_of(values: list[int]) -> list[bytes]:
+def _refuse_unless_one_of(values: list[int]) -> list[bytes]:
+    """Steps that refuse the call, or go on to the next step if the loaded word is among these."""
     tests = [_step(_IF_EQUAL, value, len(values) - index) for index, value in enumerate(values)]
-    return [*tests, _step(_RETURN, _FAIL_WITH | errno.EPERM), _step(_RETURN, _ALLOW)]
+    return [*tests, _step(_RETURN, _FAIL_WITH | errno.EPERM)]
+
+
+def _allow_if(conditions: list[tuple[int, int, list[int]]]) -> list[bytes]:
+    steps = []
+    for argument, mask, values in conditions:
+        steps += [_step(_LOAD, _ARGUMENTS + 8 * argument), _step(_AND, mask)]
+        steps += _refuse_unless_one_of(values)
+    return [*steps, _step(_RETURN, _ALLOW)]
 
 
 def build() -> "ctypes._Pointer[_Program] | None":
@@ -87,12 +101,13 @@ def build() -> "ctypes._Pointer[_Program] | None":
     no_such_call = _step(_RETURN, _FAIL_WITH | errno.ENOSYS)
     steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, architecture, 1), no_such_call]
     steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _FIRST_NEWER_CALL, 0, 1), no_such_call]
-    for call, (argument, mask, values) in _CONDITIONAL.items():
+    for call, conditions in _CONDITIONAL.items():
         if number := call.split(":")[column]:
-            test = [_step(_LOAD, _ARGUMENTS + 8 * argument), _step(_AND, mask), *_one_of(values)]
+            test = _allow_if(conditions)
             steps += [_step(_IF_EQUAL, int(number), 0, len(test)), *test]
     numbers = [call.split(":")[column] for call in _ALLOWED.split()]
-    steps += _one_of([int(number) for number in numbers if number])
+    steps += _refuse_unless_one_of([int(number) for number in numbers if number])
+    steps.append(_step(_RETURN, _ALLOW))
     return ctypes.pointer(_Program(len(steps), b"".join(steps)))
 
 

@@ -1,69 +1,68 @@
 """Start children as new interpreters, where there is no safe fork: macOS and Windows."""
 
-import gc
 import json
 import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from grader.files import PACKAGE
-from grader.sandbox import entry, readable, scratch
-from grader.sandbox.child import Process
+from grader.sandbox import entry, interpreter, preloading, readable, scratch
+from grader.sandbox.child import Exit, Process
 from grader.sandbox.confine import Confiner
 
-# What an interpreter may need in order to start. A child drops these too.
-_PASSED_ON = ("OPENBLAS_", "LD_LIBRARY_PATH", "SYSTEMROOT", "TMPDIR")
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 
 
-def start_python(code: str, wrapper: list[str] | None = None, **options: Any) -> Any:
-    """Run `code` in a new interpreter that finds our packages and inherits no secrets."""
-    path = [each for each in sys.path if each not in ("", os.getcwd())] + [str(PACKAGE.parent)]
-    environment = {name: os.environ[name] for name in os.environ if name.startswith(_PASSED_ON)}
-    environment |= scratch.ONE_THREAD | {"PYTHONHASHSEED": "0"}
-    prelude = f"import gc, sys; gc.disable(); sys.path[:] = {path!a}"
-    command = [*(wrapper or []), sys.executable, "-c", f"{prelude}; {code}"]
-    return subprocess.Popen(command, env=environment, **options)
+def _start_python(command: list[str], **options: Any) -> Any:
+    return subprocess.Popen(
+        command,
+        env=interpreter.start_environment(),
+        stdin=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        **options,
+    )
 
 
 class Spawner:
     def __init__(self, secrets: list[str]) -> None:
         self._secrets = secrets
-        self._folders = scratch.Scratch()
-        self._sweeper = start_python(
-            f"from grader.sandbox.scratch import sweep; sweep({self._folders.root!a})",
-            stdin=subprocess.PIPE,
+        self._root = scratch.make_root()
+        remove = f"scratch.remove_root_at_end_of_input({self._root!a})"
+        self._cleaner = _start_python(
+            interpreter.command(f"from grader.sandbox import scratch; {remove}"),
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
         )
 
-    def start(self, memory: int, imports: list[str]) -> Process:
-        folder = self._folders.new()
-        arguments = f"{self._secrets!a}, {folder!a}, {memory}, {os.getpid()}"
-        wrapped = sys.platform == "darwin" and os.path.exists(_SANDBOX_EXEC)
-        child = start_python(
-            f"from grader.sandbox.spawning import serve; serve({arguments})",
-            [_SANDBOX_EXEC, "-p", seatbelt_profile(self._secrets, folder)] if wrapped else None,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=folder,
-            start_new_session=True,
-        )
+    def get_ready(self, trusted: list[str]) -> None:
+        """Children share nothing here, so there is nothing to do ahead."""
 
-        def reap(pid: int, wants_status: bool) -> int:
+    def start(self, modules: tuple[str, ...]) -> Process:
+        folder = scratch.make_folder(self._root)
+        arguments = f"{self._secrets!a}, {folder!a}, {modules!a}, {os.getpid()}"
+        code = f"from grader.sandbox.spawning import serve; serve({arguments})"
+        command = interpreter.command(code)
+        if sys.platform == "darwin" and os.path.exists(_SANDBOX_EXEC):
+            command = [_SANDBOX_EXEC, "-p", seatbelt_profile(self._secrets, folder), *command]
+        child = _start_python(command, stdout=subprocess.PIPE, cwd=folder)
+
+        def wait(pid: int) -> Exit:
             status: int = child.wait()
-            scratch.remove(folder)
-            return status
+            with suppress(OSError):  # tried again when the root is removed
+                scratch.remove(folder)
+            return Exit(status)
 
-        return Process(child.stdin, child.stdout, reap)
+        return Process(child.stdin, child.stdout, wait, forget=wait)
+
+    def last_error(self) -> str:
+        return ""
 
     def close(self) -> None:
-        self._sweeper.communicate()
+        self._cleaner.communicate()
 
 
 def seatbelt_profile(secrets: list[str], folder: str) -> str:
@@ -76,10 +75,10 @@ def seatbelt_profile(secrets: list[str], folder: str) -> str:
     system = ["/System/Library", "/System/Volumes/Preboot", "/private/var/db", "/usr/share"]
     libraries = ["/opt/homebrew/Cellar", "/usr/local/Cellar", "/dev/urandom"]
     python = [sys.base_prefix, sys.executable, os.path.join(sys.prefix, "pyvenv.cfg")]
-    # The profile binds from the interpreter's start, so the engine has to stay readable.
+    # A secret folder may hold the grader or the virtual environment, which must stay readable.
     spared = (str(PACKAGE), *map(str, PACKAGE.parents), *map(str, Path(sys.prefix).parents))
     hidden = [path for path in readable.hidden_paths(secrets) if path not in spared]
-    allowed = [*system, *libraries, *python, *readable.python_roots(), str(PACKAGE)]
+    allowed = [*system, *libraries, *python, *readable.python_roots()]
     return f"""(version 1)
         (deny default)
         (allow process-exec sysctl-read file-read-metadata)
@@ -90,19 +89,21 @@ def seatbelt_profile(secrets: list[str], folder: str) -> str:
         (allow file-read* file-write* {trees(folder, os.devnull)})"""
 
 
-def serve(secrets: list[str], folder: str, memory: int, judge: int) -> None:
+def serve(secrets: list[str], folder: str, modules: tuple[str, ...], judge: int) -> None:
     """The life of a spawned child."""
     with open(os.dup(0), "rb") as incoming, open(os.dup(1), "wb") as outgoing:
-        null = os.open(os.devnull, os.O_RDWR)
-        os.dup2(null, 0)
-        os.dup2(null, 1)
-        entry.prepare()
-        means = Confiner(secrets, os.path.dirname(folder)).confine(folder, memory)
-        if sys.platform != "linux":  # Linux ends an orphan by itself
-            threading.Thread(target=_end_with, args=[judge], daemon=True).start()
-        gc.enable()
         try:
-            entry.run(incoming, outgoing, means)
+            null = os.open(os.devnull, os.O_RDWR)
+            os.dup2(null, 0)
+            os.dup2(null, 1)
+            interpreter.use_child_environment()
+            entry.prepare()
+            for module in modules:
+                preloading.preload(module)
+            if sys.platform != "linux":  # Linux ends an orphan by itself
+                threading.Thread(target=_end_with, args=[judge], daemon=True).start()
+            confiner = Confiner(secrets, os.path.dirname(folder), modules)
+            entry.run(incoming, outgoing, confiner, folder)
         finally:
             os._exit(1)  # as a forked child does, without waiting for the student's threads
 

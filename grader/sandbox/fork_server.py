@@ -1,0 +1,90 @@
+"""A fork server: it forks the children of one launcher, and cleans up after them."""
+
+import gc
+import os
+import signal
+import socket
+from contextlib import suppress
+from functools import cached_property
+from typing import NoReturn
+
+from grader.sandbox import entry, scratch
+from grader.sandbox.confine import Confiner
+from grader.sandbox.servers import receive_orders, send_order
+
+
+def serve(descriptor: int, modules: tuple[str, ...], root: str, cores: set[int]) -> None:
+    """Obey the launcher at the other end of this socket, until it is gone."""
+    os.sched_setaffinity(0, cores)
+    control = socket.socket(fileno=descriptor)
+    server = _ForkServer(control, modules, root)
+    try:
+        for order, descriptors in receive_orders(control):
+            match order:
+                case ("hide", str(path)):
+                    server.secrets.append(path)
+                case ("fork",):
+                    server.fork(*descriptors)
+                case ("wait", int(pid)):
+                    send_order(control, server.collect(pid))
+                case ("forget", int(pid)):
+                    server.collect(pid)
+    except Exception as error:
+        log(error)  # before the launcher finds the socket closed, and looks for the cause
+    finally:
+        server.end_children()
+
+
+def log(error: Exception) -> None:
+    """For `Servers.last_error`. `sys.stderr` is not used, as it is silenced for students' code."""
+    with suppress(OSError):
+        os.write(2, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
+
+
+class _ForkServer:
+    def __init__(self, control: socket.socket, modules: tuple[str, ...], root: str) -> None:
+        self.secrets: list[str] = []
+        self._control, self._modules, self._root = control, modules, root
+        self._folders: dict[int, str] = {}  # each child's scratch folder, by its process id
+
+    @cached_property
+    def _confiner(self) -> Confiner:
+        confiner = Confiner(self.secrets, self._root, self._modules)
+        gc.freeze()
+        return confiner
+
+    def fork(self, incoming: int, outgoing: int) -> None:
+        confiner, folder = self._confiner, scratch.make_folder(self._root)
+        if not (pid := os.fork()):
+            self._become_child(confiner, folder, incoming, outgoing)
+        self._folders[pid] = folder
+        os.close(incoming)
+        os.close(outgoing)
+
+    def collect(self, pid: int) -> tuple[int, int]:
+        """Wait for a child to end. Gives its exit status, and its peak memory in bytes."""
+        _, status, usage = os.wait4(pid, 0)
+        folder = self._folders.pop(pid)
+        with suppress(OSError):  # tried again when the root is removed
+            scratch.remove(folder)
+        return os.waitstatus_to_exitcode(status), usage.ru_maxrss * 1024
+
+    def end_children(self) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for pid in self._folders:
+            os.kill(pid, signal.SIGKILL)
+        for pid in list(self._folders):
+            self.collect(pid)
+        self._control.close()
+
+    def _become_child(self, confiner: Confiner, folder: str, *pipes: int) -> NoReturn:
+        try:
+            os.close(self._control.detach())
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            # Only the exit closes these, so the judge sees their end once the status is settled.
+            incoming, outgoing = open(pipes[0], "rb"), open(pipes[1], "wb")  # noqa: SIM115
+            entry.run(incoming, outgoing, confiner, folder)
+        except Exception as error:
+            log(error)
+        finally:
+            os._exit(1)

@@ -1,0 +1,138 @@
+"""Import servers: processes that have imported some modules, and fork to share them.
+
+They form a tree. The first has imported only the code of a child, and each other has one module
+more than its parent:
+
+    ()  ->  (numpy)  ->  (numpy, pandas)
+
+A launcher asks for a list of modules, and gets a fork server from the import server with exactly
+that list. So a class pays for each import once, and what a child finds imported never depends on
+the students before it. No server ever sees an assignment or a submission.
+"""
+
+import gc
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from grader.sandbox import entry, fork_server, interpreter, preloading, scratch
+from grader.sandbox.servers import receive_orders, send_order, socket_pair
+
+
+def main() -> NoReturn:
+    """The first import server. Its standard input is the socket to the grader."""
+    control = _detach()
+    signal.signal(signal.SIGTERM, _stop)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until the folder is looked after
+    root = scratch.make_root()
+    try:
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        control.send(os.fsencode(root))  # for the grader to remove, should this process be killed
+        os.chdir(root)
+        interpreter.use_child_environment()
+        entry.prepare()
+        _ImportServer(control, (), root).serve()
+    except Exception as error:
+        fork_server.log(error)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        scratch.remove_root(root)
+        os._exit(0)
+
+
+class _ImportServer:
+    def __init__(self, control: socket.socket, modules: tuple[str, ...], root: str) -> None:
+        self._control, self._modules, self._root = control, modules, root
+        # The import servers below this one, by the module that each adds.
+        self._branches: dict[str, socket.socket] = {}
+
+    def serve(self) -> None:
+        """Until the grader is gone and every server forked from this one has ended."""
+        gc.freeze()  # a collection in a child would copy every page
+        try:
+            for order, descriptors in receive_orders(self._control):
+                self._obey(order, descriptors)
+                _collect_ended_forks()
+        finally:
+            self._close_sockets()
+            _wait_for_forks()
+
+    def _obey(self, order: Any, descriptors: list[int]) -> None:
+        modules, cores = order
+        if modules != self._modules:
+            self._pass_on(modules[len(self._modules)], order, descriptors)
+        elif descriptors:
+            self._fork(fork_server.serve, descriptors[0], modules, self._root, cores)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    def _close_sockets(self) -> None:
+        for each in (self._control, *self._branches.values()):
+            each.close()
+
+    def _pass_on(self, module: str, order: object, descriptors: list[int]) -> None:
+        if branch := self._branches.get(module):
+            with suppress(OSError):  # it was killed, and is replaced below
+                return send_order(branch, order, descriptors)
+            branch.close()
+        self._branches[module], theirs = socket_pair()
+        with theirs:
+            send_order(self._branches[module], order, descriptors)
+            self._fork(self._become_branch, theirs, module, descriptors)
+        return None
+
+    def _become_branch(self, control: socket.socket, module: str, inherited: list[int]) -> None:
+        for descriptor in inherited:
+            os.close(descriptor)
+        preloading.preload(module)
+        _ImportServer(control, (*self._modules, module), self._root).serve()
+
+    def _fork(self, serve: Callable[..., None], *arguments: object) -> None:
+        if os.fork():
+            return
+        try:
+            self._close_sockets()
+            serve(*arguments)
+        except Exception as error:
+            fork_server.log(error)
+        finally:
+            os._exit(0)
+
+
+def _detach() -> socket.socket:
+    """Leave the grader's terminal and files, and outlive its Ctrl-C long enough to clean up."""
+    os.setsid()
+    control = socket.socket(fileno=os.dup2(0, 3))
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    os.dup2(null, 1)
+    # A Python built without close_range, as conda's are, tries each number in turn.
+    highest = os.sysconf("SC_OPEN_MAX")
+    with suppress(OSError):
+        highest = max(map(int, os.listdir("/proc/self/fd")))
+    os.closerange(4, highest + 1)
+    return control
+
+
+def _stop(*_: object) -> None:
+    """On SIGTERM. The first server passes it on to the process group that it leads."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGTERM)
+    sys.exit()
+
+
+def _collect_ended_forks() -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def _wait_for_forks() -> None:
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
