@@ -12,7 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from grader import __version__
-from grader.cli import shortcuts
+from grader.cli import lazy_imports
 from grader.errors import GradeError, InputError
 
 # Each is the function of that name in the module of that name.
@@ -146,31 +146,37 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
     for_class = {
         name: options.pop(name) for name in ("out", "jobs", "explain", "scheduler", "unconfined")
     }
-    from grader.sandbox import forking
+    from grader.sandbox.servers import shared_servers
 
     if single or not is_class:
         if for_class["out"] or for_class["scheduler"]:
             raise InputError(
                 "--out and --scheduler are for a class. For one file, use --html or --json."
             )
-        if forking.available():
-            forking.fork_server_early()
-        shortcuts.install()  # after the fork: students get their libraries as they are
-        from grader.cli.single import grade_one
+        # The servers start on another core, while this process imports the rest.
+        with shared_servers(_likely_imports(paths[0])):
+            lazy_imports.install()
+            from grader.cli.single import grade_one
 
-        return grade_one(paths[0], **for_one, **options)
+            return grade_one(paths[0], **for_one, **options)
     if any(for_one.values()):
         raise InputError(
             "--watch and --html are for one student. If this is one's work, add --single."
         )
-    shortcuts.install()
+    lazy_imports.install()
     for_class["out"] = for_class["out"] or Path("grades")
-    # The servers start on another core, while this process imports the rest.
-    forks_here = forking.available() and not for_class["scheduler"]
-    with forking.shared_servers() if forks_here else nullcontext():
+    with nullcontext() if for_class["scheduler"] else shared_servers():
         from grader.cli.classroom import grade_class
 
         gc.freeze()
         gc.set_threshold(50_000)  # or much of a worker's time goes on scanning its imports
         gc.enable()
         return grade_class(list(paths), **for_class, **options)
+
+
+def _likely_imports(path: Path) -> list[str]:
+    """A guess, made before the file is parsed. A wrong one costs a little time, and no more."""
+    if not path.is_file():
+        return []
+    with path.open("rb") as file:
+        return ["numpy"] if b"numpy" in file.read(1 << 20) else []
