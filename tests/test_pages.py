@@ -58,10 +58,10 @@ def column(tab, number):
 
 
 def test_the_page_holds_the_report_the_picture_and_the_code(visit):
-    marked = result(BIAS, BLANK, picture=PICTURE, comment="See me.", automatic_score=60)
+    marked = result(BIAS, BLANK, picture=PICTURE, comment="See me.")
     tab = visit(student_page(replace(marked, flags=["Odd."]), {"work.py": SOURCE, "x.py": b"zz"}))
     text = tab.inner_text("main")
-    for words in ["75 / 100", "Next: mend J_reg", BIAS.call, BLANK.message, "See me.", "was 60"]:
+    for words in ["75 / 100", "Next: mend J_reg", BIAS.call, BLANK.message, "See me."]:
         assert words in text
     assert "café" in text and "Odd." not in tab.content() and "zz" not in text
     assert tab.inner_text("mark").strip() == "return cost + penalty"
@@ -76,7 +76,7 @@ def test_a_notebook_shows_its_code_cells():
     ]
     marked = result(replace(BIAS, file="w.ipynb", cell=3, line=2), files=["w.ipynb"])
     page = student_page(marked, {"w.ipynb": json.dumps({"cells": cells}).encode()})
-    assert re.findall(r"<mark>(.*)", page) == ["d"]
+    assert re.findall(r"<mark .*</a>(.*)", page) == ["d"]
     assert "Prose" not in page and "Printed" not in page
 
 

@@ -1,6 +1,6 @@
 """What every report says about a result, and in which order."""
 
-from grader.report.text import cut
+from grader.report.text import counted, cut, some_of
 from grader.result import Result, Status, Verdict, tidy
 
 # Most urgent first. Within a status the assignment's order holds, as later work builds on earlier.
@@ -12,19 +12,21 @@ _NEXT_STEP: dict[Status, str] = {
 }
 INCOMPLETE = "The grader itself failed on part of this work, so the total is not a mark."
 # These rows have nothing to show but a reason, which goes beside them.
-NOT_RUN = ("blank", "blocked")
+NOT_RUN = ("blank", "blocked", "pending")
 ALL_PASSED = "Everything passes."
+_MOST_NAMES = 6
 
 
 class Finding:
     """The rows that did not pass for one reason, which is said once."""
 
-    def __init__(self, first: Verdict) -> None:
-        self.status, self.message, self.verdicts = first.status, first.message, [first]
+    def __init__(self, verdicts: list[Verdict]) -> None:
+        self.verdicts = verdicts
+        self.status, self.message = verdicts[0].status, verdicts[0].message
 
     @property
     def names(self) -> str:
-        return ", ".join(verdict.name for verdict in self.verdicts)
+        return some_of([verdict.name for verdict in self.verdicts], _MOST_NAMES)
 
     @property
     def next_step(self) -> str:
@@ -43,18 +45,109 @@ class Finding:
         return list(distinct.values())
 
 
+def reason(verdict: Verdict) -> tuple[Status, bool, str]:
+    """Equal for rows that have the same thing to say, such as "`f` is not written yet"."""
+    message = verdict.message
+    if verdict.status == "blank":
+        message = message.replace(f"`{verdict.name}`", "")
+    return verdict.status, verdict.is_scored_by_hand, message
+
+
+def needs_mending(verdict: Verdict) -> bool:
+    """A person's mark has the last word: on an answer that they mark, or where it is full."""
+    if verdict.is_scored_by_hand:
+        was_checked = verdict.status == "failed" and verdict.answer is None
+        return was_checked and verdict.score < verdict.max_score
+    return verdict.status in _NEXT_STEP
+
+
 def findings(result: Result) -> list[Finding]:
-    """All that did not pass. The first is the one thing to do next."""
-    found: dict[tuple[Status, str], Finding] = {}
-    for status in _NEXT_STEP:
-        for verdict in result.exercises:
-            if verdict.status != status:
-                continue
-            if (reason := (status, verdict.message)) in found:
-                found[reason].verdicts.append(verdict)
-            else:
-                found[reason] = Finding(verdict)
-    return list(found.values())
+    """All that did not pass. The most urgent comes first."""
+    if result.problem or (has_total_by_hand(result) and has_full_marks(result)):
+        return []
+    rows: dict[object, list[Verdict]] = {}
+    for verdict in filter(needs_mending, result.exercises):
+        rows.setdefault(reason(verdict), []).append(verdict)
+    order = list(_NEXT_STEP)
+    return sorted(map(Finding, rows.values()), key=lambda finding: order.index(finding.status))
+
+
+def next_step(result: Result, found: list[Finding]) -> Finding | None:
+    """The finding that leads the report. What a person has marked is settled, so it never does."""
+    if has_total_by_hand(result) or (result.automatic_score is not None and has_full_marks(result)):
+        return None
+    return next((each for each in found if not each.verdicts[0].is_scored_by_hand), None)
+
+
+def all_clear(result: Result) -> str:
+    """What to say where there is no next step. Empty where a mark by hand says it instead."""
+    if has_total_by_hand(result) or result.problem:
+        return ""
+    scored = [row for row in result.exercises if row.status != "pending"]
+    if not scored or any(row.status != "passed" or row.score < row.max_score for row in scored):
+        return ""
+    return "Every automatic check passes." if result.pending else ALL_PASSED
+
+
+def has_total_by_hand(result: Result) -> bool:
+    if result.by_hand and result.by_hand.score is not None:
+        return True
+    # The results of release 0.1 tell only that something was marked by hand.
+    rows_tell = any(row.is_scored_by_hand for row in result.exercises)
+    return result.automatic_score is not None and not rows_tell
+
+
+def has_full_marks(result: Result) -> bool:
+    return result.score >= result.max_score
+
+
+def is_mark(result: Result) -> bool:
+    return result.is_complete
+
+
+def about_the_total(result: Result) -> list[str]:
+    """Why the total is not simply what the rows earned, or is not yet a mark."""
+    said = []
+    if has_total_by_hand(result):
+        said.append(_marked_by_hand(result))
+    elif result.has_error and not result.is_complete:
+        said.append(INCOMPLETE)
+    if result.pending and not result.is_complete:
+        waiting = counted(result.pending_points, "point")
+        said.append(f"The total leaves out {waiting} that a person has yet to mark.")
+    if extra := extra_credit(result):
+        said.append(f"The total includes {counted(extra, 'point')} of extra credit.")
+    return said
+
+
+def _marked_by_hand(result: Result) -> str:
+    if result.problem or result.automatic_score is None:
+        return "Marked by hand."
+    return f"Marked by hand. The automatic score was {tidy(result.automatic_score)}."
+
+
+def extra_credit(result: Result) -> float:
+    if has_total_by_hand(result):
+        return tidy(max(result.score - result.max_score, 0))
+    return tidy(sum(max(row.score - row.max_score, 0) for row in result.exercises))
+
+
+def overall_comment(result: Result) -> str:
+    """The instructor's words on the whole work. Those on a row are shown with that row."""
+    if result.by_hand:
+        return result.by_hand.comment
+    return "" if any(row.by_hand for row in result.exercises) else result.comment or ""
+
+
+def hand_mark_lines(verdict: Verdict) -> list[str]:
+    """What a person said about a row: the comment, the rubric items, and the score replaced."""
+    if not (mark := verdict.by_hand):
+        return []
+    lines = [mark.comment] if mark.comment else []
+    lines += [f"{tidy(points):+} {text}" for text, points in mark.rubric]
+    if mark.score is not None and mark.automatic_score not in (None, mark.score):
+        lines.append(f"The automatic score was {tidy(mark.automatic_score or 0)}.")
+    return lines
 
 
 def advice(result: Result) -> list[tuple[str, str]]:
@@ -63,36 +156,58 @@ def advice(result: Result) -> list[tuple[str, str]]:
     for verdict in result.exercises:
         if verdict.advice:
             names.setdefault(verdict.advice, []).append(verdict.name)
-    return [(", ".join(rows), text) for text, rows in names.items()]
+    return [(some_of(rows, _MOST_NAMES), text) for text, rows in names.items()]
 
 
 def place(verdict: Verdict, with_file: bool = True) -> str:
     """Such as "work.ipynb, cell 3, line 2"; empty where no line is known."""
     if verdict.line is None:
         return ""
-    cell = verdict.cell is not None and f"cell {verdict.cell}"
-    parts = [with_file and verdict.file, cell, f"line {verdict.line}"]
-    return ", ".join(part for part in parts if isinstance(part, str) and part)
-
-
-def points(verdict: Verdict) -> str:
-    """A row's score. Our own fault is never shown as a zero."""
-    return "?" if verdict.status == "error" and not verdict.score else str(tidy(verdict.score))
-
-
-def is_mark(result: Result) -> bool:
-    """Whether the total says what the work is worth. An instructor may mark what we could not."""
-    return result.automatic_score is not None or not (result.has_error or result.problem)
+    parts = [verdict.file] if with_file and verdict.file else []
+    if verdict.cell is not None:
+        parts.append(f"cell {verdict.cell}")
+    return ", ".join([*parts, f"line {verdict.line}"])
 
 
 def concerns(result: Result) -> list[str]:
-    """Why the instructor should look at this student."""
-    errors = [verdict for verdict in result.exercises if verdict.status == "error"]
-    return [
-        *([f"Not graded: {result.problem}"] if result.problem else []),
-        *(f"The grader failed on {verdict.name}: {verdict.message}" for verdict in errors),
-        *result.flags,
-    ]
+    """Why the instructor should look at this student. Empty once they have dealt with it."""
+    if _is_handled(result):
+        return []
+    said = [f"Not graded: {result.problem}"] if result.problem else []
+    failures: dict[str, list[str]] = {}
+    for verdict in result.exercises:
+        if verdict.status == "error":
+            failures.setdefault(verdict.message, []).append(verdict.name)
+    for message, names in failures.items():
+        said.append(f"The grader failed on {some_of(names, _MOST_NAMES)}: {message}")
+    if not result.problem and _is_mostly_missing(result):
+        said.append(
+            "Nothing passes and most exercises are missing or blank. "
+            "Is it work for another assignment, or the wrong file?"
+        )
+    return said + result.flags
+
+
+def _is_handled(result: Result) -> bool:
+    """A person has settled the whole work, or scored each row that did not pass."""
+    marks = [result.by_hand, *(row.by_hand for row in result.exercises)]
+    if any(mark and mark.outdated for mark in marks):
+        return False
+    if has_total_by_hand(result):
+        return True
+    if result.has_error or (result.problem and not result.is_complete):
+        return False
+    if result.by_hand:
+        return True
+    checked = [row for row in result.exercises if row.answer is None and row.status != "passed"]
+    return bool(checked) and all(row.is_scored_by_hand for row in checked)
+
+
+def _is_mostly_missing(result: Result) -> bool:
+    if any(row.status == "passed" or row.answer for row in result.exercises):
+        return False
+    statuses = [row.status for row in result.exercises if row.status in ("blank", "failed")]
+    return 2 * statuses.count("blank") > len(statuses)
 
 
 def small_print(result: Result) -> list[str]:
@@ -111,13 +226,32 @@ def caveats(result: Result) -> list[str]:
 
 def details(verdict: Verdict) -> str:
     """One row in full, for formats that give each row a text of its own."""
+    parts = ["Marked by hand."] if verdict.is_scored_by_hand else []
+    parts += hand_mark_lines(verdict)
+    if verdict.score > verdict.max_score:
+        parts.append("This includes extra credit.")
+    if verdict.status == "pending":
+        parts.append("A person has yet to mark this.")
+    if needs_mending(verdict) or not verdict.is_scored_by_hand:
+        parts += _automatic_details(verdict)
+    return "\n".join(cut(part, 4000) for part in parts)
+
+
+def _automatic_details(verdict: Verdict) -> list[str]:
     parts = [
         verdict.summary,
         verdict.message,
         ": ".join(filter(None, [place(verdict), (verdict.code or "").strip()])),
         verdict.call,
-        verdict.expected and f"expected: {verdict.expected}",
-        verdict.got and f"got: {verdict.got}",
-        verdict.advice and f"advice: {verdict.advice}",
+        _labelled("expected", verdict.expected),
+        _labelled("got", verdict.got),
+        _labelled("advice", verdict.advice),
     ]
-    return "\n".join(cut(part, 4000) for part in parts if part)
+    return [part for part in parts if part]
+
+
+def _labelled(label: str, text: str | None) -> str | None:
+    if not text:
+        return None
+    # A table or a conversation starts on a line of its own, to keep its columns.
+    return f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"

@@ -2,14 +2,19 @@
 
 import base64
 import hashlib
+import pickle
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from grader.report import findings
-from grader.report.text import clean, cut
+from grader import __version__
+from grader.assignment.cache import cache_folder
+from grader.report import findings, markup
+from grader.report.text import clean, counted, cut, first_difference
 from grader.result import tidy
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -23,6 +28,7 @@ def render(template: str, **values: object) -> str:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_compiled_templates(),
         autoescape=True,
         # Cleaned here, where no template can forget to. Markup is our own.
         finalize=lambda value: clean(value) if type(value) is str else value,
@@ -32,8 +38,32 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(say=findings, asset=asset, allow=_allow)
-    environment.filters.update(tidy=tidy, cut=cut)
+    environment.globals.update(first_difference=first_difference)
+    environment.filters.update(tidy=tidy, cut=cut, counted=counted, prose=markup.prose)
+    environment.filters.update(highlight=markup.highlight, with_line_marked=markup.with_line_marked)
     return environment
+
+
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """Compiling the templates takes as long as rendering a hundred pages, so it is done once."""
+    folder = cache_folder() / f"templates-{__version__}-{jinja2.__version__}"
+    with suppress(OSError):
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        return _BestEffortCache(str(folder))
+    return None
+
+
+class _BestEffortCache(jinja2.FileSystemBytecodeCache):
+    """A cache on a full or read-only disk, or a damaged one, costs only time."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 @cache

@@ -4,12 +4,20 @@ from collections import Counter
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from grader.report.findings import details, points
+from grader.report.findings import (
+    about_the_total,
+    details,
+    has_full_marks,
+    has_total_by_hand,
+    overall_comment,
+)
+from grader.report.rows import label, passes, points
 from grader.report.text import cut
-from grader.result import Result, Verdict, tidy
+from grader.result import HandMark, Result, Verdict, tidy
 
-# Unwritten work fails, as a skip would look green. A blocked row's cause fails in its own row.
-_OUTCOME = {"failed": "failure", "blank": "failure", "blocked": "skipped", "error": "error"}
+# Any other row that does not pass is a failure: unwritten work too, as a skip would look green.
+# A blocked row's cause fails in its own row.
+_OUTCOME = {"blocked": "skipped", "pending": "skipped", "error": "error"}
 _COUNTS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}
 
 
@@ -37,16 +45,30 @@ def _suite(result: Result) -> Element:
     # GitLab drops cases whose classname and name repeat, so the student is in the classname.
     name = cut(f"{result.assignment}.{result.student}", 1000)
     suite = Element("testsuite", name=name)
-    verdicts = result.exercises
-    if result.problem:
-        verdicts = [Verdict("submission", "error", 0, result.max_score, message=result.problem)]
-    for verdict in verdicts:
+    for verdict in _verdicts(result):
         case = SubElement(suite, "testcase", classname=name, name=cut(verdict.name, 1000))
         output = f"{points(verdict)} of {tidy(verdict.max_score)} points"
-        if tag := _OUTCOME.get(verdict.status):
-            outcome = SubElement(case, tag, message=cut(verdict.message, 1000), type=verdict.status)
-            outcome.text = details(verdict)
+        if tag := _outcome(verdict):
+            message = cut(verdict.message or label(verdict), 1000)
+            SubElement(case, tag, message=message, type=label(verdict)).text = details(verdict)
         else:
             output = f"{output}\n{details(verdict)}".strip()
         SubElement(case, "system-out").text = output
+    if remarks := about_the_total(result):
+        total = f"{tidy(result.score)} of {tidy(result.max_score)} points"
+        SubElement(suite, "system-out").text = cut("\n".join([total, *remarks]), 4000)
     return suite
+
+
+def _verdicts(result: Result) -> list[Verdict]:
+    """The rows, or one for the whole work where the rows do not make up its mark."""
+    if has_total_by_hand(result) and (result.problem or has_full_marks(result)):
+        mark = HandMark(score=result.score, comment=overall_comment(result))
+        return [Verdict("submission", "failed", result.score, result.max_score, by_hand=mark)]
+    if result.problem and not result.is_complete:
+        return [Verdict("submission", "error", 0, result.max_score, message=result.problem)]
+    return result.exercises
+
+
+def _outcome(verdict: Verdict) -> str | None:
+    return None if passes(verdict) else _OUTCOME.get(verdict.status, "failure")

@@ -76,6 +76,14 @@ def code_listing(source: str, marked: Container[int] = (), anchor: str = "") -> 
     return Markup(f'<pre class="listing"><code>{"".join(lines)}</code></pre>')
 
 
+def with_line_marked(text: str, index: int | None) -> Markup:
+    """Plain text for a <pre>, with the line at `index` pointed out if it has one."""
+    lines = escaped(text).split("\n")
+    if index is not None and index < len(lines):
+        lines[index] = f"<mark>{lines[index]}</mark>"
+    return Markup("\n".join(lines))
+
+
 def _coloured(token: str) -> str:
     opening = f'<span class="{_STYLE_BY_FIRST_CHARACTER[token[0]]}">'
     return opening + token.replace("\n", f"</span>\n{opening}") + "</span>"

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from grader.report import findings as say
+from grader.report.rows import passes
 from grader.report.terminal import as_text
 from grader.report.text import cut
 from grader.result import Result, Verdict, tidy
@@ -22,12 +23,13 @@ def for_gradescope(result: Result) -> dict[str, Any]:
 
     Its only way to give no mark is a failed autograder, and it requires a score at some level, so
     a fault of ours leaves them all out. Unreadable work gets 0, or its reason would go unseen.
+    A row that waits for a person has no score: it is marked with Gradescope's own rubric.
     """
     scored = not result.has_error
     tests = [
         {
             "name": cut(verdict.name, 200),
-            "status": "passed" if verdict.status == "passed" else "failed",
+            **_gradescope_status(verdict),
             "output": output,
             **(_points(verdict, "score", "max_score") if scored else {}),
         }
@@ -46,13 +48,24 @@ def for_gradescope(result: Result) -> dict[str, Any]:
     }
 
 
+def _gradescope_status(verdict: Verdict) -> dict[str, str]:
+    if verdict.status == "pending":
+        return {}
+    return {"status": "passed" if passes(verdict) else "failed"}
+
+
 def for_prairielearn(result: Result) -> dict[str, Any]:
-    """PrairieLearn's results.json. Work that is not gradable gets no score and costs no attempt."""
-    if not say.is_mark(result):
+    """PrairieLearn's results.json. Work that is not gradable gets no score and costs no attempt.
+
+    The score is a share of the question's automatic points. PrairieLearn keeps manual points
+    apart, so rows that wait for a person are left out of it.
+    """
+    if (result.has_error or result.problem) and not result.is_complete:
         return {"gradable": False, "format_errors": [_overview(result)]}
+    out_of = result.max_score - result.pending_points
     return {
         "gradable": True,
-        "score": min(max(result.score / result.max_score, 0), 1) if result.max_score else 0,
+        "score": min(max(result.score / out_of, 0), 1) if out_of > 0 else 0,
         "output": _overview(result),
         "tests": [
             {
@@ -73,51 +86,72 @@ def annotations(result: Result) -> str:
     for finding in say.findings(result):
         level = "error" if finding.status in ("failed", "error") else "warning"
         for verdict in finding.examples or finding.verdicts[:1]:
-            names = verdict.name if len(finding.examples) > 1 else finding.names
-            status = "the grader failed" if finding.status == "error" else finding.status
-            properties = {"title": f"{names}: {status}"}
-            if file := verdict.file or next(iter(result.files), None):
-                properties["file"] = file
-                # A line within a cell is not a line of the notebook's file.
-                if verdict.line and verdict.cell is None:
-                    properties["line"] = str(verdict.line)
+            properties = _annotation_properties(result, finding, verdict)
             message = cut(say.details(verdict), _ANNOTATION_LENGTH)
             commands[level].append(_command(level, message, properties))
     return "".join("".join(level[:_ANNOTATIONS_OF_A_LEVEL]) for level in commands.values())
+
+
+def _annotation_properties(
+    result: Result, finding: say.Finding, verdict: Verdict
+) -> dict[str, str]:
+    names = verdict.name if len(finding.examples) > 1 else finding.names
+    status = "the grader failed" if finding.status == "error" else finding.status
+    properties = {"title": f"{names}: {status}"}
+    if file := verdict.file or next(iter(result.files), None):
+        properties["file"] = file
+        # A line within a cell is not a line of the notebook's file.
+        if verdict.line and verdict.cell is None:
+            properties["line"] = str(verdict.line)
+    return properties
 
 
 def step_summary(result: Result) -> str:
     """Markdown for GITHUB_STEP_SUMMARY. All that a student can word is in one code block."""
     report = cut(as_text(result), _SUMMARY_BUDGET).rstrip()
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", report))])
-    mark = f"{tidy(result.score)} / {tidy(result.max_score)}"
-    return (
-        f"### Score: {mark if say.is_mark(result) else 'none yet'}\n\n{fence}\n{report}\n{fence}\n"
-    )
+    return f"### Score: {_total(result)}\n\n{fence}\n{report}\n{fence}\n"
+
+
+def _total(result: Result) -> str:
+    total = f"{tidy(result.score)} / {tidy(result.max_score)}"
+    if result.is_complete:
+        return total
+    return "none yet" if result.has_error or result.problem else f"{total} so far"
 
 
 def _overview(result: Result) -> str:
+    lines = [
+        *say.about_the_total(result),
+        *_lead(result),
+        say.overall_comment(result),
+        *say.caveats(result),
+        *say.small_print(result),
+    ]
+    return cut("\n".join(cut(line, 1000) for line in lines if line), _OVERVIEW_BUDGET)
+
+
+def _lead(result: Result) -> list[str]:
     if result.problem:
-        lead = [f"Not graded: {result.problem}"]
-    elif result.has_error:
-        errors = [f"{v.name}: {v.message}" for v in result.exercises if v.status == "error"]
-        lead = [say.INCOMPLETE, *errors]
-    elif found := say.findings(result):
-        lead = [found[0].next_step, found[0].message]
-    else:
-        lead = [say.ALL_PASSED]
-    lines = [*lead, *say.caveats(result), *say.small_print(result)]
-    return cut("\n".join(cut(line, 1000) for line in lines), _OVERVIEW_BUDGET)
+        return [f"Not graded: {result.problem}"]
+    found = say.findings(result)
+    if result.has_error:
+        return [f"{each.names}: {each.message}" for each in found if each.status == "error"]
+    if lead := say.next_step(result, found):
+        return [lead.next_step, lead.message]
+    return [say.all_clear(result)]
 
 
 def _rows(result: Result) -> list[tuple[Verdict, str]]:
-    return [
-        (verdict, cut(say.details(verdict), _ROWS_BUDGET // len(result.exercises)))
-        for verdict in result.exercises
-    ]
+    """Each row with its text. Only the rows that have one share the budget."""
+    rows = [(verdict, say.details(verdict)) for verdict in result.exercises]
+    share = _ROWS_BUDGET // max(sum(bool(text) for _, text in rows), 1)
+    return [(verdict, cut(text, share)) for verdict, text in rows]
 
 
 def _points(verdict: Verdict, score: str, out_of: str) -> dict[str, float]:
+    if verdict.status == "pending":
+        return {}
     return {score: tidy(verdict.score), out_of: tidy(verdict.max_score)}
 
 

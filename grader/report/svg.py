@@ -17,17 +17,21 @@ _DOT_STYLES = 4
 
 
 class _Axis:
-    def __init__(self, frame: list[float], others: list[float], start: int, end: int) -> None:
-        """Spans `frame`, and `others` only as far as leaves the frame readable."""
-        frame = frame or others or [0, 1]
-        low, high = min(frame), max(frame)
+    def __init__(self, fixed: list[float], yours: list[float], start: int, end: int) -> None:
+        """Spans the reference's `fixed` values, and `yours` as far as leaves those readable."""
+        fixed = fixed or yours or [0, 1]
+        low, high = min(fixed), max(fixed)
         reach = 2 * (high - low) or _HUGE
-        low = max(min(low, min(others, default=low)), low - reach)
-        high = min(max(high, max(others, default=high)), high + reach)
+        # A curve that is wholly out of reach would only squash the reference for nothing.
+        if any(low - reach <= value <= high + reach for value in yours):
+            low, high = max(min(low, *yours), low - reach), min(max(high, *yours), high + reach)
         flat = high - low <= max(1e-9 * abs(high), 1 / _HUGE)
         margin = max(abs(high) / 10, 1) if flat else (high - low) / 25
         self.low, self.high = low - margin, high + margin
         self.start, self.scale = start, (end - start) / (self.high - self.low)
+
+    def shows(self, value: float) -> bool:
+        return self.low <= value <= self.high
 
     def positions(self, values: list[float]) -> list[int]:
         low, start, scale = self.low, self.start, self.scale
@@ -47,10 +51,10 @@ def draw(picture: Picture) -> Markup:
     """A figure with its title and legend."""
     yours, reference = _drawable(picture.curves), _drawable(picture.reference_curves)
     dots = [[dot for dot in group if _is_finite(dot)] for group in picture.dots.values()]
-    frame = [point for curve in [*reference, *dots] for point in curve]
-    others = [point for curve in yours for point in curve]
-    x = _Axis([p[0] for p in frame], [p[0] for p in others], _LEFT, _RIGHT)
-    y = _Axis([p[1] for p in frame], [p[1] for p in others], _BOTTOM, _TOP)
+    fixed_points = [point for curve in [*reference, *dots] for point in curve]
+    your_points = [point for curve in yours for point in curve]
+    x = _Axis([p[0] for p in fixed_points], [p[0] for p in your_points], _LEFT, _RIGHT)
+    y = _Axis([p[1] for p in fixed_points], [p[1] for p in your_points], _BOTTOM, _TOP)
 
     def pairs(curve: Curve) -> list[str]:
         across, up = x.positions([p[0] for p in curve]), y.positions([p[1] for p in curve])
@@ -66,16 +70,38 @@ def draw(picture: Picture) -> Markup:
             layers.append((style, label, "".join(f"M{' '.join(pairs(c))}h.1" for c in curves)))
     paths = "".join(f'<path class="{style}" d="{path}"/>' for style, _, path in layers)
     legend = "".join(_key(style, label) for style, label, _ in layers)
-    if reference and not yours:
-        legend += "<span>Yours: nothing to draw</span>"
+    remark = _what_is_not_shown(picture, your_points, x, y)
+    caption = f'<p class="caveat">{remark}</p>' if remark else ""
     title, area = _label(picture.title), (_LEFT, _TOP, _RIGHT - _LEFT, _BOTTOM - _TOP)
     # The inner <svg> clips what leaves the axes.
     clip = '<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">'.format(*area)
     return Markup(
         f"<figure><figcaption>{title}</figcaption>"
         f'<svg class="plot" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{title}">'
-        f'{_axes(picture, x, y)}{clip}{paths}</svg></svg><p class="legend">{legend}</p></figure>'
+        f'{_axes(picture, x, y)}{clip}{paths}</svg></svg><p class="legend">{legend}</p>'
+        f"{caption}</figure>"
     )
+
+
+def _what_is_not_shown(picture: Picture, points: Curve, x: _Axis, y: _Axis) -> str:
+    """Why some or all of the student's curve cannot be seen. `points` are its drawable ones."""
+    if not any(picture.curves):
+        absent = "Your code gave no curve to draw, so only the reference's is shown."
+        return absent if picture.reference_curves else ""
+    if not points:
+        return "Your curve cannot be drawn: its values are nan, infinite or vast."
+    remarks = []
+    outside = [point for point in points if not (x.shows(point[0]) and y.shows(point[1]))]
+    if outside:
+        subject = "Your curve" if len(outside) == len(points) else "Part of your curve"
+        low, high = min(point[1] for point in points), max(point[1] for point in points)
+        remarks.append(
+            f"{subject} is off the chart: its {_label(picture.y_label) or 'height'} lies "
+            f"between {low:.4g} and {high:.4g}."
+        )
+    if not all(_is_finite(point) for curve in picture.curves for point in curve):
+        remarks.append("Your curve is broken where its values are nan, infinite or vast.")
+    return " ".join(remarks)
 
 
 def _drawable(curves: list[Curve]) -> list[Curve]:

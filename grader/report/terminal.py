@@ -2,23 +2,28 @@
 
 import os
 import sys
-import textwrap
 from collections.abc import Iterator
 
 import click
 
 from grader.report import findings as say
 from grader.report.findings import Finding
-from grader.report.text import clean, cut
-from grader.result import Result, Status, Verdict, tidy
+from grader.report.rows import Row, table
+from grader.report.terminal_text import WIDTH, evidence, one_line, paragraph
+from grader.report.text import counted
+from grader.result import Result, tidy
 
-WIDTH = 80
-_COLOUR: dict[Status, str] = {
+# An imported test file can fail in a hundred ways; the first few are enough to work on.
+_MOST_FINDINGS = 8
+_LONGEST_NAME = 52
+_COLOUR = {
     "passed": "green",
     "failed": "red",
     "blank": "yellow",
     "blocked": "yellow",
     "error": "magenta",
+    "pending": "cyan",
+    "marked": "cyan",
 }
 
 
@@ -42,6 +47,7 @@ def as_text(result: Result) -> str:
 def echo(text: str) -> None:
     """Print cleaned text in any encoding, and so that no CI log takes it for a command."""
     if os.environ.get("GITHUB_ACTIONS"):
+        # GitHub obeys a line such as "::error::" unless commands are stopped around it.
         token = os.urandom(16).hex()
         text = f"::stop-commands::{token}\n{text}\n::{token}::"
     encoding = sys.stdout.encoding or "utf-8"
@@ -57,148 +63,122 @@ class _Report:
     def __init__(self) -> None:
         self._opened = False
         self._lead: Finding | None = None
-        self._shown: set[str] = set()
+        self._names_shown: set[str] = set()
+        self._remarks_shown: set[str] = set()
         self._name_width = 0
 
     def opening(self, result: Result) -> Iterator[str]:
         self._opened = True
-        self._name_width = max([10, *(len(_line(verdict.name)) for verdict in result.exercises)])
-        work = _line(", ".join(result.files) or result.student, 200)
-        yield f"{click.style(_line(result.assignment), bold=True)}  {work}"
+        work = one_line(", ".join(result.files) or result.student, 200)
+        yield f"{click.style(one_line(result.assignment), bold=True)}  {work}"
         if not result.problem:
             yield from [*self._next_step(result), "", *self._rows(result)]
 
     def rest(self, result: Result) -> Iterator[str]:
         if not self._opened:
             yield from self.opening(result)
-        if result.problem:
-            yield _paragraph("Not graded:", result.problem, "red")
-        else:
+        if not result.problem:
             yield from self._rows(result)
             yield self._total(result)
             if next_step := list(self._next_step(result)):
                 yield from ["", *next_step]
-            for finding in say.findings(result):
-                if not self._leads(finding.verdicts[0]) and not self._fits_row(finding.verdicts[0]):
-                    yield from ["", _headline(finding), *_evidence(finding, result)]
-        if closing := list(_closing(result)):
+            yield from self._other_findings(result)
+        elif result.is_complete:
+            yield self._total(result)
+            yield paragraph("The grader could not read this work:", result.problem)
+        else:
+            yield paragraph("Not graded:", result.problem, "red")
+        if closing := [*_from_the_instructor(result), *_closing(result)]:
             yield from ["", *closing]
 
     def _next_step(self, result: Result) -> Iterator[str]:
         """Said once, as soon as there is one."""
-        if self._lead or not (found := say.findings(result)):
+        if self._lead or not (lead := say.next_step(result, say.findings(result))):
             return
-        self._lead = found[0]
-        yield _paragraph(self._lead.next_step, "", _COLOUR[self._lead.status])
-        if self._lead.message:
-            yield _paragraph("", self._lead.message, indent="  ")
-        yield from _evidence(self._lead, result)
+        self._lead = lead
+        yield paragraph(lead.next_step, "", _COLOUR[lead.status])
+        if lead.message:
+            yield paragraph("", lead.message, indent="  ")
+        yield from evidence(lead, with_file=len(result.files) > 1)
 
-    def _leads(self, verdict: Verdict) -> bool:
-        lead = self._lead
-        return lead is not None and (lead.status, lead.message) == (verdict.status, verdict.message)
+    def _other_findings(self, result: Result) -> Iterator[str]:
+        found = [finding for finding in say.findings(result) if not self._was_said(finding)]
+        for finding in found[:_MOST_FINDINGS]:
+            yield from ["", _headline(finding)]
+            yield from evidence(finding, with_file=len(result.files) > 1)
+        if rest := sum(len(finding.verdicts) for finding in found[_MOST_FINDINGS:]):
+            more = f"{counted(rest, 'more check')} did not pass. --html FILE shows them all."
+            yield from ["", click.style(more, dim=True)]
 
-    def _fits_row(self, verdict: Verdict) -> bool:
-        """Why a row has not run is said beside it, where there is room."""
-        room = WIDTH - len(self._columns("", "", "", 0)) - 2
-        return verdict.status in say.NOT_RUN and len(verdict.message) <= room
+    def _was_said(self, finding: Finding) -> bool:
+        if self._lead and say.reason(self._lead.verdicts[0]) == say.reason(finding.verdicts[0]):
+            return True
+        is_beside_a_row = not finding.message or finding.message in self._remarks_shown
+        return finding.status in say.NOT_RUN and is_beside_a_row
 
     def _rows(self, result: Result) -> Iterator[str]:
-        for verdict in result.exercises:
-            if verdict.name in self._shown:
-                continue
-            self._shown.add(verdict.name)
-            status = click.style(f"{verdict.status:7}", fg=_COLOUR[verdict.status])
-            row = self._columns(verdict.name, status, say.points(verdict), verdict.max_score)
-            beside = self._fits_row(verdict) and not self._leads(verdict)
-            remark = verdict.summary or (verdict.message if beside else "")
-            yield f"{row}  {_line(remark)}".rstrip()
+        verdicts = [each for each in result.exercises if each.name not in self._names_shown]
+        self._names_shown.update(verdict.name for verdict in verdicts)
+        rows, folds = table(verdicts, self._lead)
+        rows += [fold.summary for fold in folds]
+        self._name_width = self._name_width or max([10, *(len(_name(row.name)) for row in rows)])
+        return map(self._row, rows)
+
+    def _row(self, row: Row) -> str:
+        label = click.style(f"{row.label:7}", fg=_COLOUR[row.label])
+        columns = self._columns(row.name, label, row.points, row.max_points)
+        room = WIDTH - len(click.unstyle(columns)) - 2
+        # A reason that does not fit here is given in full below the table.
+        if row.label in ("blank", "blocked") and len(row.remark) > room:
+            return columns.rstrip()
+        self._remarks_shown.add(row.remark)
+        return f"{columns}  {one_line(row.remark)}".rstrip()
 
     def _total(self, result: Result) -> str:
         row = self._columns("Total", "", str(tidy(result.score)), result.max_score)
-        if not say.is_mark(result):
+        if result.has_error and not result.is_complete:
             return click.style(f"{row}  incomplete", fg=_COLOUR["error"], bold=True)
-        if not say.findings(result):
-            return click.style(f"{row}  {say.ALL_PASSED}", fg=_COLOUR["passed"], bold=True)
+        if not result.is_complete:
+            row = f"{row}  so far."
+        if all_clear := say.all_clear(result):
+            return click.style(f"{row}  {all_clear}", fg=_COLOUR["passed"], bold=True)
         return click.style(row.rstrip(), bold=True)
 
-    def _columns(self, name: str, status: str, score: str, out_of: float) -> str:
-        return f"  {_line(name):{self._name_width}}  {status:7} {score:>5} / {tidy(out_of):<3}"
+    def _columns(self, name: str, label: str, score: str, out_of: float) -> str:
+        return f"  {_name(name):{self._name_width}}  {label:7} {score:>5} / {tidy(out_of):<3}"
+
+
+def _name(name: str) -> str:
+    """The names of tests often share a long start, so it is the start that is cut."""
+    name = one_line(name, 1000)
+    return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
 
 
 def _headline(finding: Finding) -> str:
+    """Such as "f: It is wrong." or, where the message starts with the name, "f is wrong."."""
     message = finding.message.removeprefix(f"{finding.names} ")
-    label = finding.names + (":" if message and message == finding.message else "")
-    return _paragraph(label, message, _COLOUR[finding.status])
+    label = f"{finding.names}:" if message and message == finding.message else finding.names
+    return paragraph(label, message, _COLOUR[finding.status])
 
 
-def _evidence(finding: Finding, result: Result) -> Iterator[str]:
-    for verdict in finding.examples:
-        if where := say.place(verdict, with_file=len(result.files) > 1):
-            code = verdict.code and _line(verdict.code.strip(), 140)
-            yield _labelled(f"{_line(where)}:", code) if code else f"  {_line(where)}"
-        if verdict.call:
-            yield from _call(verdict.call)
-        values = [
-            _labelled(label, cut(value, 400, lines=6))
-            for label, value in [("expected", verdict.expected), ("got     ", verdict.got)]
-            if value is not None
-        ]
-        together = " ".join(values).replace("got     ", "got", 1)
-        fits = len(click.unstyle(together)) <= WIDTH and "\n" not in together
-        yield from [together] if values and fits else values
-
-
-def _call(call: str) -> Iterator[str]:
-    """Never wrapped, and several lines never indented: either would spoil pasting."""
-    call = clean(call).strip("\n")
-    if len(call) > 800 or call.count("\n") >= 12:
-        yield "  " + click.style(cut(call, WIDTH - 2, lines=1), fg="cyan")
-        yield click.style("  (This call is cut short: --json has all of it.)", dim=True)
-    else:
-        yield ("" if "\n" in call else "  ") + click.style(call, fg="cyan")
+def _from_the_instructor(result: Result) -> Iterator[str]:
+    for verdict in result.exercises:
+        if lines := say.hand_mark_lines(verdict):
+            yield paragraph(f"From your instructor, on {verdict.name}:", "\n".join(lines), "cyan")
+    if comment := say.overall_comment(result):
+        yield paragraph("From your instructor:", comment, "cyan")
 
 
 def _closing(result: Result) -> Iterator[str]:
-    if result.has_error and not say.is_mark(result):
-        yield _paragraph("", say.INCOMPLETE)
+    for sentence in say.about_the_total(result):
+        yield paragraph("", sentence)
     for names, text in say.advice(result):
-        yield _paragraph(f"Advice on {names}:", text, "cyan")
+        yield paragraph(f"Advice on {names}:", text, "cyan")
+    if any(verdict.figures and say.needs_mending(verdict) for verdict in result.exercises):
+        yield paragraph("", "--html FILE writes a page that also shows the figures.")
     for flag in result.flags:
-        yield _paragraph("For the instructor:", flag)
+        yield paragraph("For the instructor:", flag)
     for note in say.small_print(result):
-        yield click.style(_paragraph("", note), dim=True)
+        yield click.style(paragraph("", note), dim=True)
     for caveat in say.caveats(result):
-        yield _paragraph("", caveat)
-
-
-def _paragraph(label: str, text: str, colour: str | None = None, indent: str = "") -> str:
-    """Wrapped text after a bold label."""
-    label = _line(label, 400)
-    lines = f"{label} {cut(text, 1000, lines=8)}".strip().split("\n")
-    hanging = "  " if label else indent
-    wrapped = "\n".join(
-        textwrap.fill(
-            line,
-            WIDTH,
-            initial_indent=hanging if number else indent,
-            subsequent_indent=hanging,
-            break_on_hyphens=False,
-        )
-        for number, line in enumerate(lines)
-    )
-    if not label:
-        return wrapped
-    # Wrapping may have split a long label, so find its end by its count of words.
-    body = "".join(wrapped.split(maxsplit=len(label.split()))[len(label.split()) :])
-    head = wrapped[: len(wrapped) - len(body)]
-    return click.style(head, fg=colour, bold=True) + body
-
-
-def _labelled(label: str, text: str) -> str:
-    aligned = text.replace("\n", "\n" + " " * (len(label) + 3))
-    return f"  {click.style(label, dim=True)} {aligned}"
-
-
-def _line(text: str, characters: int = WIDTH) -> str:
-    return cut(text, characters, lines=1)
+        yield paragraph("", caveat)

@@ -1,6 +1,9 @@
-"""Keeps a student's words plain text, wherever they are shown."""
+"""Plain text for any report. A student's words stay text, wherever they are shown."""
 
 import re
+from itertools import zip_longest
+
+from grader.result import tidy
 
 # Controls other than tab and newline, line separators, bidi marks, and what XML forbids.
 _UNSAFE = (
@@ -13,13 +16,15 @@ _FORMULA_START = r"""(?:^|(?<=[;\t\n]))(?=[\s"]{0,64}[=+\-@\uff1d\uff0b\uff0d\uf
 
 def clean(text: str) -> str:
     """Spell out unsafe characters as Python does, so a string in a call keeps its value."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return re.sub(_UNSAFE, lambda unsafe: ascii(unsafe[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def cut(text: str, characters: int, lines: int | None = None) -> str:
     """Clean text within the limits, ending in "..." where some was left out."""
+    if len(text) <= characters and text.isprintable():
+        return text
     text = clean(text[: 2 * characters])
     kept = "\n".join(text.split("\n")[:lines])[:characters]
     return text if kept == text else kept[: characters - 4] + " ..."
@@ -28,3 +33,22 @@ def cut(text: str, characters: int, lines: int | None = None) -> str:
 def spreadsheet_cell(text: str) -> str:
     """Text that no spreadsheet runs as a formula. The CSV writer does the quoting."""
     return re.sub(_FORMULA_START, "'", clean(text))
+
+
+def counted(number: float, noun: str) -> str:
+    """Such as "1 point" or "2.5 points"."""
+    return f"1 {noun}" if number == 1 else f"{tidy(number):,} {noun}s"
+
+
+def some_of(names: list[str], most: int) -> str:
+    """Such as "a, b" or, where there are more than `most`, "a, b and 40 more"."""
+    if len(names) <= most:
+        return ", ".join(names)
+    shown = max(most // 2, 1)
+    return f"{', '.join(names[:shown])} and {len(names) - shown} more"
+
+
+def first_difference(expected: str, got: str) -> int | None:
+    """The index of the first line in which two texts differ."""
+    pairs = zip_longest(expected.split("\n"), got.split("\n"))
+    return next((index for index, (left, right) in enumerate(pairs) if left != right), None)
