@@ -46,6 +46,8 @@ class HandMark(Struct, kw_only=True):
     by_rule: bool = False
     # True when the work has changed since it was marked.
     outdated: bool = False
+    # True when two markers gave different marks, and nobody has settled it.
+    disputed: bool = False
 
 
 class Verdict(Struct):

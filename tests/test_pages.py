@@ -15,6 +15,7 @@ from grader.picture import Picture
 from grader.report.overview import class_page
 from grader.report.page import inline, student_page
 from grader.report.svg import draw
+from grader.result import HandMark
 
 SOURCE = b"import numpy as np\r\n\x0c# caf\xc3\xa9\r\nreturn cost + penalty\r\n"
 FALLING = [(step, 1 / (step + 1)) for step in range(1000)]
@@ -91,7 +92,7 @@ def test_any_file_gives_a_page_of_modest_size(file, content):
 
 def test_no_mark_is_shown_where_there_is_none():
     assert "incomplete" in student_page(result(FAULT))
-    assert "incomplete" not in student_page(result(FAULT, automatic_score=85))
+    assert "incomplete" not in student_page(result(FAULT, by_hand=HandMark(score=85)))
     assert 'class="score"' not in student_page(unreadable())
     assert "<b>0</b>" in student_page(unreadable(automatic_score=0))
 

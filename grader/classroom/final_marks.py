@@ -220,7 +220,8 @@ def _decisions_in_order(row: Verdict, marks: Marks) -> list[HandMark]:
 def _as_hand_mark(decision: Decision, row: Verdict) -> HandMark:
     rubric = [(item.text, tidy(item.points)) for item in decision.ticked]
     score = decision.score(row.max_score)
-    return HandMark(score=score, comment=decision.mark.comment, rubric=rubric)
+    disputed = bool(decision.disputed_by)
+    return HandMark(score=score, comment=decision.mark.comment, rubric=rubric, disputed=disputed)
 
 
 def _from_manual(mark: ManualMark) -> HandMark:

@@ -189,9 +189,12 @@ def concerns(result: Result) -> list[str]:
 
 
 def _is_handled(result: Result) -> bool:
-    """A person has settled the whole work, or scored each row that did not pass."""
+    """A person has marked or commented on the whole work, or marked each row that did not pass.
+
+    A mark that is itself in doubt settles nothing, and nor does a rule for a whole group.
+    """
     marks = [result.by_hand, *(row.by_hand for row in result.exercises)]
-    if any(mark and mark.outdated for mark in marks):
+    if extra_credit(result) or any(mark and (mark.outdated or mark.disputed) for mark in marks):
         return False
     if has_total_by_hand(result):
         return True
@@ -200,7 +203,7 @@ def _is_handled(result: Result) -> bool:
     if result.by_hand:
         return True
     checked = [row for row in result.exercises if row.answer is None and row.status != "passed"]
-    return bool(checked) and all(row.is_scored_by_hand for row in checked)
+    return bool(checked) and all(row.by_hand and not row.by_hand.by_rule for row in checked)
 
 
 def _is_mostly_missing(result: Result) -> bool:
