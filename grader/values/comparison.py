@@ -1,0 +1,129 @@
+"""Walks an answer beside the right one: type, then shape, then values. Nothing is broadcast."""
+
+from typing import Any, NoReturn
+
+from msgspec import Struct
+
+from grader.values.registry import type_of
+from grader.values.writer import answer_text
+
+
+class Tolerance(Struct, frozen=True):
+    """How far an answer may be from the right one."""
+
+    rtol: float = 1e-5
+    atol: float = 1e-7
+    # The very types, shapes, index, and order of keys and columns.
+    strict: bool = False
+    # False frees the order of a table's rows, and of the items of an answer that is a sequence.
+    ordered: bool = True
+
+
+class Key(Struct):
+    """The step to a dict's value. It is put into words only if something there is wrong."""
+
+    key: Any
+
+
+# From a value to a part of it: a position, a key, or text such as ".x" or " row 3".
+Step = int | Key | str
+
+
+class Difference(Struct):
+    """The parts that differ, where they are, and how they differ."""
+
+    got: Any
+    want: Any
+    steps: list[Step]
+    # "Your answer {problem} at {place}{detail}". None for `detail` means: give both values.
+    problem: str
+    detail: str | None
+    is_form: bool = False
+
+    @property
+    def place(self) -> str:
+        return "".join(map(_step_text, self.steps)).strip()
+
+
+class FormsDiffer(Exception):
+    """Ends a comparison: with another type or shape, the values cannot be set side by side."""
+
+
+class Comparison:
+    """A wrong value is noted and the walk goes on, since a wrong form matters more."""
+
+    def __init__(self, tolerance: Tolerance) -> None:
+        self.tolerance = tolerance
+        self.difference: Difference | None = None
+        # Every (got, want) that was compared within the tolerance: two floats or two flat arrays.
+        self.floats: list[tuple[Any, Any]] = []
+        self._path: list[tuple[Any, Any, Step]] = []
+
+    def run(self, got: Any, want: Any, step: Step = "") -> Difference | None:
+        try:
+            self.part(got, want, step)
+        except FormsDiffer:
+            self._path.clear()
+        return self.difference
+
+    def part(self, got: Any, want: Any, step: Step) -> None:
+        """Compare two values that lie one step inside those being compared."""
+        self._path.append((got, want, step))
+        got_type, want_type = type_of(got), type_of(want)
+        if self.tolerance.strict and not want_type.has_same_type(got, want, got_type.name(got)):
+            self.wrong_type()
+        while got_type is not want_type and (simpler := got_type.simplify(got)) is not got:
+            got, got_type = simpler, type_of(simpler)
+        want_type.compare(got, want, self)
+        self._path.pop()
+
+    def matches(self, got: Any, want: Any) -> bool:
+        """Whether two parts are alike. Nothing is noted."""
+        return Comparison(self.tolerance).run(got, want, 0) is None
+
+    @property
+    def order_is_free(self) -> bool:
+        """Whether a sequence met here may be in any order."""
+        return not self.tolerance.ordered and len(self._path) == 1 and self._path[0][2] == ""
+
+    def within_tolerance(self, got: complex, want: complex) -> bool:
+        """Written as the condition to pass, so that NaN fails unless the right answer is NaN."""
+        self.floats.append((got, want))
+        if got == want or (got != got and want != want):
+            return True
+        try:
+            allowed = self.tolerance.atol + self.tolerance.rtol * abs(want)
+            return abs(got - want) <= allowed < float("inf")
+        except OverflowError:
+            return False
+
+    def wrong_type(self, needed: str | None = None) -> NoReturn:
+        got, want, _ = self._path[-1]
+        needed = needed or type_of(want).name(want)
+        self.wrong_form(f"is {type_of(got).name(got)}", f"it should be {needed}")
+
+    def wrong_form(self, problem: str, remedy: str) -> NoReturn:
+        """As in `wrong_form("has 3 rows", "it should have 4")`."""
+        self.difference = self._difference(problem, f"; {remedy}")
+        self.difference.is_form = True
+        raise FormsDiffer
+
+    def wrong_value(self, problem: str = "is wrong", detail: str | None = None) -> None:
+        """The values being compared differ. Without `detail`, the message gives both."""
+        self.difference = self.difference or self._difference(problem, detail)
+
+    def wrong_part(self, got: Any, want: Any, step: Step, problem: str = "is wrong") -> None:
+        """Two values differ that lie one step inside those being compared."""
+        self._path.append((got, want, step))
+        self.wrong_value(problem)
+        self._path.pop()
+
+    def _difference(self, problem: str, detail: str | None) -> Difference:
+        got, want, _ = self._path[-1]
+        return Difference(got, want, [step for _, _, step in self._path], problem, detail)
+
+
+def _step_text(step: Step) -> str:
+    if isinstance(step, Key):
+        return f"[{answer_text(step.key, 40)}]"
+    return f"[{step}]" if isinstance(step, int) else step
