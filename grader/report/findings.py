@@ -258,3 +258,7 @@ def _labelled(label: str, text: str | None) -> str | None:
         return None
     # A table or a conversation starts on a line of its own, to keep its columns.
     return f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"
+
+
+def late_tag(result: Result) -> str:
+    return "late"

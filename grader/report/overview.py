@@ -6,28 +6,36 @@ from collections.abc import Iterable
 
 import msgspec
 from markupsafe import Markup
-from msgspec import Struct
+from msgspec import Struct, field
 
-from grader.report.findings import caveats, concerns, is_mark
+from grader.report import findings as say
 from grader.report.html import render
+from grader.report.rows import label, points
 from grader.report.text import cut
 from grader.result import Result, Verdict, tidy
+
+# The page of likely copies, and how the flags that lead to it begin.
+COPIES_PAGE, LIKELY_COPY = "copies.html", "Likely copy"
 
 _BINS = 10
 # Longer lists stop here; the table still has everyone.
 _MOST_MISTAKES = 60
 _MOST_LOOKS = 8
+# With more exercises than this, their pass rates are listed from the lowest.
+_MOST_RATES_IN_ORDER = 12
 
 
 class _Mistake(Struct):
+    """A named mistake in any exercise, or the failures of one exercise that behave alike."""
+
     number: int
-    exercise: str
-    # Empty for an unnamed mistake.
-    id: str
-    message: str
-    # A row with two mistakes words both, so its message stands in only until a better one comes.
-    alone: bool
+    is_named: bool
+    title: str
+    message: str = ""
+    # A row with two mistakes words both, so its message is kept only until a purer one comes.
+    has_own_message: bool = False
     students: int = 0
+    by_exercise: Counter[str] = field(default_factory=Counter)
 
 
 class _Student(Struct):
@@ -36,15 +44,25 @@ class _Student(Struct):
     id: str
     name: str
     link: str
-    # None where there is no mark to give.
+    # None where there is no mark to give. `so_far` is then the part that is known, if any.
     score: float | None
-    points: dict[str, tuple[str, float]]
+    so_far: float | None
+    # For each exercise's column: the row's label and its points.
+    points: list[tuple[str, str]]
     mistakes: list[int]
     look: str
+    comment: str
     tags: list[str]
 
 
-class _Class:
+class _PassRate(Struct):
+    exercise: str
+    statuses: Counter[str]
+    # None where no student has a verdict yet.
+    percent: int | None
+
+
+class _Tally:
     """All that the page shows, gathered in one pass."""
 
     def __init__(self) -> None:
@@ -53,68 +71,122 @@ class _Class:
         self.max_score = 0.0
         self.bins = [0] * _BINS
         self.statuses: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.mistakes: dict[tuple[str, str, str], _Mistake] = {}
+        self.mistakes: dict[tuple[str, str], _Mistake] = {}
         self.looks: list[_Student] = []
-        self.look_count = 0
+        # How many students need a look, wait for a person's mark, or have a likely copy.
+        self.counts: Counter[str] = Counter()
         self.data: set[str] = set()
         self.caveats: set[str] = set()
 
     def add(self, result: Result, link: str) -> None:
-        marked = is_mark(result)
         verdicts = [] if result.problem else result.exercises
-        tags = {"late": result.late, "marked by hand": result.automatic_score is not None}
-        student = _Student(
+        for verdict in verdicts:
+            self.statuses[verdict.name][verdict.status] += 1
+        student = self._student(result, verdicts, link)
+        self._count_score(result, student)
+        self.data.update([result.data] if result.data else [])
+        self.caveats.update(say.caveats(result))
+        self.counts["look"] += bool(student.look)
+        self.counts["pending"] += student.so_far is not None
+        self.counts["copy"] += any(flag.startswith(LIKELY_COPY) for flag in result.flags)
+        if student.look and len(self.looks) < _MOST_LOOKS:
+            self.looks.append(student)
+        self.rows.append(_script_json(student))
+
+    def _student(self, result: Result, verdicts: list[Verdict], link: str) -> _Student:
+        cells = {verdict.name: (label(verdict), points(verdict)) for verdict in verdicts}
+        is_pending = not (result.is_complete or result.has_error or result.problem)
+        return _Student(
             id=cut(result.student, 200),
             name=cut(result.name or "", 200),
             link=link,
-            score=tidy(result.score) if marked else None,
-            points={verdict.name: (verdict.status, tidy(verdict.score)) for verdict in verdicts},
-            mistakes=[],
-            look=cut(" ".join(concerns(result)), 400),
-            tags=[tag for tag, applies in tags.items() if applies],
+            score=tidy(result.score) if result.is_complete else None,
+            so_far=tidy(result.score) if is_pending else None,
+            points=[cells.get(exercise, ("", "")) for exercise in self.statuses],
+            mistakes=self._count_mistakes(verdicts),
+            look=cut(" ".join(say.concerns(result)), 400),
+            comment=cut(result.comment or "", 4000),
+            tags=_tags(result),
         )
+
+    def _count_score(self, result: Result, student: _Student) -> None:
         self.max_score = max(self.max_score, result.max_score)
-        self.data.update([result.data] if result.data else [])
-        self.caveats.update(caveats(result))
-        if marked:
+        if student.score is not None:
             self.scores.append(result.score)
             tenth = int(_BINS * result.score / result.max_score) if result.max_score else 0
             self.bins[min(max(tenth, 0), _BINS - 1)] += 1
-        for verdict in verdicts:
-            self.statuses[verdict.name][verdict.status] += 1
-            if verdict.status == "failed" and not verdict.follows:
-                student.mistakes += [self._count(verdict, id) for id in verdict.mistakes or [""]]
-        self.look_count += bool(student.look)
-        if student.look and len(self.looks) < _MOST_LOOKS:
-            self.looks.append(student)
-        # Inside a <script> element only "<" can end the data early.
-        self.rows.append(msgspec.json.encode(student).replace(b"<", rb"\u003c"))
 
-    def _count(self, verdict: Verdict, id: str) -> int:
-        key = (verdict.name, id, "" if id else verdict.behaviour or cut(verdict.message, 300))
-        alone = len(verdict.mistakes) <= 1
-        if (mistake := self.mistakes.get(key)) is None:
-            mistake = _Mistake(len(self.mistakes), verdict.name, id, "", alone=False)
-            self.mistakes[key] = mistake
-        if not mistake.alone:
-            mistake.message, mistake.alone = cut(verdict.message, 300), alone
-        mistake.students += 1
-        return mistake.number
+    def _count_mistakes(self, verdicts: list[Verdict]) -> list[int]:
+        """The numbers of one student's mistakes. One made in two exercises counts once."""
+        made: dict[int, _Mistake] = {}
+        for verdict in filter(_has_own_fault, verdicts):
+            for mistake_id in verdict.mistakes or [""]:
+                mistake = self._mistake(verdict, mistake_id)
+                mistake.by_exercise[verdict.name] += 1
+                made[mistake.number] = mistake
+        for mistake in made.values():
+            mistake.students += 1
+        return list(made)
+
+    def _mistake(self, verdict: Verdict, mistake_id: str) -> _Mistake:
+        message = cut(verdict.message, 300)
+        key = ("", mistake_id) if mistake_id else (verdict.name, verdict.behaviour or message)
+        if key not in self.mistakes:
+            self.mistakes[key] = _Mistake(len(self.mistakes), bool(mistake_id), mistake_id)
+        mistake = self.mistakes[key]
+        mistake.title = mistake.title or cut(verdict.group_name or "", 200)
+        if not mistake.has_own_message:
+            mistake.message, mistake.has_own_message = message, len(verdict.mistakes) <= 1
+        return mistake
 
 
 def class_page(assignment: str, results: Iterable[tuple[Result, str]]) -> str:
     """The page for results, each with the relative URL of its feedback page."""
-    tally = _Class()
+    tally = _Tally()
     for result, link in results:
         tally.add(result, link)
-    ranked = sorted(
-        tally.mistakes.values(), key=lambda mistake: (-mistake.students, not mistake.id)
-    )
+    mistakes = list(tally.mistakes.values())
+    ranked = sorted(mistakes, key=lambda mistake: (-mistake.students, not mistake.is_named))
     return render(
         "overview.html",
         assignment=assignment,
         tally=tally,
         median=statistics.median(tally.scores) if tally.scores else None,
+        rates=_pass_rates(tally.statuses),
+        rates_shown=_MOST_RATES_IN_ORDER,
         mistakes=ranked[:_MOST_MISTAKES],
-        rows=Markup(b",\n".join(tally.rows).decode()),
+        copies_page=COPIES_PAGE,
+        students_json=Markup(b",\n".join(tally.rows).decode()),
+        mistakes_json=Markup(_script_json([(m.title, m.message) for m in mistakes]).decode()),
     )
+
+
+def _has_own_fault(verdict: Verdict) -> bool:
+    return verdict.status == "failed" and not verdict.follows and verdict.answer is None
+
+
+def _tags(result: Result) -> list[str]:
+    applies = {
+        say.late_tag(result): result.late,
+        "marked by hand": result.automatic_score is not None,
+        "extra credit": say.extra_credit(result) > 0,
+        f"{len(result.pending)} pending": bool(result.pending) and not result.is_complete,
+    }
+    return [tag for tag in applies if applies[tag]]
+
+
+def _pass_rates(statuses: dict[str, Counter[str]]) -> list[_PassRate]:
+    rates = []
+    for exercise, counts in statuses.items():
+        # Where the grader failed or a person has yet to mark, a student neither passed nor failed.
+        judged = counts.total() - counts["error"] - counts["pending"]
+        percent = 100 * counts["passed"] // judged if judged else None
+        rates.append(_PassRate(exercise, counts, percent))
+    if len(rates) > _MOST_RATES_IN_ORDER:
+        rates.sort(key=lambda rate: -1 if rate.percent is None else rate.percent)
+    return rates
+
+
+def _script_json(value: object) -> bytes:
+    """JSON for a <script> element, where only "<" could end the data early."""
+    return msgspec.json.encode(value).replace(b"<", rb"\u003c")
