@@ -88,7 +88,7 @@ probabilities.example(theta=STEEP, x=ROWS)
 probabilities.example(lambda data: {key: first_rows(data)[key] for key in ("theta", "x")})
 probabilities.given(theta=theta, x=x).sizes(n=(2, 5))
 
-error = exercise("calc_error", points=15, columns=["y_pred y_label"])
+error = exercise("calc_error", points=15, columns=["y_pred y_label", "y_label"])
 error.example(y_pred=[0.5], y_label=[1])
 error.example(y_pred=[0.9, 0.2, 0.6], y_label=[1, 0, 0])
 error.example(
@@ -99,7 +99,7 @@ error.given(y_pred=y_pred, y_label=y_label)
 step = exercise(
     "gradient_descent",
     points=20,
-    columns=["y_pred y_label theta", "y_pred y_label"],
+    columns=["y_pred y_label theta", "y_pred y_label", "y_label"],
     may_change="theta",
 )
 step.example(y_pred=[0.9, 0.2, 0.6], y_label=[1, 0, 0], x=ROWS, learning_rate=0.5, theta=[1, 2])
@@ -155,3 +155,14 @@ def training(train, classify, predict, data, run):
     run.show(f"{correct} of {len(y_new)} ({correct / len(y_new):.1%}), cost {costs[-1]:.6f}")
     assert costs[-1] < costs[0], "The cost does not fall during training."
     run.expect(correct, within=2, what="The number of loans classified correctly")
+
+    # Labels that are written into a function fit only these applications in this order. A real
+    # model says the same of them when they are shuffled and barely changed.
+    random = np.random.default_rng(0)
+    order = random.permutation(len(y_new))
+    changed = ones_last(x_new[order] + random.normal(0, 0.005, x_new.shape))
+    again = classify(predict(changed, theta))
+    assert np.mean(again == guesses[order]) >= 0.9, (
+        "Your labels do not follow from your model: they change when the applications are "
+        "shuffled and barely changed."
+    )

@@ -96,8 +96,9 @@ GRADIENTS = (
     "regularised_gradient gradient compute_gradient cost_gradient get_gradients calc_gradient "
     "calculate_gradient gradients grad_func grad"
 )
-cost = exercise("J_reg", points=20, aliases=COSTS, columns=["theta y", "y"])
-gradient = exercise("Gradient", points=20, aliases=GRADIENTS, columns=["theta y", "y"])
+COLUMNS = ["theta y", "y", "theta"]
+cost = exercise("J_reg", points=20, aliases=COSTS, columns=COLUMNS)
+gradient = exercise("Gradient", points=20, aliases=GRADIENTS, columns=COLUMNS)
 returned_together(cost, gradient, by=f"J_reg {COSTS} cost_gradient cost_and_grad")
 for part in (cost, gradient):
     part.example(theta=[1, 2], x=[[1, 0.5], [1, -1], [1, 2]], y=[1, 0, 0], lambdaa=3)
@@ -147,14 +148,17 @@ def training(mapfeature, J_reg, Gradient, predict, data, run):
     run.show(f"{correct} of {len(y)} ({correct / len(y):.1%})")
     run.draw(lambda: boundary(mapfeature, theta, data))
     run.expect(correct, within=2, what="The number of chips classified correctly")
-    assert comes_from(x @ theta, guesses >= 1), "Your labels do not follow your own boundary."
 
-
-def comes_from(scores, accepted):
-    """A predict that has kept the labels needs no model. One that uses the model, even with
-    a slip, accepts mostly the chips at one end of the scores."""
-    ends = (each > np.quantile(each, 1 - accepted.mean()) for each in (scores, -scores))
-    return accepted.all() or any(np.mean(end == accepted) > 0.8 for end in ends)
+    # Labels that are written into a function, or kept from an earlier call, fit only these chips
+    # in this order. A real model says the same of them when they are shuffled and barely moved.
+    random = np.random.default_rng(0)
+    order = random.permutation(len(y))
+    moved = [test[order] + random.normal(0, 0.005, len(y)) for test in (x1, x2)]
+    again = predict(theta, mapfeature(*moved, DEGREE))
+    assert np.mean(again == guesses[order]) >= 0.9, (
+        "Your labels do not follow from a boundary: they change when the chips are shuffled and "
+        "barely moved."
+    )
 
 
 def remembering(function, *fixed):
