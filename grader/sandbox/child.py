@@ -53,7 +53,7 @@ class Child:
         channel.send(process.input, entry.Serve(module, memory))
         # No student code has run yet, so this one message can be believed.
         self.ready: entry.Ready = channel.receive(process.output, entry.ready)
-        self._meter = Meter(self.ready.pid, self.ready.scratch, memory, self.ready.resident)
+        self._meter = Meter(self.ready.pid, self.ready.folders, memory, self.ready.resident)
         watcher.checks.add(self._check_limits)
 
     def send(self, message: Message, budget: Budget) -> None:

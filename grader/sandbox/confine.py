@@ -30,18 +30,19 @@ class Confiner:
             linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
         self._mapped, self.resident = _memory_in_use()
 
-    def confine(self, scratch: str) -> list[str]:
-        """Confine this process for good, and name the means that were used."""
-        os.chdir(scratch)
+    def confine(self, folders: list[str]) -> list[str]:
+        """Confine this process for good, and name the means that were used. It may write in
+        `folders`, of which the first is its own, and it starts in the last."""
+        os.chdir(folders[-1])
         if tempfile := sys.modules.get("tempfile"):
-            vars(tempfile)["tempdir"] = scratch
+            vars(tempfile)["tempdir"] = folders[0]
         if sys.platform == "win32":
             return []
         _set_limit(resource.RLIMIT_CORE, 0)
         _set_limit(resource.RLIMIT_FSIZE, _MAX_FILE)
         # The judge stops the child long before this, unless the judge itself is gone.
         _set_limit(resource.RLIMIT_CPU, 2 * MAX_CPU_SECONDS)
-        means = self._confine_on_linux(scratch) if sys.platform == "linux" else []
+        means = self._confine_on_linux(folders) if sys.platform == "linux" else []
         _set_limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
         return means
 
@@ -50,9 +51,9 @@ class Confiner:
         if sys.platform == "linux" and self._mapped:
             _set_limit(resource.RLIMIT_AS, self._mapped + megabytes * MEGABYTE + _RESERVED)
 
-    def _confine_on_linux(self, scratch: str) -> list[str]:
+    def _confine_on_linux(self, folders: list[str]) -> list[str]:
         parent = os.getppid()
-        means = self._file_access.restrict(scratch) if self._file_access else []
+        means = self._file_access.restrict(folders) if self._file_access else []
         linux.drop_capabilities()
         # A change of user id clears this, so it comes after.
         linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -19,10 +19,14 @@ CANARY = "grader.sandbox.canary"
 
 class Ready(channel.Message):
     pid: int
-    scratch: str
+    folders: list[str]
     means: list[str]
     # Bytes of memory in use before any student's code has run. They count against no limit.
     resident: int
+
+    @property
+    def scratch(self) -> str:
+        return self.folders[0]
 
 
 class Serve(channel.Message):
@@ -41,10 +45,11 @@ def prepare() -> None:
     import_module(RUNNER).prepare()
 
 
-def run(incoming: IO[bytes], outgoing: IO[bytes], confiner: Confiner, scratch: str) -> None:
-    means = confiner.confine(scratch)
+def run(incoming: IO[bytes], outgoing: IO[bytes], confiner: Confiner, folders: list[str]) -> None:
+    """`folders` are the child's scratch folder, and perhaps one that it shares."""
+    means = confiner.confine(folders)
     os.dup2(1, 2)  # both now lead nowhere, so no student's text can pass for the sandbox's error
-    channel.send(outgoing, Ready(os.getpid(), scratch, means, confiner.resident))
+    channel.send(outgoing, Ready(os.getpid(), folders, means, confiner.resident))
     request = channel.receive(incoming, _serve)
     confiner.limit_memory(request.memory)
     gc.enable()

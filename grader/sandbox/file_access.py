@@ -53,14 +53,12 @@ class Landlock:
         self._own_rules += self._rules([os.devnull], _READ_AND_WRITE)
         self._descriptors = [rule.descriptor for rule in shared + self._own_rules]
 
-    def restrict(self, folder: str) -> list[str]:
-        own_folder = linux.Rule(folder, _READ_AND_WRITE, self._version)
-        own_ruleset = linux.make_ruleset(self._version, [own_folder, *self._own_rules])
+    def restrict(self, folders: list[str]) -> list[str]:
+        writable = [linux.Rule(folder, _READ_AND_WRITE, self._version) for folder in folders]
+        own_ruleset = linux.make_ruleset(self._version, writable + self._own_rules)
         linux.enforce(self._shared_ruleset)
         linux.enforce(own_ruleset)
-        # The fork server keeps these paths open, and `folder` is this child's current one.
-        os.close(own_folder.descriptor)
-        for descriptor in self._descriptors:
+        for descriptor in self._descriptors:  # the fork server keeps these paths open
             os.close(descriptor)
         return [f"Landlock {self._version}"]
 
@@ -74,10 +72,11 @@ class SecondUser:
     def __init__(self, scratch_root: str) -> None:
         _import_grader_from_a_copy(Path(scratch.make_folder(scratch_root)))
 
-    def restrict(self, folder: str) -> list[str]:
+    def restrict(self, folders: list[str]) -> list[str]:
         user = _SPARE_USER_IDS[os.getpid() % len(_SPARE_USER_IDS)]
         with suppress(OSError):  # a container may map no ids but root's
-            os.chown(folder, user, user)
+            os.chown(folders[0], user, user)
+            os.umask(0)  # for a shared folder; its own is closed to others as a whole
             os.setgroups([])
             os.setresgid(user, user, user)
             os.setresuid(user, user, user)

@@ -23,8 +23,8 @@ def serve(descriptor: int, modules: tuple[str, ...], root: str, cores: set[int])
             match order:
                 case ("hide", str(path)):
                     server.secrets.append(path)
-                case ("fork",):
-                    server.fork(*descriptors)
+                case ("fork", shared_folder):
+                    server.fork(shared_folder, *descriptors)
                 case ("wait", int(pid)):
                     send_order(control, server.collect(pid))
                 case ("forget", int(pid)):
@@ -53,10 +53,12 @@ class _ForkServer:
         gc.freeze()
         return confiner
 
-    def fork(self, incoming: int, outgoing: int) -> None:
+    def fork(self, shared_folder: str | None, incoming: int, outgoing: int) -> None:
         confiner, folder = self._confiner, scratch.make_folder(self._root)
         if not (pid := os.fork()):
-            self._become_child(confiner, folder, incoming, outgoing)
+            self._become_child(
+                confiner, [folder, *filter(None, [shared_folder])], incoming, outgoing
+            )
         self._folders[pid] = folder
         os.close(incoming)
         os.close(outgoing)
@@ -77,13 +79,13 @@ class _ForkServer:
             self.collect(pid)
         self._control.close()
 
-    def _become_child(self, confiner: Confiner, folder: str, *pipes: int) -> NoReturn:
+    def _become_child(self, confiner: Confiner, folders: list[str], *pipes: int) -> NoReturn:
         try:
             os.close(self._control.detach())
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             # Only the exit closes these, so the judge sees their end once the status is settled.
             incoming, outgoing = open(pipes[0], "rb"), open(pipes[1], "wb")  # noqa: SIM115
-            entry.run(incoming, outgoing, confiner, folder)
+            entry.run(incoming, outgoing, confiner, folders)
         except Exception as error:
             log(error)
         finally:

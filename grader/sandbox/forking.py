@@ -10,6 +10,8 @@ from grader.sandbox import preloading
 from grader.sandbox.child import Exit, Process
 from grader.sandbox.servers import MAX_ORDER, Servers, running_shared_servers, send_order
 
+_SERVER_ENDED = "The grader's fork server has ended. Run the command again."
+
 
 class Forker:
     """Keeps a fork server for each list of preloaded modules."""
@@ -23,8 +25,16 @@ class Forker:
     def get_ready(self, trusted: list[str]) -> None:
         self._connection(preloading.modules_for(trusted, self._servers.likely_imports))
 
-    def start(self, modules: tuple[str, ...]) -> Process:
-        return self._connection(modules).take_child()
+    def start(self, modules: tuple[str, ...], shared_folder: str | None) -> Process:
+        if any(connection.has_ended() for connection in self._connections.values()):
+            raise GradeError(f"{_SERVER_ENDED} {self.last_error()}".strip())
+        connection = self._connection(modules)
+        return connection.fork(shared_folder) if shared_folder else connection.take_next_child()
+
+    def scratch_root(self) -> str:
+        if not (root := self._servers.scratch_root()):
+            raise GradeError(_SERVER_ENDED)
+        return root
 
     def last_error(self) -> str:
         return self._servers.last_error()
@@ -48,11 +58,18 @@ class _Connection:
         self._control = control
         for path in secrets:
             self._order(("hide", path))
-        self._next_child = self._fork()
+        self._next_child = self.fork()
 
-    def take_child(self) -> Process:
-        child, self._next_child = self._next_child, self._fork()
+    def take_next_child(self) -> Process:
+        child, self._next_child = self._next_child, self.fork()
         return child
+
+    def has_ended(self) -> bool:
+        """A running server says nothing unless it is asked."""
+        try:
+            return not self._control.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def close(self) -> None:
         """The server then ends its children, and removes their folders."""
@@ -60,9 +77,9 @@ class _Connection:
             self._control.shutdown(socket.SHUT_RDWR)
         self._next_child.close_pipes()
 
-    def _fork(self) -> Process:
+    def fork(self, shared_folder: str | None = None) -> Process:
         (their_input, to_child), (from_child, their_output) = os.pipe(), os.pipe()
-        self._order(("fork",), their_input, their_output)
+        self._order(("fork", shared_folder), their_input, their_output)
         os.close(their_input)
         os.close(their_output)
         return Process(open(to_child, "wb"), open(from_child, "rb"), self._wait, self._forget)
@@ -71,7 +88,7 @@ class _Connection:
         self._order(("wait", pid))
         with suppress(OSError, EOFError):
             return Exit(*marshal.loads(self._control.recv(MAX_ORDER)))
-        raise GradeError("The grader's fork server has ended. Run the command again.")
+        raise GradeError(_SERVER_ENDED)
 
     def _forget(self, pid: int) -> None:
         self._order(("forget", pid))

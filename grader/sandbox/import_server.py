@@ -31,7 +31,7 @@ def main() -> NoReturn:
     root = scratch.make_root()
     try:
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
-        control.send(os.fsencode(root))  # for the grader to remove, should this process be killed
+        control.send(os.fsencode(root))
         os.chdir(root)
         interpreter.use_child_environment()
         entry.prepare()

@@ -1,7 +1,8 @@
 """Starts confined children, and proves that they are confined."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from grader.errors import GradeError
 from grader.files import PACKAGE, REFERENCE
-from grader.sandbox import entry, preloading, servers
+from grader.sandbox import entry, preloading, scratch, servers
 from grader.sandbox.canary import Overrun, Probe, probed
 from grader.sandbox.child import Child, Process, Stopped
 from grader.sandbox.limits import DEFAULT_MEMORY, Budget, Watcher
@@ -38,7 +39,8 @@ class Confinement(Struct):
 
 class _Starter(Protocol):
     def get_ready(self, trusted: list[str]) -> None: ...
-    def start(self, modules: tuple[str, ...]) -> Process: ...
+    def start(self, modules: tuple[str, ...], shared_folder: str | None) -> Process: ...
+    def scratch_root(self) -> str: ...
     def last_error(self) -> str: ...
     def close(self) -> None: ...
 
@@ -76,12 +78,14 @@ class Launcher:
         imports: Iterable[str] = (),
         module: str = entry.RUNNER,
         preload: Iterable[str] = (),
+        folder: str | None = None,
     ) -> Child:
         """A new child, whose pipes `module` serves. `imports` are those of a student's code, of
-        which a few well-known ones are preloaded. `preload` adds trusted modules for this child."""
+        which a few well-known ones are preloaded. `preload` adds trusted modules for this child.
+        It starts in `folder`, a `shared_folder`, if one is given, and else in its own."""
         self._last_imports = list(imports)
         trusted = {*self._preload, *preload, module} - {entry.RUNNER, entry.CANARY}
-        process = self._starter.start(preloading.modules_for(trusted, self._last_imports))
+        process = self._starter.start(preloading.modules_for(trusted, self._last_imports), folder)
         try:
             return Child(process, memory, self._watcher, module)
         except (EOFError, OSError, ValueError):
@@ -91,6 +95,17 @@ class Launcher:
                 f"The grader could not start a process for the code ({cause}). Check the install, "
                 "free memory and space in the temporary folder, then run `grade doctor`."
             ) from None
+
+    @contextmanager
+    def shared_folder(self) -> Iterator[str]:
+        """A folder that the children started with it may all use, beside their scratch folders."""
+        folder = scratch.make_folder(self._starter.scratch_root())
+        os.chmod(folder, 0o777)  # children may have different user ids; no other knows its name
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):  # tried again when the root is removed
+                scratch.remove(folder)
 
     def confinement(self) -> Confinement:
         """What the canary found. Raises GradeError if right code could not run in the sandbox."""

@@ -39,8 +39,8 @@ class Budget(Struct):
 class Meter:
     """One child's use of the machine."""
 
-    def __init__(self, pid: int, scratch: str, memory: int, resident_at_start: int) -> None:
-        self._pid, self._scratch = pid, scratch
+    def __init__(self, pid: int, folders: list[str], memory: int, resident_at_start: int) -> None:
+        self._pid, self._folders = pid, folders
         self._memory, self._resident_at_start = memory, resident_at_start
         self._process: Any = None
         self._last_budget: Budget | None = None
@@ -73,7 +73,7 @@ class Meter:
         return None
 
     def _overrun_of_whole_child(self) -> str | None:
-        if _overflows(self._scratch):
+        if _overflows(self._folders):
             return "wrote too many files, or too much to them."
         if self._process.num_threads() > MAX_THREADS:
             return f"started more than {MAX_THREADS} threads."
@@ -113,8 +113,8 @@ class Watcher:
                 check()
 
 
-def _overflows(scratch: str) -> bool:
-    pending, size, count = [scratch], 0, 0
+def _overflows(folders: list[str]) -> bool:
+    pending, size, count = list(folders), 0, 0
     while pending and count <= MAX_SCRATCH_FILES:
         try:
             for entry in os.scandir(pending.pop()):

@@ -73,6 +73,12 @@ class Servers:
             return False
         return True
 
+    def scratch_root(self) -> str:
+        """Empty if the first server failed to start. Its one message is left for other readers."""
+        with suppress(ConnectionError):
+            return os.fsdecode(self._control.recv(MAX_ORDER, socket.MSG_PEEK))
+        return ""
+
     def last_error(self) -> str:
         """The last line that a server wrote to its standard error, such as a failed import."""
         with suppress(BlockingIOError):
@@ -85,10 +91,10 @@ class Servers:
             self._control.shutdown(socket.SHUT_WR)
             os.kill(self._pid, signal.SIGTERM)  # it may be importing what nobody needs
             was_killed = os.waitpid(self._pid, 0)[1] != 0
-            if was_killed and (scratch_root := self._control.recv(MAX_ORDER, socket.MSG_DONTWAIT)):
+            if was_killed and (root := self.scratch_root()):
                 from grader.sandbox import scratch
 
-                scratch.remove(os.fsdecode(scratch_root))
+                scratch.remove(root)
 
 
 _shared: list[Servers] = []

@@ -41,13 +41,14 @@ class Spawner:
     def get_ready(self, trusted: list[str]) -> None:
         """Children share nothing here, so there is nothing to do ahead."""
 
-    def start(self, modules: tuple[str, ...]) -> Process:
+    def start(self, modules: tuple[str, ...], shared_folder: str | None) -> Process:
         folder = scratch.make_folder(self._root)
-        arguments = f"{self._secrets!a}, {folder!a}, {modules!a}, {os.getpid()}"
+        folders = [folder, shared_folder] if shared_folder else [folder]
+        arguments = f"{self._secrets!a}, {folders!a}, {modules!a}, {os.getpid()}"
         code = f"from grader.sandbox.spawning import serve; serve({arguments})"
         command = interpreter.command(code)
         if sys.platform == "darwin" and os.path.exists(_SANDBOX_EXEC):
-            command = [_SANDBOX_EXEC, "-p", seatbelt_profile(self._secrets, folder), *command]
+            command = [_SANDBOX_EXEC, "-p", seatbelt_profile(self._secrets, folders), *command]
         child = _start_python(command, stdout=subprocess.PIPE, cwd=folder)
 
         def wait(pid: int) -> Exit:
@@ -58,6 +59,9 @@ class Spawner:
 
         return Process(child.stdin, child.stdout, wait, forget=wait)
 
+    def scratch_root(self) -> str:
+        return self._root
+
     def last_error(self) -> str:
         return ""
 
@@ -65,7 +69,7 @@ class Spawner:
         self._cleaner.communicate()
 
 
-def seatbelt_profile(secrets: list[str], folder: str) -> str:
+def seatbelt_profile(secrets: list[str], folders: list[str]) -> str:
     """The rules for macOS's sandbox-exec, where the last rule that matches decides."""
 
     def trees(*paths: str) -> str:
@@ -86,10 +90,10 @@ def seatbelt_profile(secrets: list[str], folder: str) -> str:
         (deny sysctl-read (sysctl-name-prefix "kern.procargs")) ; other processes' environments
         (allow file-read* file-map-executable {trees(*allowed)})
         (deny file-read-data {trees(*hidden)})
-        (allow file-read* file-write* {trees(folder, os.devnull)})"""
+        (allow file-read* file-write* {trees(*folders, os.devnull)})"""
 
 
-def serve(secrets: list[str], folder: str, modules: tuple[str, ...], judge: int) -> None:
+def serve(secrets: list[str], folders: list[str], modules: tuple[str, ...], judge: int) -> None:
     """The life of a spawned child."""
     with open(os.dup(0), "rb") as incoming, open(os.dup(1), "wb") as outgoing:
         try:
@@ -102,8 +106,8 @@ def serve(secrets: list[str], folder: str, modules: tuple[str, ...], judge: int)
                 preloading.preload(module)
             if sys.platform != "linux":  # Linux ends an orphan by itself
                 threading.Thread(target=_end_with, args=[judge], daemon=True).start()
-            confiner = Confiner(secrets, os.path.dirname(folder), modules)
-            entry.run(incoming, outgoing, confiner, folder)
+            confiner = Confiner(secrets, os.path.dirname(folders[0]), modules)
+            entry.run(incoming, outgoing, confiner, folders)
         finally:
             os._exit(1)  # as a forked child does, without waiting for the student's threads
 
