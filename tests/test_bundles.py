@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -146,6 +147,9 @@ def set_up_prairielearn(root):
 def test_prairielearn_marks_confined_code(root, prefix):
     script, results = set_up_prairielearn(root)
     mode = (root / "grade").stat().st_mode
+    (root / "grade/student/types.py").write_text(
+        "raise SystemExit('a student file ran unconfined')"
+    )
     log = run(root, script, prefix).stdout
     result = json.loads(results.read_text())
     assert result.get("score") == 0.25, log
@@ -157,7 +161,8 @@ def test_no_mark_is_given_without_confinement(root):
     script, results = set_up_prairielearn(root)
     root.chmod(0o700)  # leaves a second user id no way in, so none is taken
     refused = run(root, script, without("landlock"))
-    assert refused.returncode == 3 and "cannot be confined" in refused.stdout
+    # PrairieLearn would not read the result after any other status.
+    assert refused.returncode == 0 and "cannot be confined" in refused.stdout
     assert json.loads(results.read_text())["gradable"] is False
 
 
@@ -199,3 +204,4 @@ def test_a_required_package_is_listed_under_the_name_that_pip_knows(root):
     write_bundle("gradescope", root / "hw", None, None, root / "bundle")
     listed = (root / "bundle/requirements.txt").read_text().split()
     assert listed[-1] == "python-dateutil" and any(each.startswith("numpy") for each in listed)
+    assert f"hypothesis=={metadata.version('hypothesis')}" in listed

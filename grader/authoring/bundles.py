@@ -21,8 +21,9 @@ Files = dict[str, bytes]
 SETTINGS = "bundle.json"
 _DISTRIBUTION = "exercise-grader"
 _SCRIPTS = Path(__file__).with_name("bundles_files")
+_ENTRY_SCRIPT = "run_grader.py"
 _STARTER = "mysubmission.py"
-_NEXT = {
+_NEXT_STEPS = {
     "gradescope": "Upload it, zipped with setup.sh at the top, under Configure Autograder. "
     "It holds the solution, so keep it from students.",
     "prairielearn": "Put it under questions/ in your course. Build and push its Dockerfile, and "
@@ -50,9 +51,10 @@ def write_bundle(
     elif platform == "gradescope":
         files = _scripts(platform) | _with_solution(folder, data, seed)
     else:
-        files = _question(folder, out) | _under("tests", _with_solution(folder, data, seed))
+        tests = _under("tests", _with_solution(folder, data, seed))
+        files = _prairielearn_question(folder, out) | tests
     kit.deliver(files, out)
-    return f"Wrote {out}. {_NEXT[platform]}"
+    return f"Wrote {out}. {_NEXT_STEPS[platform]}"
 
 
 def _for_github(folder: Path, data: Path | None, seed: int | None) -> Files:
@@ -67,7 +69,7 @@ def _for_github(folder: Path, data: Path | None, seed: int | None) -> Files:
     }
 
 
-def _question(folder: Path, out: Path) -> Files:
+def _prairielearn_question(folder: Path, out: Path) -> Files:
     info = {
         "uuid": str(uuid.uuid4()),
         "title": folder.resolve().name,
@@ -113,9 +115,20 @@ def _engine(key: Key, settings: Settings) -> Files:
         for path in _files_in(PACKAGE)
         if not path.is_relative_to(REFERENCE) and not path.is_relative_to(DATA)
     }
-    needed = [*_own_requirements(), *_distributions(key.requires)]
+    needed = [*map(_pin_hypothesis, _own_requirements()), *_distributions(key.requires)]
     requirements = "".join(f"{each}\n" for each in needed).encode()
-    return package | {"requirements.txt": requirements, SETTINGS: json.encode(settings)}
+    return package | {
+        _ENTRY_SCRIPT: (_SCRIPTS / _ENTRY_SCRIPT).read_bytes(),
+        "requirements.txt": requirements,
+        SETTINGS: json.encode(settings),
+    }
+
+
+def _pin_hypothesis(requirement: str) -> str:
+    """In another version the same seed gives other cases than those that the author verified."""
+    if requirement.startswith("hypothesis"):
+        return f"hypothesis=={metadata.version('hypothesis')}"
+    return requirement
 
 
 def _own_requirements() -> list[str]:

@@ -1,7 +1,7 @@
 """What a bundle's scripts run, from the folder that holds the grader and the assignment.
 
-    python -m grader.cli.hosted set-up
-    python -m grader.cli.hosted PLATFORM SUBMISSION RESULT [SECRET...]
+    python run_grader.py set-up
+    python run_grader.py PLATFORM SUBMISSION RESULT [SECRET...]
 
 A script first leaves a result that says "not a mark". So any fault here only has to exit, and its
 cause goes to the log, where it cannot show a student a hidden check.
@@ -25,6 +25,7 @@ from grader.report import platforms
 from grader.report.terminal import as_text, echo
 from grader.result import Result
 from grader.sandbox.launcher import Launcher
+from grader.sandbox.servers import shared_servers
 from grader.submission.collect import collect
 
 BUNDLE = PACKAGE.parent
@@ -32,7 +33,7 @@ BUNDLE = PACKAGE.parent
 
 def set_up() -> int:
     """Build the key, so that no student waits for it and a faulty assignment fails the build."""
-    # An image keeps whole seconds, and a key goes stale when the time of one of these changes.
+    # The key depends on these files' times, which an image rounds down to whole seconds.
     libraries = Path(sysconfig.get_path("purelib")).glob("*/__init__.py")
     for path in [*PACKAGE.rglob("*.py"), *libraries]:
         seconds = int(path.stat().st_mtime)
@@ -42,14 +43,14 @@ def set_up() -> int:
 
 
 def grade(platform: str, submission: Path, destination: Path, *secrets: Path) -> int:
-    result = _mark(submission, [BUNDLE, *secrets])
+    result = _grade_confined(submission, [BUNDLE, *secrets])
     if platform == "github":
         echo(as_text(result))
         sys.stdout.buffer.write(platforms.annotations(result).encode())
         destination.write_bytes(platforms.step_summary(result).encode())
         return result.exit_status(100)
-    form = platforms.for_gradescope if platform == "gradescope" else platforms.for_prairielearn
-    write_whole(destination, json.encode(form(result)))
+    formats = {"gradescope": platforms.for_gradescope, "prairielearn": platforms.for_prairielearn}
+    write_whole(destination, json.encode(formats[platform](result)))
     return 0
 
 
@@ -59,10 +60,10 @@ def _open_assignment() -> Assignment:
     return open_assignment(BUNDLE / settings.assignment, data, settings.seed)
 
 
-def _mark(submission: Path, secrets: list[Path]) -> Result:
+def _grade_confined(submission: Path, secrets: list[Path]) -> Result:
     if not submission.is_dir():
         raise GradeError(f"The platform gave no folder {submission}.")
-    with Launcher(secrets) as launcher:
+    with shared_servers(), Launcher(secrets) as launcher:
         grader = Grader(_open_assignment(), launcher, explain=True)
         if gaps := launcher.confinement().gaps:
             raise GradeError(
@@ -81,7 +82,3 @@ def main(command: str, *paths: str) -> int:
     except Exception as error:
         echo(str(error) if isinstance(error, GradeError) else traceback.format_exc())
         return GradeError.exit_status
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))

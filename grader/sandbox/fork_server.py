@@ -23,7 +23,7 @@ def serve(descriptor: int, modules: tuple[str, ...], root: str, cores: set[int])
             match order:
                 case ("hide", str(path)):
                     server.secrets.append(path)
-                case ("fork", shared_folder):
+                case ("fork", str() | None as shared_folder):
                     server.fork(shared_folder, *descriptors)
                 case ("wait", int(pid)):
                     send_order(control, server.collect(pid))

@@ -7,5 +7,5 @@ cd "$(dirname "$0")"
 echo "### The grader could not run, so this is not a mark. The log says why." > "$GITHUB_STEP_SUMMARY"
 
 # The runner keeps the files behind GITHUB_ENV, GITHUB_PATH and GITHUB_OUTPUT beside the summary.
-exec python -m grader.cli.hosted \
+exec python -E run_grader.py \
     github "$GITHUB_WORKSPACE" "$GITHUB_STEP_SUMMARY" "$(dirname "$GITHUB_STEP_SUMMARY")"

@@ -12,5 +12,5 @@ if [ ! -x "$root/venv/bin/python" ]; then
     python3 -m venv "$root/venv"
 fi
 cd "$root/source"
-"$root/venv/bin/python" -m pip install --no-cache-dir -r requirements.txt
-GRADE_CACHE=$root/source/cache "$root/venv/bin/python" -m grader.cli.hosted set-up
+"$root/venv/bin/python" -I -m pip install --no-cache-dir -r requirements.txt
+GRADE_CACHE=$root/source/cache "$root/venv/bin/python" -E run_grader.py set-up

@@ -16,6 +16,8 @@ mode=$(stat -c %a "$root")
 trap 'chmod "$mode" "$root"' EXIT
 chmod go-rwx "$root"
 
+# PrairieLearn reads the result only after exit status 0, and only within info.json's timeout.
 cd "$root/tests"
-GRADE_CACHE=$root/tests/cache python3 -m grader.cli.hosted \
-    prairielearn "$root/student" "$root/results/results.json" "$root/results" "$root/data"
+GRADE_CACHE=$root/tests/cache timeout 285 python3 -E run_grader.py \
+    prairielearn "$root/student" "$root/results/results.json" "$root/results" "$root/data" ||
+    echo "The grader ended with status $?."
