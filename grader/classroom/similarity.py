@@ -1,0 +1,105 @@
+"""Which pieces of work share code that the rest of the class does not have.
+
+Only a fingerprint with few holders is evidence. So each piece of work is compared with a bounded
+number of others, and the time grows with the class, not with its square.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from grader.classroom.fingerprints import Fingerprint, weight
+
+Fingerprints = Collection[Fingerprint]
+
+# A match needs this weight of uncommon code in common: about six statements.
+_LEAST_EVIDENCE = 80
+# That must also be this share of the smaller work's uncommon code, or of a solution.
+_LEAST_SHARE = 0.7
+# Each statement of a work may be common while the whole is not. Works that are the same from end
+# to end match from this weight on: if even their names and comments agree, and if only shapes do.
+_LEAST_SAME_TEXT, _LEAST_SAME_SHAPES = 120, 300
+
+
+class Match(NamedTuple):
+    """Works that are alike, by their indexes. `evidence` is the weight that they have in common."""
+
+    works: list[int]
+    share: float
+    evidence: int
+
+
+def total_weight(fingerprints: Iterable[Fingerprint]) -> int:
+    return sum(map(weight, fingerprints))
+
+
+class Index:
+    """The class's works, each distinct text once, with their fingerprints in sorted order."""
+
+    def __init__(self, works: Sequence[Fingerprints]) -> None:
+        self._works = works
+        self._counts = Counter(chain.from_iterable(works))
+        # Code that more works than this have is what students write by nature.
+        self._most_holders = min(4 + len(works) // 50, 12)
+
+    def is_uncommon(self, fingerprint: Fingerprint) -> bool:
+        return self._counts[fingerprint] <= self._most_holders
+
+    def same_text(self, index: int) -> Match | None:
+        """A match if this work is too particular for two students to have typed it alike."""
+        work = self._works[index]
+        uncommon, own = total_weight(filter(self.is_uncommon, work)), self._own_weight(work)
+        if uncommon >= _LEAST_EVIDENCE or own >= _LEAST_SAME_TEXT:
+            return Match([index], 1, own)
+        return None
+
+    def same_shapes(self) -> Iterator[Match]:
+        """Groups of any size whose works differ only in names, comments and order."""
+        groups: defaultdict[int, list[int]] = defaultdict(list)
+        for index, work in enumerate(self._works):
+            groups[hash(tuple(work))].append(index)
+        for group in (group for group in groups.values() if len(group) > 1):
+            if (own := self._own_weight(self._works[group[0]])) >= _LEAST_SAME_SHAPES:
+                yield Match(group, 1, own)
+
+    def similar_pairs(self) -> Iterator[Match]:
+        """Pairs that have most of their uncommon code in common."""
+        sizes = []
+        holders: defaultdict[Fingerprint, list[int]] = defaultdict(list)
+        for index, work in enumerate(self._works):
+            uncommon = list(filter(self.is_uncommon, work))
+            sizes.append(total_weight(uncommon))
+            if sizes[index] < _LEAST_EVIDENCE:
+                continue
+            shared: defaultdict[int, int] = defaultdict(int)
+            for fingerprint in (each for each in uncommon if self._counts[each] > 1):
+                for earlier in holders[fingerprint]:
+                    shared[earlier] += weight(fingerprint)
+                holders[fingerprint].append(index)
+            for earlier, evidence in shared.items():
+                share = evidence / min(sizes[earlier], sizes[index])
+                if evidence >= _LEAST_EVIDENCE and share >= _LEAST_SHARE:
+                    yield Match([earlier, index], share, evidence)
+
+    def holding(self, solution: set[Fingerprint]) -> Iterator[Match]:
+        """The works that hold most of a solution.
+
+        A leaked solution can have any number of copies, so only the other works decide which of
+        its parts are common.
+        """
+        size = total_weight(solution)
+        least = max(size * _LEAST_SHARE, _LEAST_EVIDENCE)
+        parts = enumerate(map(solution.intersection, self._works))
+        near = {index: tuple(part) for index, part in parts if total_weight(part) >= least}
+        counts = Counter(chain.from_iterable(near.values()))
+        most = max(self._most_holders, (len(self._works) - len(near)) // 20)
+        uncommon = {each for each in solution if self._counts[each] - counts[each] <= most}
+        for index, part in near.items():
+            if (evidence := total_weight(uncommon.intersection(part))) >= _LEAST_EVIDENCE:
+                yield Match([index], total_weight(part) / size, evidence)
+
+    def _own_weight(self, work: Fingerprints) -> int:
+        """Without the code that most of the class has, which was probably handed out."""
+        most = max(self._most_holders, len(self._works) // 2)
+        return total_weight(each for each in work if self._counts[each] <= most)
