@@ -200,5 +200,3 @@ def _others(student: Student, copy: _Copy) -> str:
     others = list(islice(_outsiders(student, copy.students), _MOST_NAMED + 1))
     names = ", ".join(map(_called, others[:_MOST_NAMED]))
     return f"{names} and others" if len(others) > _MOST_NAMED else names
-
-
