@@ -42,6 +42,10 @@ class Marks(Struct, kw_only=True):
     # version may give the group another key, and the work must not lose its mark by that.
     earlier_rules: dict[str, Decision] = {}
 
+    def applicable_to(self, result: Result) -> "Marks":
+        """No rule covers work that could not be read: its rows say nothing about its code."""
+        return replace(self, rules={}, earlier_rules={}) if result.problem else self
+
 
 def group_key(row: Verdict) -> str | None:
     """Equal for rows that behave alike. None for a row that no rule can cover."""
@@ -72,7 +76,9 @@ class ClassMarks:
 
     def __init__(self, out: Path, ledger: Ledger, manual: dict[str, dict[str, ManualMark]]) -> None:
         self._ledger, self._manual, self._marked_work = ledger, manual, MarkedWork(out)
-        self.questions = read_questions(out)
+        stored = read_questions(out)
+        self.questions = {question.name: question for question in stored.questions}
+        self.solution = stored.solution
         self.rubrics = current_rubrics(self.questions.values(), ledger)
         self.unknown_students: list[str] = []
         self._changes_by_student: dict[str, list[Change]] = defaultdict(list)
@@ -113,9 +119,11 @@ class ClassMarks:
                 if mark.score is None and exercise in marks:
                     comments = marks[exercise].comments + mark.comments
                     marks[exercise] = replace(marks[exercise], comments=comments)
-                else:
+                elif mark.score is not None and work_digest:
                     changed = self._marked_work.has_changed(member, exercise, mark, work_digest)
-                    marks[exercise] = replace(mark, outdated=changed and mark.score is not None)
+                    marks[exercise] = replace(mark, outdated=changed)
+                else:
+                    marks[exercise] = mark
         return marks
 
     def _add_rule(self, change: Change) -> None:
@@ -124,7 +132,7 @@ class ClassMarks:
         exercise = change.subject.exercise
         rule = replace(decision, mark=replace(decision.mark, work_digests=[]))
         self._rules.setdefault(exercise, {})[change.subject.name] = rule
-        for work_digest in decision.mark.work_digests:
+        for work_digest in filter(None, decision.mark.work_digests):
             self._rules_by_work[work_digest][exercise] = rule
 
     def _decision(self, change: Change) -> Decision | None:
@@ -159,9 +167,7 @@ def source_files(out: Path) -> list[Path]:
 
 
 def apply_marks(result: Result, marks: Marks) -> Result:
-    if result.problem:
-        # The rows of work that could not be read say nothing about how its code behaves.
-        marks = replace(marks, rules={}, earlier_rules={})
+    marks = marks.applicable_to(result)
     rows = [marked_row(row, marks) for row in result.exercises]
     final = replace(result, exercises=rows, by_hand=_total_by_hand(result, marks))
     if final.by_hand and final.by_hand.score is not None:
@@ -231,7 +237,8 @@ def _from_manual(mark: ManualMark) -> HandMark:
 
 def _has_changed(mark: Mark, row: Verdict, work_digest: str) -> bool:
     """A mark on a written answer is not outdated by a change elsewhere in the work."""
-    if work_digest in mark.work_digests:
+    # A digest is empty where the store is of version 1, which kept none.
+    if not work_digest or {work_digest, ""} & set(mark.work_digests):
         return False
     return mark.answer_digest is None or mark.answer_digest != answer_digest(row)
 

@@ -15,24 +15,22 @@ from grader.files import write_whole
 QUESTIONS = ".questions.json"
 
 
-class _QuestionsFile(Document):
-    questions: list[Question]
+class StoredQuestions(Document):
+    questions: list[Question] = []
+    # The solution's source, where markers find the model answer to an exercise in code.
+    solution: str = ""
 
 
-def write_questions(out: Path, questions: Iterable[Question]) -> None:
-    """Keep the written questions beside the results, so that marking needs no assignment."""
-    if listed := list(questions):
-        write_whole(out / QUESTIONS, msgspec.json.encode(_QuestionsFile(listed)))
-    else:
-        (out / QUESTIONS).unlink(missing_ok=True)
+def write_questions(out: Path, questions: Iterable[Question], solution: str) -> None:
+    """Keep the model answers beside the results, so that marking needs no assignment."""
+    write_whole(out / QUESTIONS, msgspec.json.encode(StoredQuestions(list(questions), solution)))
 
 
-def read_questions(out: Path) -> dict[str, Question]:
+def read_questions(out: Path) -> StoredQuestions:
     try:
-        stored = read_document(out / QUESTIONS, _QuestionsFile, "Grade the class again.")
+        return read_document(out / QUESTIONS, StoredQuestions, "Grade the class again.")
     except FileNotFoundError:
-        return {}
-    return {question.name: question for question in stored.questions}
+        return StoredQuestions()
 
 
 def current_rubrics(
