@@ -8,11 +8,11 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from test_reports import BLANK, HOSTILE, result
+from test_reports import BLANK, result
 
 from grader.assignment.locate import locate
 from grader.assignment.store import open_assignment
-from grader.authoring.template import script
+from grader.authoring import template
 from grader.classroom.copies import LikelyCopies
 from grader.files import REFERENCE
 
@@ -118,8 +118,8 @@ def test_short_and_common_code_is_no_evidence(assignment):
 
 
 def test_the_template_is_no_evidence(assignment):
-    template = script(locate("microchips"))
-    assert compare(assignment, ann=notebook(template), bob=notebook(template)).flags == {}
+    untouched = template.notebook(locate("microchips"), "microchips")
+    assert compare(assignment, ann=untouched, bob=untouched).flags == {}
     unknown = program("another template")
     assert compare(assignment, verdicts=[BLANK], ann=unknown, bob=unknown).flags == {}
 
@@ -139,7 +139,7 @@ def test_a_shipped_solution_is_recognised_however_many_copy_it(assignment, file)
 
 
 def test_the_page_ranks_matches_and_marks_the_shared_lines(assignment):
-    long = program("long", functions=8) + f"# {HOSTILE}"
+    long = program("long", functions=8) + "# </pre><img src=x><script>"
     page = compare(assignment, **honest(), part=program(3) + "own = 1", ann=long, bob=long).page()
     assert page.index("ann, bob") < page.index("s3, part")
     marked = "".join(re.findall(r"<mark>.*", page))

@@ -13,8 +13,9 @@ from grader.classroom.fingerprints import Fingerprint, weight
 
 Fingerprints = Collection[Fingerprint]
 
-# A match needs this weight of uncommon code in common: about six statements.
-_LEAST_EVIDENCE = 80
+# A match needs this weight of uncommon code in common: about eight statements, and more
+# where the share is lower. With less, textbook algorithms such as merge sort match each other.
+_LEAST_EVIDENCE = 100
 # That must also be this share of the smaller work's uncommon code, or of a solution.
 _LEAST_SHARE = 0.7
 # Each statement of a work may be common while the whole is not. Works that are the same from end
@@ -79,7 +80,7 @@ class Index:
                 holders[fingerprint].append(index)
             for earlier, evidence in shared.items():
                 share = evidence / min(sizes[earlier], sizes[index])
-                if evidence >= _LEAST_EVIDENCE and share >= _LEAST_SHARE:
+                if evidence * share >= _LEAST_EVIDENCE and share >= _LEAST_SHARE:
                     yield Match([earlier, index], share, evidence)
 
     def holding(self, solution: set[Fingerprint]) -> Iterator[Match]:

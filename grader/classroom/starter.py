@@ -8,11 +8,15 @@ from grader.assignment.key import Assignment
 from grader.errors import GradeError
 from grader.files import REFERENCE
 
+# What the template has in addition when it is a notebook.
+_LAST_CELLS = ["grade()", 'grade("assignment")']
+
 
 def starter_code(assignment: Assignment) -> list[str]:
     """The template and the course's own modules, which every student was given."""
     modules = [content for name, content in assignment.key.files.items() if name.endswith(".py")]
-    return [_template(assignment), *(module.decode(errors="replace") for module in modules)]
+    texts = [module.decode(errors="replace") for module in modules]
+    return [_template(assignment), *_LAST_CELLS, *texts]
 
 
 def known_solutions(assignment: Assignment) -> dict[str, str]:
