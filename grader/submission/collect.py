@@ -10,42 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.errors import InputError
+from grader.submission.limits import MAX_BYTES as MAX_BYTES
+from grader.submission.limits import (MAX_CODE_FILES, MAX_DATA_BYTES, MAX_DATA_FILES, MAX_ENTRIES, MAX_TOTAL_BYTES, MAX_TOTAL_DATA_BYTES, MAX_ZIP_DEPTH, MB)
+from grader.submission.limits import is_junk as is_junk
+from grader.submission.limits import suffix as suffix
 from grader.submission.program import Work
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
-MB = 1_000_000
-# The most that one file of each kind may hold. Data past its limit is left out, not refused.
-MAX_BYTES = {".py": 2 * MB, ".ipynb": 100 * MB, ".zip": 200 * MB}
-MAX_DATA_BYTES = 10 * MB
-# For one student in all: code with archives, and data.
-MAX_TOTAL_BYTES = 300 * MB
-MAX_TOTAL_DATA_BYTES = 30 * MB
-MAX_CODE_FILES = 500
-MAX_DATA_FILES = 500
-MAX_ENTRIES = 100_000
-MAX_ZIP_DEPTH = 3
-
-JUNK = {
-    *("__pycache__", "venv", "site-packages", "node_modules"),
-    *("__macosx", "icon\r", "desktop.ini", "thumbs.db", "ehthumbs.db", "$recycle.bin"),
-    *("system volume information", "lost+found"),
-}
-
 # A relative path, its declared size, and what reads it.
 Entry = tuple[str, int, Callable[[], bytes]]
-
-
-def is_junk(path: str) -> bool:
-    """Is this hidden, or left by a tool, or a path that leads outside (`..`, `/`, `C:`)?"""
-    parts = [part for part in path.lower().split("/") if part != "."]
-    outside = not parts or not parts[0] or path[1:3] == ":/"
-    return outside or any(part.startswith((".", "~$")) or part in JUNK for part in parts)
-
-
-def suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
 
 
 def _as_text(name: str) -> str:

@@ -1,38 +1,32 @@
-"""Writes the needed steps out as statements that compile alone, on the student's own lines."""
+"""Writes steps out as statements that compile alone, on the student's own lines."""
 
 import ast
+import builtins
 from collections.abc import Collection, Iterator
 from itertools import accumulate, groupby
 
 from grader.submission.imports import Import
 from grader.submission.module import Module, Step
 from grader.submission.program import Statement
+from grader.submission.project import Project
 
+# A node, and the text that takes its place.
 Edit = tuple[ast.stmt | ast.expr, str]
 
 
-def emit(modules: list[Module], kept: Collection[Step]) -> dict[Step | Module, Statement]:
-    """The statement for each kept top-level step, an imported module's before its importer's."""
-    statements: dict[Step | Module, Statement] = {}
-    steps = {m: [step for step in m.steps if step in kept and not step.error] for m in modules}
+def in_running_order(project: Project, steps: dict[Module, list[Step]]) -> list[Module]:
+    """The modules of these steps, each after the modules that it imports."""
     # An import inside a function may run later, so in a circle of imports it gives way.
-    anywhere = {m: [i.target for step in steps[m] for i in step.names.imports] for m in modules}
-    at_the_top = {m: [step.target for step in steps[m]] for m in modules}
-    for module in _imported_first(_imported_first(modules, anywhere), at_the_top):
-        tops = sorted((s for s in steps.get(module, ()) if not s.parent), key=lambda s: s.turn)
-        statements.update((step, _statement(step, kept)) for step in tops)
-        if not tops:  # it must exist all the same, to be imported or to take a stand-in
-            statements[module] = Statement(module.name, 1, "pass")
-    return statements
+    anywhere = {module: project.imported_by(own) for module, own in steps.items()}
+    at_the_top = {m: project.imported_by(s for s in own if s.imported) for m, own in steps.items()}
+    return _imported_first(_imported_first(list(steps), anywhere), at_the_top)
 
 
-def _imported_first(
-    modules: list[Module], imports: dict[Module, list[Module | None]]
-) -> list[Module]:
+def _imported_first(modules: list[Module], imports: dict[Module, list[Module]]) -> list[Module]:
     ordered, seen = [], set()
 
-    def add(module: Module | None) -> None:
-        if module and module not in seen:
+    def add(module: Module) -> None:
+        if module not in seen:
             seen.add(module)
             for imported in imports.get(module, ()):
                 add(imported)
@@ -43,84 +37,58 @@ def _imported_first(
     return ordered
 
 
-def _statement(step: Step, kept: Collection[Step]) -> Statement:
-    module, node = step.module, step.node
-    if part := _part(step):
-        return Statement(module.name, node.lineno, part)
-    line = _start(module, node)[0]
-    lines = [text.encode() for text in module.code[line - 1 : node.end_lineno]]
-    offsets = [0, *accumulate(len(text) + 1 for text in lines)]
-    text = b"\n".join(lines)
-
-    def span(part: ast.stmt | ast.expr) -> tuple[int, int]:
-        first, column = _start(module, part)
-        last = offsets[(part.end_lineno or line) - line] + (part.end_col_offset or 0)
-        return offsets[first - line] + column, last
-
-    at, end = span(node)
-    # A block under the main guard keeps its indent, and so its strings' contents.
-    compound = hasattr(node, "body") or isinstance(node, ast.Match)
-    indented = compound and bool(text[:at].rpartition(b"\f")[2])
-    pieces = [b"if True:\n" + text[:at]] if indented else []
-    for (start, stop), new in sorted((span(part), new) for part, new in _edits(step, kept)):
-        # What follows on the last line must stay joined to what came before the first.
-        joined = text[stop : stop + 200].lstrip(b" \t")[:1] not in (b"", b"\n", b"#")
-        padding = (b"\\\n" if joined else b"\n") * text.count(b"\n", start, stop)
-        pieces += text[at:start], new.encode(), padding
-        at = stop
-    pieces.append(text[at:end])
-    return Statement(module.name, line - indented, b"".join(pieces).decode())
+def empty_module(module: Module) -> Statement:
+    """A module with nothing to run must still exist, to be imported or to take a stand-in."""
+    return Statement(module.name, 1, "pass")
 
 
-def _edits(step: Step, kept: Collection[Step]) -> Iterator[Edit]:
-    for annotation in step.names.annotations:  # as text, a type never fails a function
-        yield annotation, repr(ast.unparse(annotation))
-    # The file is read as if it were run as a script.
-    if isinstance(step.node, ast.If) and "__name__" in step.names.now.reads:
-        names = (each for each in ast.walk(step.node.test) if isinstance(each, ast.Name))
-        yield from ((name, "'__main__'") for name in names if name.id == "__name__")
-    for node, group in groupby(step.names.imports, key=lambda each: each.node):
-        imports = list(group)
-        if any(each.target for each in imports):
-            yield node, "; ".join(map(_import, imports))
-    for _, children in groupby(step.children, key=lambda child: _start(child.module, child.node)):
-        siblings = list(children)
-        inner = siblings[0].node
-        needed = [child for child in siblings if child in kept and child.parent and not child.error]
-        if type(inner) is ast.If and step.module.code[inner.lineno - 1].lstrip()[:4] == "elif":
-            yield from _edits(siblings[0], kept) if needed else [(inner, "else: pass")]
-        elif not needed:
-            yield inner, "pass"
-        elif _part(needed[0]):
-            yield inner, "; ".join(map(_part, needed))
-        else:
-            yield from _edits(needed[0], kept)
+def step_statement(step: Step) -> Statement:
+    """A step with all that is inside it. Of `import a, b` it is only the step's own name."""
+    if not step.imported:
+        return statement(step.module, step.node, [step, *step.inside])
+    return Statement(step.module.name, step.node.lineno, _import(step.imported), step.place.cell)
 
 
-def _part(step: Step) -> str:
-    """The text of a step that may be only a part of what was written; for others, ""."""
-    if step.imported:
-        return _import(step.imported)
-    return ast.unparse(step.node) if step.is_part else ""
+def statement(module: Module, node: ast.stmt, steps: Collection[Step]) -> Statement:
+    """The text of a node, whose steps are `steps`."""
+    text = _Text(module, node)
+    source, line = text.edited(list(_edits(steps))), text.line
+    # An indented block keeps its indent, so that the strings in it stay as they are.
+    if text.indent and (hasattr(node, "body") or isinstance(node, ast.Match)):
+        source, line = f"if True:\n{text.indent}{source}", line - 1
+    return Statement(module.name, line, source, module.source.place(node.lineno).cell)
 
 
-def _import(imported: Import) -> str:
-    """One name's import. The student's modules go by safe names, so none shadows a package."""
-    alias, module = imported.alias, imported.target
-    if not (module and imported.whole):
-        plain = f"import {alias.name} as {alias.asname}" if alias.asname else f"import {alias.name}"
-        source = module.name if module else imported.source
-        return plain if isinstance(imported.node, ast.Import) else f"from {source} {plain}"
-    if not imported.is_nested:
-        return f"import {module.name} as {imported.bound}"
-    *packages, _ = accumulate(alias.name.split("."), "{}.{}".format)
-    made = "__import__('sys').modules.setdefault('_package.{0}', type('package', (), {{}}))"
-    parents = (f"{package} = {made.format(package)}; " for package in packages)
-    return f"{''.join(parents)}{alias.name} = __import__({module.name!r})"
+class _Text:
+    """The lines of one statement. Python counts columns in UTF-8 bytes, and so does this."""
+
+    def __init__(self, module: Module, node: ast.stmt) -> None:
+        self.line, self._start = _start(module, node)
+        lines = [each.encode() for each in module.code[self.line - 1 : node.end_lineno]]
+        self._bytes = b"\n".join(lines)
+        self._line_starts = [0, *accumulate(len(each) + 1 for each in lines)]
+        self._end = self._span(node)[1]
+        self.indent = self._bytes[: self._start].rpartition(b"\f")[2].decode()
+
+    def _span(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
+        first, last = node.lineno - self.line, (node.end_lineno or node.lineno) - self.line
+        starts = self._line_starts
+        return starts[first] + node.col_offset, starts[last] + (node.end_col_offset or 0)
+
+    def edited(self, edits: list[Edit]) -> str:
+        """The statement with the edits made, and every other part still on its own line."""
+        text, at, pieces = self._bytes, self._start, []
+        for (start, stop), new in sorted((self._span(node), new) for node, new in edits):
+            # What follows on the node's last line must stay joined to what came before it.
+            goes_on = text[stop : stop + 200].lstrip(b" \t")[:1] not in (b"", b"\n", b"#")
+            line_break = b"\\\n" if goes_on else b"\n"
+            pieces += text[at:start], new.encode(), line_break * text.count(b"\n", start, stop)
+            at = stop
+        return b"".join([*pieces, text[at : self._end]]).decode()
 
 
-def _start(module: Module, node: ast.stmt | ast.expr) -> tuple[int, int]:
-    """The line and column at which a node's text starts, decorators included."""
+def _start(module: Module, node: ast.stmt) -> tuple[int, int]:
+    """The line and column at which a statement starts, decorators included."""
     decorators = getattr(node, "decorator_list", None)
     if not decorators:
         return node.lineno, node.col_offset
@@ -128,3 +96,38 @@ def _start(module: Module, node: ast.stmt | ast.expr) -> tuple[int, int]:
     while line > 1 and not module.code[line - 1].lstrip().startswith("@"):
         line -= 1
     return line, module.code[line - 1].find("@")
+
+
+def _edits(steps: Collection[Step]) -> Iterator[Edit]:
+    # In quotes, an annotation needs no import and can never fail a function.
+    for annotation in (each for step in steps for each in step.names.annotations):
+        if not (isinstance(annotation, ast.Name) and annotation.id in vars(builtins)):
+            yield annotation, repr(ast.unparse(annotation))
+    imports = (each for step in steps for each in step.names.imports)
+    for node, group in groupby(imports, key=lambda each: each.node):
+        names = list(group)
+        if any(each.target for each in names):
+            yield node, "; ".join(map(_import, names))
+
+
+def _import(imported: Import) -> str:
+    """The import of one name, with the student's modules under their `Module.name`."""
+    if imported.modules:
+        return _import_of_own_module(imported)
+    alias = imported.alias
+    plain = f"import {alias.name} as {alias.asname}" if alias.asname else f"import {alias.name}"
+    if isinstance(imported.node, ast.Import):
+        return plain
+    return f"from {imported.target or imported.source} {plain}"
+
+
+def _import_of_own_module(imported: Import) -> str:
+    if not imported.is_dotted:
+        return f"import {imported.target} as {imported.bound}"
+    # `import p.b` becomes `p = ...; p.b = ...`. A folder with no __init__.py gets an empty object.
+    folder = "__import__('sys').modules.setdefault('_package.{}', type('package', (), {{}}))"
+    assignments = []
+    for path in accumulate(imported.alias.name.split("."), "{}.{}".format):
+        name = imported.modules.get(path)
+        assignments.append(f"{path} = " + (f"__import__({name!r})" if name else folder.format(path)))
+    return "; ".join(assignments)

@@ -1,25 +1,26 @@
 """One name of an import statement, and what it stands for."""
 
 import ast
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-if TYPE_CHECKING:
-    from grader.submission.module import Module
-
 
 def root(path: str) -> str:
+    """The first name of a dotted path."""
     return path.partition(".")[0]
 
 
 class Import(Struct, eq=False):
+    """`import a, b` is two of these."""
+
     node: ast.Import | ast.ImportFrom
     alias: ast.alias
-    # The student's own module that is meant, if any, and whether that itself is what is bound.
-    target: "Module | None" = None
-    whole: bool = False
-    # Inside a function: the paths that are read through it, each with its first line.
+    # The `Module.name` of the student's own module that is meant, or "" for an installed one.
+    target: str = ""
+    # Where it binds the student's modules themselves: the path as written -> `Module.name`.
+    # `import p.b` has "p.b", and also "p" if that folder has an __init__.py.
+    modules: dict[str, str] = {}
+    # For an import inside a function: the paths read through it, each with its first line.
     reads: dict[str, int] = {}
 
     @property
@@ -27,8 +28,8 @@ class Import(Struct, eq=False):
         return self.alias.asname or root(self.alias.name)
 
     @property
-    def is_nested(self) -> bool:
-        """`import a.b`, which binds `a`."""
+    def is_dotted(self) -> bool:
+        """`import a.b`, which binds `a`, and adds to an `a` that was imported before."""
         return "." in self.alias.name and not self.alias.asname
 
     @property
@@ -39,7 +40,7 @@ class Import(Struct, eq=False):
         return "." * self.node.level + (self.node.module or "")
 
     def original(self, path: str) -> str:
-        """A path that starts with the bound name, as it would be without any `as`."""
+        """A path that starts with the bound name, as it would be written without `as`."""
         return self.alias.name + path[len(self.bound) :] if self.alias.asname else path
 
     def spell(self, path: str) -> str:

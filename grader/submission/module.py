@@ -1,239 +1,204 @@
-"""A parsed source as a flat list of steps, with what each binds, changes and reads."""
+"""A parsed source as a flat list of steps, and for each name the steps that give it its value."""
 
 import ast
 import builtins
-import re
 import sys
 from collections import defaultdict
+from typing import Literal
 
 from msgspec import Struct
 
-from grader.errors import InputError
 from grader.submission.imports import Import, root
 from grader.submission.program import Place, SourceProblem
 from grader.submission.recovery import parse
-from grader.submission.scope import Effects, Names, Scanner, base_name, last_name
+from grader.submission.scope import Definition, Effects, Names, base_name, last_name, scan
 from grader.submission.source import Source
-from grader.submission.views import Views
 
-# The position after every step: when the graded functions are called.
+# A position is an index into a module's steps. The graded functions are called at END.
 END = sys.maxsize
-# Links between names can grow by the square of their number. Large real modules have 15,000.
-MAX_LINKS = 1_000_000
+_BLOCKS = (ast.If, ast.For, ast.While, ast.With, ast.Try)
 _FUNCTION_MAKERS = {"partial", "frompyfunc", "lambdify", "namedtuple", "make_dataclass", "poly1d"}
-_LOADER = re.compile(r"read|load|genfrom|fromfile|open$|input$|(as)?array$|rand|DataFrame$")
-
-
-class Tangled(InputError):
-    def __init__(self, source: Source) -> None:
-        super().__init__(f"{source.file} is too tangled to follow; simplify it.")
+# How the names of functions start that give data from a file, a prompt or an array.
+_LOADERS = (
+    *("read", "load", "genfrom", "fromfile", "open", "input"),
+    *("array", "asarray", "rand", "DataFrame"),
+)
+# When a step runs: in any case, or only on one side of `if __name__ == "__main__":`.
+Runs = Literal["always", "as script", "on import"]
 
 
 class Step(Struct, eq=False):
-    """A simple statement, one name of an import, a definition, or the header of a block."""
+    """Code outside any function or class: a simple statement, one name of an import, a definition,
+    or the header of a block."""
 
     module: "Module"
     index: int
     node: ast.stmt
     names: Names
-    # The header of its block, and the position up to which its bindings are sure to have run.
+    runs: Runs
+    # The header of the block that it can only run in. None at the top level, or once hoisted.
     parent: "Step | None"
+    # The header of the top-level block that it is written in, and such a header's inner steps.
+    block: "Step | None"
+    inside: "list[Step]" = []
+    # The last position that cannot be reached without running this step.
     until: int = END
-    # It sees the steps before this position: in a loop, also those that follow it.
-    horizon: int = 0
-    # The order of running: its index, unless it was lifted out of a block.
-    turn: int = 0
-    # For a header, the steps in its blocks. What must run if it does: a loop's `break`, say.
-    children: "list[Step]" = []
-    companions: "list[Step]" = []
     imported: Import | None = None
-    # It is one of several assignments that were written as one.
-    is_part: bool = False
+    # The syntax error of the text for which this step is a placeholder.
     error: SourceProblem | None = None
-    # It binds something to call; or data that comes from a file, a prompt or an array.
+    # It binds something to call; or it binds data from a file, a prompt or an array.
     callable: bool = False
     loaded: bool = False
-    # The paths that its value may read when it is used.
-    latent: frozenset[str] = frozenset()
 
     @property
     def top(self) -> "Step":
-        return self.parent.top if self.parent else self
+        """The step whose statement runs this one."""
+        return self.block if self.block and self.parent else self
 
     @property
     def place(self) -> Place:
         return self.module.source.place(self.node.lineno)
 
     @property
-    def target(self) -> "Module | None":
-        """The student's own module that it imports from."""
-        return self.imported.target if self.imported else None
+    def target(self) -> str:
+        """The name of the student's own module that it imports from, or ""."""
+        return self.imported.target if self.imported else ""
 
     @property
     def value(self) -> ast.expr | None:
         return self.node.value if isinstance(self.node, ast.Assign | ast.AnnAssign) else None
 
+    @property
+    def is_block(self) -> bool:
+        return isinstance(self.node, _BLOCKS)
+
 
 class Module:
     def __init__(self, source: Source) -> None:
+        self.source = source
+        self.name = ""  # given when the modules are linked
         body, self.code, self.errors = parse(source)
-        self.source, self.name = source, ""  # `link` gives it a name
         self.steps: list[Step] = []
+        # Each top-level statement as it is written, with its steps.
+        self.body: list[tuple[ast.stmt, list[Step]]] = []
         self.stars: list[Step] = []
         # For each name, in order, the steps that bind it and those that change its value.
         self.bindings: dict[str, list[Step]] = defaultdict(list)
         self.changes: dict[str, list[Step]] = defaultdict(list)
-        # The steps that call it; and the functions that call it, or that bind or change it.
-        self.callers: dict[str, list[Step]] = defaultdict(list)
-        self.wrappers: dict[str, list[Step]] = defaultdict(list)
-        self.writers: dict[str, list[Step]] = defaultdict(list)
-        self._scan = Scanner().scan
-        self._latent: dict[str, frozenset[str]] = {}
-        self._views, self._links = Views(self._count), 0
-        self._bound: set[str] = set()
-        self._flatten(_that_ran(body, source.unrun), None)
-        for step in self.steps:
-            self._record(step)
+        for node in _statements_that_ran(body, source.unrun):
+            start = len(self.steps)
+            self._add_top_level(node)
+            self.body.append((node, self.steps[start:]))
+        self._index_names()
 
-    def _add(self, node: ast.stmt, names: Names, parent: Step | None) -> Step:
-        index = len(self.steps)
-        step = Step(self, index, node, names, parent, horizon=index, turn=index)
-        step.error = self.errors.get(node.lineno)
-        self.steps.append(step)
-        self._bound |= names.now.bound
-        for name in names.now.called:
-            self.callers[name].append(step)
-        for name in names.later.called:
-            self.wrappers[name].append(step)
-        for name in names.later.bound | names.later.changed:
-            self.writers[name].append(step)
-        if parent:
-            parent.children.append(step)
-        return step
+    def _add_top_level(self, node: ast.stmt) -> None:
+        if isinstance(node, ast.If) and _is_main_guard(node.test):
+            self._add_statements(node.body, "as script", None)
+            self._add_statements(node.orelse, "on import", None)
+        else:
+            self._add_statements([node], "always", None)
 
-    def _flatten(self, body: list[ast.stmt], parent: Step | None) -> None:
+    def _add_statements(self, body: list[ast.stmt], runs: Runs, parent: Step | None) -> None:
         for node in body:
-            match node:
-                case ast.Import() | ast.ImportFrom():
-                    for imported in (Import(node, alias) for alias in node.names):
-                        names = Names(Effects(bound={imported.bound}), imports=[imported])
-                        self._add(node, names, parent).imported = imported
-                case ast.If(ast.Compare(), orelse=[]) if not parent and _is_main(node.test):
-                    self._flatten(node.body, None)
-                case ast.If() | ast.For() | ast.While() | ast.With() | ast.Try():
-                    self._block(node, parent)
-                case ast.Assign([ast.Tuple()], ast.Tuple()) if parts := self._parts(node):
-                    for part in parts:
-                        self._add(part, self._scan([part]), parent).is_part = True
-                case ast.AnnAssign(value=None):  # it binds nothing
-                    self._add(node, Names(), parent)
-                case _:
-                    self._add(node, self._scan([node]), parent)
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for imported in (Import(node, alias) for alias in node.names):
+                    names = Names(Effects(bound={imported.bound}), imports=[imported])
+                    self._add_step(node, names, runs, parent).imported = imported
+            elif isinstance(node, _BLOCKS):
+                self._add_block(node, runs, parent)
+            else:
+                self._add_step(node, scan([node]), runs, parent)
 
-    def _parts(self, node: ast.Assign) -> list[ast.Assign]:
-        """`a, b = 1, f()` as an assignment for each name, where that means the same."""
-        targets, values = (getattr(side, "elts", []) for side in (*node.targets, node.value))
-        if len(targets) != len(values) or ast.Starred in map(type, targets + values):
-            return []
-        # A call may read the old value of a name, so constants are bound last.
-        pairs = sorted(zip(targets, values, strict=True), key=lambda p: type(p[1]) is ast.Constant)
-        computed = [target for target, value in pairs if type(value) is not ast.Constant]
-        now, early = self._scan([node]).now, self._scan(computed[:-1]).now.bound
-        swaps = (now.bound | now.changed) & set(map(root, now.reads))
-        if swaps or (now.called & self._bound and early & self._bound):
-            return []
-        return [ast.copy_location(ast.Assign([target], value), node) for target, value in pairs]
-
-    def _block(self, node: ast.stmt, parent: Step | None) -> None:
+    def _add_block(self, node: ast.stmt, runs: Runs, parent: Step | None) -> None:
         handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
         inner = ast.stmt | ast.ExceptHandler
         parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, inner)]
-        names = self._scan([*parts, *(handler.type for handler in handlers)])
-        header = self._add(node, names, parent)
+        names = scan([*parts, *(handler.type for handler in handlers)])
+        header = self._add_step(node, names, runs, parent)
         first, *last = (getattr(node, part, []) for part in ("body", "orelse", "finalbody"))
-        blocks = []
         for body in [first, *(handler.body for handler in handlers), *last]:
             start = len(self.steps)
-            self._flatten(body, header)
-            blocks.append(self.steps[start:])
-            for step in blocks[-1]:
+            self._add_statements(body, runs, header)
+            for step in self.steps[start:]:
                 step.until = min(step.until, len(self.steps) - 1)
-        if isinstance(node, ast.For | ast.While):
+        if isinstance(node, ast.For):  # a loop of no rounds does not bind its target
             header.until = len(self.steps) - 1
-            header.companions = [s for s in blocks[0] if type(s.node) in (ast.Break, ast.Continue)]
-            for step in [header, *blocks[0]] if isinstance(node, ast.While) else blocks[0]:
-                step.horizon = len(self.steps)
-        # Whether a handler or `else` runs depends on all that was tried.
-        for block in blocks[1:-1] if handlers else []:
-            for step in block:
-                step.companions = step.companions + blocks[0] if step.companions else blocks[0]
 
-    def _record(self, step: Step) -> None:
-        now = step.names.now
-        step.callable = bool(step.imported) or self._is_callable(step.value or step.node)
-        if step.imported and step.imported.bound == "*":
-            self.stars.append(step)
-            return
-        read = {root(path) for path in now.reads}
-        sources = {name: self.bindings[name][-1] for name in read if name in self.bindings}
-        calls = now.called | {method for _, method in step.names.methods}
-        step.loaded = not step.callable and (
-            any(map(_LOADER.match, calls)) or any(each.loaded for each in sources.values())
-        )
-        # `cost = cost(theta)` and `sum = 0` do not unmake a function that is called.
-        spared = set() if step.callable else {n for n in now.bound if self._is_called(n, step)}
-        bound = now.bound - spared
-        changed = self._views.changed_with(now.changed) - {"", *spared}
-        # The result of a plain function holds none of that function's code. What is changed, or
-        # bound in a block that may not run, still holds what it held.
-        plain = {name for name in now.called & sources.keys() if sources[name].names.depth == 1}
-        holders = (read - plain) | changed | (bound if step.parent else set())
-        held = (self._latent.get(name, ()) for name in holders)
-        step.latent = frozenset(step.names.later.reads).union(*held)
-        self._latent |= dict.fromkeys(changed | bound, step.latent)
-        self._count(len(step.latent))
+    def _add_step(self, node: ast.stmt, names: Names, runs: Runs, parent: Step | None) -> Step:
+        block = parent.top if parent else None
+        step = Step(self, len(self.steps), node, names, runs, parent, block)
+        step.error = self.errors.get(node.lineno)
+        self.steps.append(step)
+        if block:
+            block.inside.append(step)
+        return step
 
-        for name in changed:
-            self.changes[name].append(step)
-        for name in bound:
-            self.bindings[name].append(step)
-        self._share(step, bound)
-        # A loop's first lines see what its last ones bound in the round before.
-        if isinstance(step.node, ast.For | ast.While):
-            for inner in self.steps[step.index + 1 : step.until + 1]:
-                self._share(inner, inner.names.now.bound)
+    def _index_names(self) -> None:
+        always = (step.names.now.bound for step in self.steps if step.runs == "always")
+        self.bound_outside_guard: set[str] = set().union(*always)
+        called_by_functions: set[str] = set().union(*(s.names.later.called for s in self.steps))
+        for step in self.steps:
+            now = step.names.now
+            step.callable = bool(step.imported) or self._is_callable(step.value or step.node)
+            ignored = {""}
+            if not step.callable:
+                step.loaded = self._is_loaded(step)
+                ignored |= self._overwritten_functions(step, called_by_functions)
+                ignored |= {n for n in now.bound | now.changed if self.is_experiment(step, n)}
+            if "*" in now.bound:
+                self.stars.append(step)
+                continue
+            for name in now.bound - ignored:
+                self.bindings[name].append(step)
+            for name in now.changed - now.bound - ignored:
+                if name in self.bindings or self.stars:
+                    self.changes[name].append(step)
 
-    def _share(self, step: Step, bound: set[str]) -> None:
-        source = base_name(getattr(step.node, "iter", step.value or step.node))
-        for name in bound:
-            self._views.bind(
-                name, source, is_alias=isinstance(step.value, ast.Name), is_sure=not step.parent
-            )
+    def is_experiment(self, step: Step, name: str) -> bool:
+        """Would this step alter, under the main guard, a value that importing the file gives?
 
-    def _count(self, links: int) -> None:
-        self._links += links
-        if self._links > MAX_LINKS:
-            raise Tangled(self.source)
+        RATE = 1.2
+        if __name__ == "__main__": RATE = 1.5
+        """
+        return step.runs == "as script" and name in self.bound_outside_guard
 
-    def _is_called(self, name: str, step: Step) -> bool:
-        wrappers = self.wrappers.get(name, [])
-        if earlier := self.bindings.get(name):
-            return earlier[-1].callable and bool(wrappers or name in step.names.now.called)
-        return name in vars(builtins) and bool(wrappers) and wrappers[0].index < step.index
+    def _overwritten_functions(self, step: Step, called_by_functions: set[str]) -> set[str]:
+        """The functions that are still called, and whose names this step reuses for data.
+
+        def cost(theta): return sum(theta)
+        cost = cost(theta); sum = 0
+        """
+        overwritten = set()
+        for name in step.names.now.bound:
+            earlier = self.bindings.get(name)
+            if earlier and earlier[-1].callable:
+                is_called = name in called_by_functions or name in step.names.now.called
+            else:
+                is_called = not earlier and name in called_by_functions and name in vars(builtins)
+            if is_called:
+                overwritten.add(name)
+        return overwritten
+
+    def _is_loaded(self, step: Step) -> bool:
+        for path in step.names.now.reads:
+            earlier = self.bindings.get(root(path))
+            if path.rpartition(".")[2].startswith(_LOADERS) or (earlier and earlier[-1].loaded):
+                return True
+        return False
 
     def _is_callable(self, node: ast.AST) -> bool:
+        """A guess from the source: `f = np.vectorize(g)` is, and `f = g(x, y)` is not."""
+        if isinstance(node, Definition | ast.ClassDef):
+            return True
         match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Lambda():
-                return True
             case ast.Name() | ast.Attribute():
-                known = self.bindings.get(base_name(node))
-                if known:
-                    return known[-1].callable
+                if earlier := self.bindings.get(base_name(node)):
+                    return earlier[-1].callable
                 return bool(self.stars) or isinstance(node, ast.Attribute)
             case ast.IfExp():
                 return self._is_callable(node.body) or self._is_callable(node.orelse)
             case ast.Tuple():
-                return any(isinstance(each, ast.Lambda) for each in node.elts)
+                return any(map(self._is_callable, node.elts))
             case ast.Call():
                 maker = self.bindings.get(getattr(node.func, "id", ""))
                 if maker and maker[-1].names.depth > 1 and _returns_code(maker[-1].node):
@@ -243,24 +208,13 @@ class Module:
         return False
 
 
-def _that_ran(body: list[ast.stmt], unrun: set[int]) -> list[ast.stmt]:
-    """A block or a call that an error stopped has run in part, and counts. So does what stands
-    before the last semicolon of that line."""
-    if not unrun:
-        return body
-    last = {node.lineno: node for node in body}
-
-    def ran(node: ast.stmt) -> bool:
-        if node.lineno in unrun and node.lineno - 1 in unrun:
-            return False
-        in_part = hasattr(node, "body") or type(node) is ast.Expr or node is not last[node.lineno]
-        return in_part or node.end_lineno not in unrun
-
-    return list(filter(ran, body))
-
-
-def _is_main(test: ast.expr) -> bool:
-    return ast.unparse(test) in ("__name__ == '__main__'", "'__main__' == __name__")
+def _is_main_guard(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
+            return True
+        case ast.Compare(ast.Constant("__main__"), [ast.Eq()], [ast.Name("__name__")]):
+            return True
+    return False
 
 
 def _returns_code(node: ast.stmt) -> bool:
@@ -270,3 +224,20 @@ def _returns_code(node: ast.stmt) -> bool:
     inner = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
     returned = (each.value for each in node.body if isinstance(each, ast.Return))
     return any(isinstance(v, ast.Lambda) or getattr(v, "id", "") in inner for v in returned)
+
+
+def _statements_that_ran(body: list[ast.stmt], unrun: set[int]) -> list[ast.stmt]:
+    """Leaves out what an error kept from running in a live notebook. A block or a call that was
+    stopped has run in part, and counts. So does what stands before the line's last semicolon."""
+    if not unrun:
+        return body
+    last_on_line = {node.lineno: node for node in body}
+
+    def ran(node: ast.stmt) -> bool:
+        if node.lineno in unrun and node.lineno - 1 in unrun:
+            return False
+        is_block_or_call = hasattr(node, "body") or isinstance(node, ast.Expr)
+        in_part = is_block_or_call or node is not last_on_line[node.lineno]
+        return in_part or node.end_lineno not in unrun
+
+    return list(filter(ran, body))

@@ -1,8 +1,11 @@
 """What the reader hands to the judge: the statements worth running, and facts about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from msgspec import Struct
+
+# Among a function's uses, stands for the like of `getattr(xs, "so" + "rt")`.
+COMPUTED_ATTRIBUTE = "getattr with a computed name"
 
 
 class Work(Struct):
@@ -10,7 +13,7 @@ class Work(Struct):
 
     student: str
     files: dict[str, bytes]
-    # Code and archives that could not be taken: path -> why, in a sentence.
+    # Code, archives and data that could not be taken: path -> why, in a sentence.
     refused: dict[str, str] = {}
 
 
@@ -36,6 +39,8 @@ class Statement(Struct, frozen=True):
     module: str
     line: int
     source: str
+    # The number of its cell, if it stands in a notebook.
+    cell: int | None = None
 
     @property
     def is_import(self) -> bool:
@@ -67,13 +72,14 @@ class StudentFunction(Struct):
     misfit: SourceProblem | None = None
     # It reads a module-level value where an argument, or an argument's size, belongs.
     global_read: SourceProblem | None = None
-    find_uses: Callable[[], dict[str, Place]] = dict
+    # Takes the name of one method or "", and the methods that do not count as its helpers.
+    find_uses: Callable[[str, Collection[str]], dict[str, Place]] = lambda method, apart: {}
 
     @property
     def uses(self) -> dict[str, Place]:
-        """Every outside name that it and its ungraded helpers use, with the first place. Imported
-        names are spelt in full ("numpy.linalg.inv"), builtins bare ("sorted"), methods ".sort"."""
-        return self.find_uses()
+        """Every outside name that it and its ungraded helpers use, with the first place. uses.py
+        says how names are spelt."""
+        return self.find_uses("", ())
 
 
 class Program(Struct):
@@ -89,9 +95,15 @@ class Program(Struct):
     data_files: dict[str, bytes]
     # Installed modules that the statements import, at any depth ("scipy.special").
     imports: list[str]
-    # One-line remarks: what was skipped, which file was chosen and why, stumbles and cures.
+    # One-line remarks: what was skipped, which file was chosen and why, syntax errors.
     notes: list[str]
     # Reasons for the instructor to take a look.
     flags: list[str]
-    # Whether a statement that was left out could still matter to the function of this name.
+    # For a function's name: whether the whole script runs something that these statements do not.
     may_lack: Callable[[str], bool]
+    # The text of each module of the statements, with the same line numbers.
+    sources: dict[str, str] = {}
+    # In a whole program, the module that is run as the script, whose `__name__` is "__main__".
+    main: str = ""
+    # In a whole program, the errors of the statements that are left out because they do not parse.
+    syntax_errors: list[SourceProblem] = []

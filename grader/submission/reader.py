@@ -1,31 +1,35 @@
-"""Turns a student's files into the statements to run. Nothing is executed here."""
+"""Turns a student's files into the statements to run. Nothing is executed here.
 
-import ast
+`read` parses the files. `prepare` then gives what the graded functions need, and `whole_program`
+gives a script as it is written.
+"""
+
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from msgspec import Struct
 
 from grader.errors import InputError
 from grader.signature import Signature
-from grader.submission import facts, source_problems
+from grader.submission import source_problems
 from grader.submission.candidates import Candidate
 from grader.submission.choosing import choose
-from grader.submission.collect import is_junk
-from grader.submission.emit import emit
-from grader.submission.leftovers import may_matter, the_rest
+from grader.submission.data_files import named_data_files
+from grader.submission.emit import empty_module, in_running_order, statement, step_statement
+from grader.submission.hoisting import hoist
+from grader.submission.linking import link
 from grader.submission.module import Module, Step
-from grader.submission.program import Place, Program, StudentFunction, Work
-from grader.submission.project import Project, link
+from grader.submission.notebooks import Cell, is_notebook, notebook_cells
+from grader.submission.notes import does_nothing, skipped_notes, syntax_notes
+from grader.submission.program import Place, Program, Statement, StudentFunction, Work
+from grader.submission.project import Project
 from grader.submission.slicing import Reach, Slicer
-from grader.submission.source import from_cells, from_file, is_code, where
-from grader.submission.stumbles import syntax_cure
+from grader.submission.source import copy_number, from_cells, from_file, is_code, module_path, where
+from grader.submission.whole_script import whole_script, with_their_imports
 
 MAX_NOTES_OF_A_KIND = 3
-Index = dict[Step | Module, int]
 
 
 class Submission(Struct):
@@ -33,11 +37,35 @@ class Submission(Struct):
 
     work: Work
     project: Project
-    # Why some code could not be read or does not count, a sentence each.
+    # Why some file could not be read or some code does not count, a sentence each.
     unreadable: list[str] = []
+    # The cells of a live IPython session, which has no file.
+    live_cells: list[str] = []
 
     def names(self) -> set[str]:
+        """The functions and classes that are defined."""
         return self.project.names()
+
+    def variables(self) -> set[str]:
+        """Every name that is bound outside a function."""
+        return {name for module in self.project.modules for name in module.bindings}
+
+    def scripts(self) -> list[str]:
+        """The paths of the scripts and notebooks that no other imports, likeliest first."""
+        modules = self.project.modules
+        imported = self.project.imported_by(step for each in modules for step in each.steps)
+        roots = [each for each in modules if each not in imported] or modules
+        return [each.source.path for each in sorted(roots, key=_likelihood_as_main, reverse=True)]
+
+    def cells(self, file: str | None = None) -> list[Cell]:
+        """Every cell of a notebook, by default of the likeliest one. A script has none."""
+        if self.live_cells:
+            return [Cell(at, "code", text) for at, text in enumerate(self.live_cells, 1)]
+        files = self.work.files
+        for path in [file] if file else [*self.scripts(), *filter(is_code, sorted(files))]:
+            if path in files and is_notebook(path, files[path]):
+                return notebook_cells(path, files[path])
+        return []
 
 
 def read(work: Work) -> Submission:
@@ -45,114 +73,204 @@ def read(work: Work) -> Submission:
     unreadable = dict(work.refused)
     for file in sorted(filter(is_code, work.files)):
         try:
-            with _shallow(file):
-                found = [Module(each.unfolded()) for each in from_file(file, work.files[file])]
-            python = any(s.callable or s.names.now.reads for each in found for s in each.steps)
-            if not python and any(each.errors for each in found):
-                raise InputError(f"{file} does not hold Python code; hand in the code itself.")
-            modules += found
+            modules += _modules_of(file, work.files[file])
         except InputError as error:
             unreadable[file] = str(error)
     complaints = [why for file, why in unreadable.items() if not file.endswith("__init__.py")]
     if not modules:
-        raise InputError(complaints[0] if complaints else _no_code(work))
-    return Submission(work, link(modules), complaints)
+        raise InputError(complaints[0] if complaints else _why_no_code(work))
+    return Submission(work, _project(modules), complaints)
 
 
 def read_cells(student: str, cells: list[str], stops: dict[int, int] | None = None) -> Submission:
     """Reads the raw cells of a live IPython session, numbered from 1. `stops` has, for a cell
     that raised, the line that did."""
-    with _shallow("A cell"):
+    with _refusing_deep_nesting("A cell"):
         modules = [Module(source) for source in from_cells("notebook", cells, stops or {})]
     if not modules:
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
     source, note = modules[0].source, "`{}` in {} does not count: an error stopped its cell first."
     last = {m[1]: at for at, s in enumerate(source.lines, 1) if (m := re.match(r"def (\w+)", s))}
     lost = [note.format(n, where(source.place(at))) for n, at in last.items() if at in source.unrun]
-    return Submission(Work(student, {}), link(modules), lost)
+    return Submission(Work(student, {}), _project(modules), lost, cells)
 
 
 @contextmanager
-def _shallow(code: str) -> Iterator[None]:
+def _refusing_deep_nesting(subject: str) -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise InputError(f"{code} is nested too deeply to read; simplify it.") from None
+        raise InputError(f"{subject} is nested too deeply to read; simplify it.") from None
 
 
-@_shallow("The code")
-def prepare(
-    submission: Submission,
-    signatures: list[Signature],
-    whole: bool = False,
-    picks: dict[str, Candidate] | None = None,
-) -> Program:
-    """`whole` keeps the statements that no graded function is seen to need, too. `picks` are
-    the functions that were chosen by running them."""
-    project = submission.project
-    choice = choose(project, signatures, picks)
-    slicer = Slicer(project, choice.functions, signatures)
-    reaches = {name: slicer.reach(chosen) for name, chosen in choice.functions.items()}
-    kept = {step: None for reach in reaches.values() for step in reach.steps}
-    rest = list(the_rest(slicer.project, kept)) if whole else []
-    kept |= dict.fromkeys(rest)
-    needed = {step.module for step in kept}
-    modules = [module for module in project.modules if module in needed]
-    statements = emit(modules, kept)
-    index = {step: at for at, step in enumerate(statements)}
-    inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
-    functions = {
-        name: _function(chosen, reaches[name], slicer.project, index, inputs, rest)
-        for name, chosen in choice.functions.items()
-    }
-
-    modules = modules or project.modules
-    imports = {each.source for step in kept for each in step.names.imports if not each.target}
-    sources = {module.name: module.source for module in project.modules}
-    notes = [
-        *choice.notes,
-        *submission.unreadable[:MAX_NOTES_OF_A_KIND],
-        *_syntax_notes(modules, functions),
-        *_skipped_note(modules, kept),
-    ]
-
-    def place(module: str, line: int) -> Place:
-        return sources.get(module, modules[0].source).place(line)
-
-    return Program(
-        list(statements.values()),
-        functions,
-        choice.blank,
-        place,
-        files=list(dict.fromkeys(module.source.file for module in modules)),
-        data_files=_data_files(submission.work, kept),
-        imports=sorted(name for name in imports if not name.startswith(".")),
-        notes=list(dict.fromkeys(notes)),
-        flags=choice.flags,
-        may_lack=lambda name: may_matter(slicer.project, kept, reaches[name].steps),
-    )
+def _modules_of(file: str, content: bytes) -> list[Module]:
+    with _refusing_deep_nesting(file):
+        modules = [Module(source.with_magics_restored()) for source in from_file(file, content)]
+    has_code = any(step.callable or step.names.now.reads for m in modules for step in m.steps)
+    if not has_code and any(module.errors for module in modules):
+        raise InputError(f"{file} does not hold Python code; hand in the code itself.")
+    return modules
 
 
-def _no_code(work: Work) -> str:
+def _project(modules: list[Module]) -> Project:
+    for module in modules:
+        hoist(module)
+    link(modules)
+    return Project(modules, {module.name: module for module in modules})
+
+
+def _why_no_code(work: Work) -> str:
     if len(work.files) == 1:
         return f"{min(work.files)} is not a Python file; hand in a .py file or an .ipynb notebook."
     held = f" (only {', '.join(sorted(work.files)[:3])})" if work.files else ""
     return f"{work.student} holds no Python code{held}; hand in a .py file or an .ipynb notebook."
 
 
+def _likelihood_as_main(module: Module) -> tuple[bool, int, bool, bool, int, int]:
+    path = module.source.path
+    is_aside = re.search(r"(?<![a-z])(old|draft|backup|copy|template|test|setup)", path.lower())
+    is_main = module_path(path)[-1:] in (["main"], ["__main__"])
+    is_notebook = bool(module.source.cells[0]) and path == module.source.file
+    return not is_aside, -path.count("/"), is_main, is_notebook, copy_number(path), len(module.code)
+
+
+@_refusing_deep_nesting("The code")
+def whole_program(submission: Submission, file: str | None = None) -> Program:
+    """Every statement of one script or notebook, after those of the modules that it imports. The
+    main guard is left as it is written. Statements that do not parse are in `syntax_errors`.
+
+    `file` is a path, or a name with or without its ending. By default the likeliest is taken.
+    """
+    project = submission.project
+    main = _module_called(submission, file or submission.scripts()[0])
+    steps = {module: module.steps for module in with_their_imports(project, [main])}
+    statements = []
+    for module in in_running_order(project, steps):
+        parsed = (each for each in module.body if each[0].lineno not in module.errors)
+        written = [statement(module, node, inner) for node, inner in parsed]
+        statements += written or [empty_module(module)]
+    program = _program(submission, steps, statements)
+    program.main = main.name
+    program.syntax_errors = [error for module in steps for error in module.errors.values()]
+    program.notes += syntax_notes(list(steps), [])
+    return program
+
+
+def _module_called(submission: Submission, file: str) -> Module:
+    def name(path: str) -> list[str]:
+        return module_path(posixpath.basename(path).lower())
+
+    modules = submission.project.modules
+    exact = [module for module in modules if module.source.path == file]
+    alike = [module for module in modules if name(module.source.path) == name(file)]
+    if not (exact or alike):
+        raise InputError(f"{submission.work.student} holds no {file}; give your file that name.")
+    return max(exact or alike, key=_likelihood_as_main)
+
+
+@_refusing_deep_nesting("The code")
+def prepare(submission: Submission, signatures: list[Signature], whole: bool = False, picks: dict[str, Candidate] | None = None) -> Program:
+    """The statements that the graded functions need; with `whole`, the whole script. `picks`
+    are the functions that were chosen by running them."""
+    choice = choose(submission.project, signatures, picks)
+    slicer = Slicer(submission.project, choice.functions, signatures)
+    project = slicer.project
+    reaches = {name: slicer.reach(chosen) for name, chosen in choice.functions.items()}
+    needed = {step: None for reach in reaches.values() for step in reach.steps}
+    modules = sorted({step.module for step in needed}, key=project.modules.index)
+    sliced = {step.top for step in needed}
+    running = set(whole_script(project, modules, needed)) if whole else sliced
+    steps = {module: _with_inner_steps(module, running) for module in project.modules}
+    steps = {module: own for module, own in steps.items() if own or module in modules}
+    statements, index = _statements(project, steps, running)
+
+    def may_lack(name: str) -> bool:
+        differing = running.symmetric_difference(whole_script(project, modules, needed))
+        return not whole and not all(map(does_nothing, differing))
+
+    program = _program(submission, steps, statements)
+    others = [step for own in steps.values() for step in own if whole and step not in needed]
+    inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
+    for name, chosen in choice.functions.items():
+        program.functions[name] = _function(chosen, reaches[name], slicer, index, inputs, others)
+    reported = [each.syntax_error for each in program.functions.values() if each.syntax_error]
+    shown = list(steps) or project.modules
+    notes = [*syntax_notes(shown, reported), *skipped_notes(shown, running)]
+    program.notes = list(dict.fromkeys([*choice.notes, *program.notes, *notes]))
+    program.blank, program.flags, program.may_lack = choice.blank, choice.flags, may_lack
+    return program
+
+
+def _with_inner_steps(module: Module, running: Collection[Step]) -> list[Step]:
+    return [step for step in module.steps if step in running or step.block in running]
+
+
+def _statements(
+    project: Project, steps: dict[Module, list[Step]], running: Collection[Step]
+) -> tuple[list[Statement], dict[Step, int]]:
+    """A statement for each running step, and for every step the index of the one that runs it."""
+    statements: list[Statement] = []
+    index: dict[Step, int] = {}
+    for module in in_running_order(project, steps):
+        own = [step for step in steps.get(module, []) if step in running and not step.error]
+        for step in own:
+            index |= dict.fromkeys([step, *step.inside], len(statements))
+            statements.append(step_statement(step))
+        if not own:
+            statements.append(empty_module(module))
+    return statements, index
+
+
+def _program(
+    submission: Submission, steps: dict[Module, list[Step]], statements: list[Statement]
+) -> Program:
+    """A Program with all that follows from its statements, and no functions yet."""
+    project = submission.project
+    modules = list(steps) or project.modules
+    every_step = [step for own in steps.values() for step in own]
+    imports = {i.source for step in every_step for i in step.names.imports if not i.target}
+
+    def place(module: str, line: int) -> Place:
+        return project.by_name.get(module, modules[0]).source.place(line)
+
+    names = dict.fromkeys(each.module for each in statements)
+    return Program(
+        statements,
+        functions={},
+        blank={},
+        place=place,
+        files=list(dict.fromkeys(module.source.file for module in modules)),
+        data_files=named_data_files(submission.work, every_step),
+        imports=sorted(name for name in imports if not name.startswith(".")),
+        notes=submission.unreadable[:MAX_NOTES_OF_A_KIND],
+        flags=[],
+        may_lack=lambda name: False,
+        sources={name: "\n".join(project.by_name[name].code) for name in names},
+    )
+
+
 def _function(
     chosen: Candidate,
     reach: Reach,
-    project: Project,
-    index: Index,
+    slicer: Slicer,
+    index: dict[Step, int],
     inputs: set[str],
-    rest: list[Step],
+    others: list[Step],
 ) -> StudentFunction:
-    others = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
-    steps = [chosen.origin, *sorted(others, key=lambda step: (step.module.name, step.index))]
+    """`others` are the steps that run although no graded function is seen to need them."""
+    helpers = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
+    steps = [chosen.origin, *sorted(helpers, key=lambda step: (step.module.name, step.index))]
     definitions = (s for s in steps if not s.error and (s.names.depth or s is chosen.origin))
-    global_read = source_problems.global_read(project, chosen, steps, inputs)
+    global_read = source_problems.global_read(slicer.project, chosen, steps, inputs)
     explained = chosen.match.fits or (chosen.match.lacks and global_read)
+
+    def uses(method: str, apart: Collection[str]) -> dict[str, Place]:
+        from grader.submission.uses import find_uses, steps_of_method  # only `forbid` needs it
+
+        exercise = chosen.signature.name
+        own = steps_of_method(slicer, exercise, steps, method, apart) if method else steps
+        return find_uses(slicer.project, own, others)
+
     return StudentFunction(
         chosen.step.module.name,
         chosen.name,
@@ -160,61 +278,11 @@ def _function(
         orders=chosen.match.orders,
         part=chosen.part,
         is_stub=chosen.is_stub,
-        needs=sorted(index[step] for step in reach.steps if step in index),
-        definitions=list(dict.fromkeys(index[s.top] for s in definitions if s.top in index)),
+        needs=sorted({index[step] for step in reach.steps if step in index}),
+        definitions=list(dict.fromkeys(index[step] for step in definitions if step in index)),
         calls=dict(sorted(reach.calls.items())),
         syntax_error=next((step.error for step in steps if step.error), None),
         misfit=None if explained else source_problems.misfit(chosen),
         global_read=global_read,
-        find_uses=partial(facts.uses, project, steps + rest),
+        find_uses=uses,
     )
-
-
-def _syntax_notes(modules: list[Module], functions: dict[str, StudentFunction]) -> list[str]:
-    """Syntax errors that cost nothing: each stumble once, and the first of the others."""
-    reported = [each.syntax_error for each in functions.values() if each.syntax_error]
-    named = {syntax_cure(fact.message, fact.place.code) for fact in reported} - {""}
-    notes = []
-    for fact in (fact for module in modules for fact in module.errors.values()):
-        cure = syntax_cure(fact.message, fact.place.code)
-        if cure not in named and fact not in reported:
-            named.add(cure)
-            at = f"{fact.place.file}, {where(fact.place)}"
-            notes.append(f"Left out {at}, which does not parse. {cure or fact.message}")
-    return notes
-
-
-def _skipped_note(modules: list[Module], kept: dict[Step, None]) -> Iterator[str]:
-    idle = (ast.Pass, ast.Constant)  # with docstrings
-    skipped = [
-        step
-        for module in modules
-        for step in module.steps
-        if not (step in kept or step.callable or step.error or step.children)
-        and not isinstance(step.node.value if type(step.node) is ast.Expr else step.node, idle)
-    ]
-    if skipped:
-        first = skipped[0].place
-        at = f"{first.file}, {where(first)}" if len(modules) > 1 else where(first)
-        s, start = ("s", "from ") if skipped[1:] else ("", "")
-        count = f"{len(skipped)} statement{s}"
-        yield f"Skipped {count} that the graded functions do not need ({start}{at})."
-
-
-def _data_files(work: Work, kept: dict[Step, None]) -> dict[str, bytes]:
-    """The student's files that a needed string names, under the paths that may open them."""
-    by_name: dict[str, list[str]] = {}
-    for path in work.files:
-        if not is_code(path):
-            by_name.setdefault(posixpath.basename(path), []).append(path)
-    found = {}
-    for step in kept if by_name else ():
-        folder = step.module.source.path[: step.module.source.path.rfind("/") + 1]
-        for node in ast.walk(step.node) if not step.parent else ():
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                written = posixpath.normpath(node.value)
-                for path in by_name.get(posixpath.basename(written), []):
-                    found[path.removeprefix(folder)] = work.files[path]
-                    if not is_junk(written) and "\0" not in written:
-                        found.setdefault(written, work.files[path])
-    return found

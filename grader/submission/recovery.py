@@ -13,7 +13,7 @@ from grader.errors import InputError
 from grader.submission.ipython import as_python
 from grader.submission.program import SourceProblem
 from grader.submission.source import Source
-from grader.submission.stumbles import syntax_cure
+from grader.submission.syntax_hints import syntax_hint
 
 # Recovery may go over the text this many times, which keeps its time linear.
 MAX_PASSES = 30
@@ -126,7 +126,7 @@ class _Recovery:
         self, error: SyntaxError, start: int, body: int, stop: int, indent: str
     ) -> SyntaxError | None:
         """A block's faulty header gives way to one that parses. Returns what is still wrong."""
-        self.code[start:body] = [indent + "if ...:"] + [""] * (body - start - 1)
+        self.code[start:body] = [indent + "if not ...:"] + [""] * (body - start - 1)
         self.errors[start + 1] = self._fact(error, start, body, indent)
         return self._error(start, stop, indent) and error
 
@@ -193,7 +193,7 @@ class _Recovery:
         place = self.source.place(max(start, min(self._line(error, start, indent), stop - 1)) + 1)
         shift = self.source.place(start + 1).line - 1 - bool(indent)
         message = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + shift), error.msg)
-        cure = syntax_cure(message, place.code)
+        cure = syntax_hint(message, place.code)
         said = message.partition(". Did you mean")[0] if cure else message
         said += "" if said.endswith((".", "?")) else "."
         return SourceProblem(f"{type(error).__name__}: {said} {cure}".strip(), place)

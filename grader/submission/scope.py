@@ -1,56 +1,50 @@
-"""Which module-level names a piece of code reads, binds and changes."""
+"""The name scanner: which module-level names a piece of code reads, binds and changes."""
 
 import ast
-from collections.abc import Iterable
-from typing import Any, get_args
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from msgspec import Struct, field
 
 from grader.submission.imports import Import, root
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-_DEFINITIONS = set(get_args(Definition))
-_COMPREHENSIONS = {ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp}
-
-# Library methods that change their object, and functions that change their first argument.
-_METHODS = (
-    "add append appendleft clear discard extend fill fit fit_transform insert itemset partial_fit "
-    "pop popitem popleft put readline remove resize reverse seed setdefault setflags sort update "
-    "add_argument register set_defaults set_params"
-)
-_FUNCTIONS = "at copyto fill_diagonal heapify heappush insort next place putmask setattr shuffle"
+Nodes = Iterable[ast.AST | None]
 
 
 class Effects(Struct):
     """What code does to the names outside it."""
 
-    # Dotted paths ("np.linalg.inv"), each with its first line.
+    # Dotted paths such as "np.linalg.inv", each with the first line that reads it.
     reads: dict[str, int] = {}
     bound: set[str] = set()
+    # Names whose value is plainly changed in place: `t[0] = 1`, `t += [1]`, `t.append(1)`.
     changed: set[str] = set()
     called: set[str] = set()
 
-    def take(self, inner: "Effects", local: set[str]) -> None:
+    def read(self, path: str, line: int) -> None:
+        if line <= self.reads.get(path, line):
+            self.reads[path] = line
+
+    def include(self, inner: "Effects", local: set[str]) -> None:
+        """Adds what an inner scope does, less what it does to its own `local` names."""
         for path, line in inner.reads.items():
             if root(path) not in local:
-                _note(self.reads, path, line)
+                self.read(path, line)
         self.bound |= inner.bound - local
         self.changed |= inner.changed - local
         self.called |= inner.called - local
 
 
 class Names(Struct):
-    # As the code runs; and only when a function that it defines is called.
+    # What happens as the code runs, and what happens only when a function in it is called.
     now: Effects = field(default_factory=Effects)
     later: Effects = field(default_factory=Effects)
     declared_global: set[str] = set()
-    # (the name that it is called on or "", the method) -> line
-    methods: dict[tuple[str, str], int] = {}
-    # The imports at any depth, and this scope's own by the name that they bind.
+    # These two include those of inner scopes. Names in annotations do not count as read.
     imports: list[Import] = []
-    imported: dict[str, Import] = {}
     annotations: list[ast.expr] = []
-    # How deeply functions nest in it. From 2 on, calling it may make a function.
+    # How deeply functions nest in it: 1 for a plain function, 2 or more for a class or a closure.
     depth: int = 0
 
 
@@ -62,10 +56,12 @@ def base_name(node: ast.AST) -> str:
 
 
 def last_name(node: ast.AST) -> str:
+    """The `c` of `a.b.c` or of plain `c`; otherwise ""."""
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
 def is_blank(node: ast.AST) -> bool:
+    """Is this a stub: only a docstring, `pass`, `...`, `return None` or NotImplementedError?"""
     match node:
         case ast.FunctionDef() | ast.ClassDef():
             return all(map(is_blank, node.body))
@@ -78,148 +74,167 @@ def is_blank(node: ast.AST) -> bool:
     return False
 
 
-class Scanner:
-    """Scans one module's code in order, and learns on the way which calls change something."""
-
-    def __init__(self) -> None:
-        self.methods = set(_METHODS.split())
-        # For each function, the positions and names of the parameters that it changes.
-        self.functions: dict[str, set[int | str]] = {name: {0} for name in _FUNCTIONS.split()}
-
-    def scan(self, nodes: Iterable[ast.AST | None]) -> Names:
-        """The names of one scope. This is the reader's hot loop, so common nodes come first."""
-        names = Names()
-        stack: list[Any] = list(nodes)
-        while stack:
-            node = stack.pop()
-            kind: object = type(node)
-            if kind is ast.Name:
-                if type(node.ctx) is ast.Load:
-                    _note(names.now.reads, node.id, node.lineno)
-                else:
-                    names.now.bound.add(node.id)
-            elif kind is ast.BinOp:
-                stack += node.left, node.right
-            elif kind is ast.Constant:
-                continue
-            elif kind is ast.Call:
-                self._call(node, names)
-                stack += node.func, *node.args, *node.keywords
-            elif kind is ast.Attribute and type(node.ctx) is ast.Load:
-                path = ""
-                while type(node) is ast.Attribute:
-                    path = f".{node.attr}{path}"
-                    node = node.value
-                if type(node) is ast.Name:
-                    _note(names.now.reads, node.id + path, node.lineno)
-                else:
-                    stack.append(node)
-            elif kind in _DEFINITIONS:
-                stack += self._function(node, names)
-            elif kind in _COMPREHENSIONS:
-                stack.append(self._comprehension(node, names))
-            elif kind is ast.ClassDef:
-                inner = self.scan(node.body)
-                inner.now.bound.clear()  # they are the class's, yet hide no global from its methods
-                _enclose(inner, set(), names, names.now, 2)
-                stack += *_decorated(node, names), *node.bases, *node.keywords
-            else:
-                _effects(node, names)
-                for part in getattr(node, "_fields", ()):
-                    child = getattr(node, part, None)
-                    if type(child) is list:
-                        stack += child
-                    elif child and part != "ctx":
-                        stack.append(child)
-        return names
-
-    def _call(self, call: ast.Call, names: Names) -> None:
-        name, changed = last_name(call.func), names.now.changed
-        if isinstance(call.func, ast.Attribute):
-            owner = base_name(call.func)
-            _note(names.methods, (owner, name), call.lineno)
-            if name in self.methods or "inplace" in [each.arg for each in call.keywords]:
-                changed.add(owner)
-        else:
-            names.now.called.add(name)
-        changes = self.functions.get(name, ())
-        if changes or call.keywords:
-            given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
-            changed.update(base_name(v) for key, v in given if key in changes or key == "out")
-
-    def _function(self, node: Definition, names: Names) -> list[ast.AST | None]:
-        """Takes in the body, and returns the parts that run when the function is defined."""
-        arguments = [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
-        inner = self.scan(node.body if isinstance(node.body, list) else [node.body])
-        for path, line in (inner.later.reads | inner.now.reads).items() if inner.imported else ():
-            if imported := inner.imported.get(root(path)):
-                imported.reads[path] = line
-        local = (inner.now.bound - inner.declared_global) | {each.arg for each in arguments}
-        _enclose(inner, local, names, names.later, inner.depth + 1)
-
-        changed = [(at, a.arg) for at, a in enumerate(arguments) if a.arg in inner.now.changed]
-        if changed and not isinstance(node, ast.Lambda):
-            self.functions[node.name] = {key for pair in changed for key in pair}
-            if changed[0] == (0, "self"):
-                self.methods.add(node.name)
-
-        written = [*(each.annotation for each in arguments), getattr(node, "returns", None)]
-        annotations = [each for each in written if each]
-        names.annotations += annotations
-        return [*_decorated(node, names), *node.args.defaults, *node.args.kw_defaults, *annotations]
-
-    def _comprehension(self, node: ast.GeneratorExp, names: Names) -> ast.expr:
-        """Takes in all but the first iterable, which is read outside it."""
-        first = node.generators[0]
-        parts = [*ast.iter_child_nodes(node), first.target, *first.ifs]
-        inner = self.scan(part for part in parts if part is not first)
-        targets = self.scan([each.target for each in node.generators]).now.bound
-        _enclose(inner, targets, names, names.now, inner.depth)
-        return first.iter
+def scan(nodes: Nodes) -> Names:
+    """The names of code that runs in one scope."""
+    names = Names()
+    stack = list(nodes)
+    while stack:
+        node = stack.pop()
+        stack += _VISITORS.get(type(node), _children)(node, names)
+    return names
 
 
-def _note(reads: dict[Any, int], key: object, line: int) -> None:
-    if line <= reads.get(key, line):
-        reads[key] = line
+# Each visitor records what its node does, and returns the parts that are still to be scanned.
 
 
-def _effects(node: ast.AST, names: Names) -> None:
-    match node:
-        case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute():
-            names.now.changed.add(base_name(node))
-        case ast.AugAssign(target=ast.Name(id=name)):
-            names.now.changed.add(name)
-            _note(names.now.reads, name, node.lineno)
-        case ast.AnnAssign():
-            names.annotations.append(node.annotation)
-        case ast.Import() | ast.ImportFrom():
-            for imported in (Import(node, alias) for alias in node.names):
-                names.imports.append(imported)
-                names.imported[imported.bound] = imported
-                names.now.bound.add(imported.bound)
-        case ast.Global():
-            names.declared_global.update(node.names)
-        case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar() if node.name:
-            names.now.bound.add(node.name)
+def _children(node: Any, names: Names) -> Nodes:
+    parts: list[Any] = []
+    for name in getattr(node, "_fields", ()):
+        part = getattr(node, name)
+        if type(part) is list:
+            parts += part
+        elif isinstance(part, ast.AST) and part._fields:  # not an operator, nor Load or Store
+            parts.append(part)
+    return parts
 
 
-def _decorated(node: Definition | ast.ClassDef, names: Names) -> list[ast.expr]:
+def _name(node: ast.Name, names: Names) -> Nodes:
+    if type(node.ctx) is ast.Load:
+        names.now.read(node.id, node.lineno)
+    else:
+        names.now.bound.add(node.id)
+    return ()
+
+
+def _attribute(node: ast.Attribute, names: Names) -> Nodes:
+    if type(node.ctx) is not ast.Load:
+        names.now.changed.add(base_name(node))
+        return (node.value,)
+    path, owner = node.attr, node.value
+    while isinstance(owner, ast.Attribute):
+        path, owner = f"{owner.attr}.{path}", owner.value
+    if isinstance(owner, ast.Name):
+        names.now.read(f"{owner.id}.{path}", owner.lineno)
+        return ()
+    return (owner,)
+
+
+def _subscript(node: ast.Subscript, names: Names) -> Nodes:
+    if type(node.ctx) is not ast.Load:
+        names.now.changed.add(base_name(node))
+    return node.value, node.slice
+
+
+def _call(node: ast.Call, names: Names) -> Nodes:
+    if isinstance(node.func, ast.Name):
+        names.now.called.add(node.func.id)
+    return node.func, *node.args, *node.keywords
+
+
+def _expression_statement(node: ast.Expr, names: Names) -> Nodes:
+    # A method whose result is thrown away is called for its effect.
+    if isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+        names.now.changed.add(base_name(node.value.func))
+    return (node.value,)
+
+
+def _augmented_assignment(node: ast.AugAssign, names: Names) -> Nodes:
+    if isinstance(node.target, ast.Name):
+        names.now.changed.add(node.target.id)
+        names.now.read(node.target.id, node.lineno)
+    return node.target, node.value
+
+
+def _annotated_assignment(node: ast.AnnAssign, names: Names) -> Nodes:
+    names.annotations.append(node.annotation)
+    return (node.target, node.value) if node.value else ()
+
+
+def _import(node: ast.Import | ast.ImportFrom, names: Names) -> Nodes:
+    for alias in node.names:
+        names.imports.append(imported := Import(node, alias))
+        names.now.bound.add(imported.bound)
+    return ()
+
+
+def _global(node: ast.Global, names: Names) -> Nodes:
+    names.declared_global.update(node.names)
+    return ()
+
+
+def _capture(node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar, names: Names) -> Nodes:
+    if node.name:
+        names.now.bound.add(node.name)
+    return _children(node, names)
+
+
+def _function(node: Definition, names: Names) -> Nodes:
+    given = node.args
+    optional = (each for each in (given.vararg, given.kwarg) if each)
+    parameters = [*given.posonlyargs, *given.args, *given.kwonlyargs, *optional]
+    inner = scan(node.body if isinstance(node.body, list) else [node.body])
+    for imported in inner.imports:
+        reads = (inner.later.reads | inner.now.reads).items()
+        imported.reads |= {path: line for path, line in reads if root(path) == imported.bound}
+    local = (inner.now.bound - inner.declared_global) | {each.arg for each in parameters}
+    _include_scope(inner, local, names, names.later, inner.depth + 1)
+    annotations = [*(each.annotation for each in parameters), getattr(node, "returns", None)]
+    names.annotations += filter(None, annotations)
+    return *_decorators(node, names), *given.defaults, *given.kw_defaults
+
+
+def _class(node: ast.ClassDef, names: Names) -> Nodes:
+    inner = scan(node.body)
+    inner.now.bound.clear()  # a class's attributes hide no global from its methods
+    _include_scope(inner, set(), names, names.now, 2)
+    return *_decorators(node, names), *node.bases, *node.keywords
+
+
+def _comprehension(node: ast.GeneratorExp, names: Names) -> Nodes:
+    first = node.generators[0]  # only its iterable is read outside the comprehension's scope
+    others = (part for part in _children(node, names) if part is not first)
+    inner = scan([*others, first.target, *first.ifs])
+    targets = scan(each.target for each in node.generators).now.bound
+    _include_scope(inner, targets, names, names.now, inner.depth)
+    return (first.iter,)
+
+
+def _decorators(node: Definition | ast.ClassDef, names: Names) -> Nodes:
     if isinstance(node, ast.Lambda):
-        return []
+        return ()
     names.now.bound.add(node.name)
-    names.now.called.update(map(last_name, node.decorator_list))
-    registries = (each for each in node.decorator_list if last_name(each) == "register")
-    names.now.changed.update(base_name(each) for each in registries if type(each) is ast.Attribute)
+    for decorator in node.decorator_list:
+        function = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if isinstance(function, ast.Attribute):  # as in `@area.register`
+            names.now.changed.add(base_name(function))
+        else:
+            names.now.called.add(last_name(function))
     return node.decorator_list
 
 
-def _enclose(inner: Names, local: set[str], names: Names, when: Effects, depth: int) -> None:
-    """Takes in all that an inner scope does to other names than its `local` ones."""
-    when.take(inner.now, local)
-    names.later.take(inner.later, local)
-    for (owner, method), line in inner.methods.items():
-        if owner not in inner.imported:
-            _note(names.methods, ("" if owner in local else owner, method), line)
+def _include_scope(inner: Names, local: set[str], names: Names, when: Effects, depth: int) -> None:
+    when.include(inner.now, local)
+    if inner.depth:
+        names.later.include(inner.later, local)
     names.imports += inner.imports
     names.annotations += inner.annotations
     names.depth = max(names.depth, depth)
+
+
+_VISITORS: dict[type, Callable[[Any, Names], Nodes]] = {
+    ast.Constant: lambda node, names: (),
+    ast.BinOp: lambda node, names: (node.left, node.right),
+    ast.Name: _name,
+    ast.Attribute: _attribute,
+    ast.Subscript: _subscript,
+    ast.Call: _call,
+    ast.Expr: _expression_statement,
+    ast.AugAssign: _augmented_assignment,
+    ast.AnnAssign: _annotated_assignment,
+    ast.Global: _global,
+    ast.ClassDef: _class,
+    **dict.fromkeys([ast.Import, ast.ImportFrom], _import),
+    **dict.fromkeys([ast.ExceptHandler, ast.MatchAs, ast.MatchStar], _capture),
+    **dict.fromkeys([ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda], _function),
+    **dict.fromkeys([ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp], _comprehension),
+}

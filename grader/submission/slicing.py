@@ -1,40 +1,43 @@
-"""Finds the steps that a function needs, by following names back to what gives them value."""
+"""Finds the steps that a function needs, by following names back to what gives them their value.
+
+Only plain dependencies are followed. Where that is not enough, the function fails, and the judge
+tries the whole script.
+"""
 
 import ast
 import builtins
-from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, partial
-from itertools import accumulate, takewhile
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from grader.errors import InputError
 from grader.signature import Signature
 from grader.submission.candidates import Candidate
 from grader.submission.imports import Import, root
-from grader.submission.module import END, MAX_LINKS, Module, Step, Tangled
-from grader.submission.project import Project, by_index
+from grader.submission.module import END, Module, Step
+from grader.submission.project import Project, last_before
+
+# Lookups can grow with the square of a file's length. Real files stay far below this.
+MAX_LOOKUPS = 1_000_000
 
 
 class Use(Struct, frozen=True):
-    """A dotted path, read at a position from which the steps before `horizon` are visible."""
+    """A dotted path that is read at a position of a module."""
 
     module: Module
     path: str
     position: int = END
-    horizon: int = END
-    # The name that the reader wrote, where imports or aliases have led to this one.
+    # The name that the student wrote, where an import or an alias has led to this one.
     written: str = ""
 
 
 class Reach(Struct):
-    # Each needed step, and whether it is needed other than by way of another graded function.
+    # Each needed step, and whether it is the function's own: False if only another graded function,
+    # or the rest of a needed block, leads to it.
     steps: dict[Step, bool] = {}
-    # Template name -> the name by which that graded function is called.
+    # For each graded function that it calls: the template's name -> the name that it calls.
     calls: dict[str, str] = {}
-    # Where the search has been, so that a long run of changes to one name is walked once.
-    sure: dict[tuple[Step, str], Step | None] = {}
-    changes: set[tuple[Step, str, Step | None]] = set()
 
 
 class Slicer:
@@ -42,169 +45,162 @@ class Slicer:
         self, project: Project, functions: dict[str, Candidate], signatures: list[Signature]
     ) -> None:
         chosen = {(each.step.module, each.name): each.step for each in functions.values()}
-        self.project = Project(project.modules, chosen)
-        graded = {step for each in functions.values() for step in (each.step, each.origin)}
-        # The template names of those that a stand-in can replace: by step, by name, and by a name
-        # that is never bound.
-        self._steps: dict[Step | None, str] = {}
-        self._names: dict[str, str] = {}
-        self._missing: dict[str, str] = {}
+        self.project = structs.replace(project, chosen=chosen)
+        self._graded = {step for each in functions.values() for step in (each.step, each.origin)}
+        # The template's name for each function that a stand-in can replace: by its step, by its
+        # name, and by the aliases of one that the student has not written.
+        self._by_step: dict[Step | None, str] = {}
+        self._by_name: dict[str, str] = {}
+        self._by_missing_alias: dict[str, str] = {}
         for signature in signatures:
-            name, function = signature.name, functions.get(signature.name)
-            if not function:
-                self._names[name] = name
-                self._missing |= dict.fromkeys(signature.aliases, name)
-            elif function.is_replaceable:
-                self._steps |= {function.step: name, function.origin: name}
-                self._names |= {name: name, function.name: name}
-        self._changes_to = cache(partial(_changes, graded))
-        self._shims = cache(_shims)
+            self._register(signature, functions.get(signature.name))
+        self._changes: dict[Module, dict[str, list[Step]]] = {}
         self._lookups = 0
 
+    def _register(self, signature: Signature, function: Candidate | None) -> None:
+        name = signature.name
+        if not function:
+            self._by_name[name] = name
+            self._by_missing_alias |= dict.fromkeys(signature.aliases, name)
+        elif function.is_replaceable:
+            self._by_step |= {function.step: name, function.origin: name}
+            self._by_name |= {name: name, function.name: name}
+
     def reach(self, function: Candidate) -> Reach:
-        """First what it needs itself, then what the graded functions that it calls need."""
-        reach, start = Reach(), Use(function.step.module, function.name)
-        near, far, seen = [start], list[Use](), {start}
-        for own, uses in (True, near), (False, far):
-            while uses:
-                use = uses.pop()
-                origin = self.project.origin(use.module, root(use.path), use.horizon)
-                other = self._graded_function(use, origin) if use is not start else None
-                if other and other != function.signature.name:
-                    reach.calls.setdefault(other, use.written or root(use.path))
-                    if not origin or origin.error:
-                        continue
-                    if own and origin in self._steps:
-                        far.append(use)
-                        continue
-                found: list[Use] = []
-                for step in self._providers(use, reach):
-                    found += _onward(step, use) + _keep(step, reach, own)
-                self._lookups += len(found) + len(use.module.stars) + 1
-                if self._lookups > MAX_LINKS:
-                    raise Tangled(start.module.source)
-                uses += [each for each in dict.fromkeys(found) if each not in seen]
-                seen.update(found)
+        start = Use(function.step.module, function.name)
+        return self.reach_from([start], function.signature.name)
+
+    def reach_from(self, uses: list[Use], exercise: str) -> Reach:
+        """First what the exercise needs itself, then what it needs by way of others."""
+        reach, seen = Reach(), set[Use]()
+        direct, indirect = list(uses), list[Use]()
+        while direct or indirect:
+            own = bool(direct)
+            use = (direct or indirect).pop()
+            if use in seen:
+                continue
+            origin = self.project.origin(use.module, root(use.path), use.position)
+            called = self._graded_function(use, origin)
+            if called and called != exercise and use not in uses:
+                reach.calls.setdefault(called, use.written or root(use.path))
+                if not origin or origin.error:
+                    continue
+                if own and origin in self._by_step:
+                    indirect.append(use)
+                    continue
+            seen.add(use)
+            found, neighbours = self._follow(use, reach, own)
+            (direct if own else indirect).extend(found)
+            indirect += neighbours
         return reach
 
     def _graded_function(self, use: Use, origin: Step | None) -> str | None:
-        if origin in self._steps:
-            return self._steps[origin]
+        """The template's name for the graded function that this use means, if any."""
+        if origin in self._by_step:
+            return self._by_step[origin]
         if origin and (not origin.callable or isinstance(origin.node, ast.Import)):
             return None
-        unbound = not origin and not use.module.stars
-        return self._names.get(use.path) or (self._missing.get(use.path) if unbound else None)
+        if use.path in self._by_name or origin or use.module.stars:
+            return self._by_name.get(use.path)
+        return self._by_missing_alias.get(use.path)
 
-    def _providers(self, use: Use, reach: Reach) -> Iterator[Step]:
-        """The last binding that is sure to have run, and all that may bind or change it since."""
+    def _follow(self, use: Use, reach: Reach, own: bool) -> tuple[list[Use], list[Use]]:
+        """Adds the steps that the use leads to. Returns what they read in their turn, and what
+        the other statements of their blocks read."""
+        found: list[Use] = []
+        neighbours: list[Use] = []
+        for step, is_enough in self._providers(use):
+            if step.top not in reach.steps:
+                neighbours += self._needs_of_block(step.top)
+            for each in _with_headers(step):
+                reach.steps.setdefault(each, own)
+                found += self._needs_of(each, use)
+            if not is_enough:
+                found.append(structs.replace(use, position=step.top.index))
+        self._lookups += len(found) + len(neighbours) + len(use.module.stars)
+        if self._lookups > MAX_LOOKUPS:
+            raise InputError(f"{use.module.source.file} is too tangled to follow; simplify it.")
+        return found, neighbours
+
+    def _providers(self, use: Use) -> Iterator[tuple[Step, bool]]:
+        """The last steps that give the name its value, each with whether it does so alone. A
+        change does not, nor does a binding in a block that may not run."""
         module, name = use.module, root(use.path)
-        if module.stars:
-            yield from self.project.library_stars(module, name, use.horizon)
-            last = self.project.binding(module, name, use.horizon)
-            if last and last in module.stars:
-                yield last
-            elif not last and name not in vars(builtins):  # a module may pass on a library's names
-                yield from (s for s in module.stars if s.index < use.horizon and s.target)
+        binding = self.project.binding(module, name, use.position)
+        stars = self.project.library_stars(module, name, use.position)
+        if not binding and name not in vars(builtins):  # a helper may pass on a library's names
+            stars += [star for star in module.stars if star.target and star.index < use.position]
+        yield from ((star, True) for star in stars)
 
-        bindings, sure = self._bindings(use, reach)
-        yield from bindings
-        if sure and isinstance(sure.node, ast.Import) and not sure.target:
-            # Of what is done to a library, only a shim such as `np.float = float` is of the work.
-            for path in accumulate(use.path.split("."), "{}.{}".format):
-                yield from self._shims(module, name).get(path, ())
-            return
+        is_library = binding and binding.imported and not binding.target
+        change = last_before(self._changes_in(module).get(name, []), use.position)
+        if change and not is_library and (not binding or binding.index < change.index):
+            yield change, False
+        elif binding:
+            adds = binding.imported and binding.imported.is_dotted
+            yield binding, use.position <= binding.until and not adds
 
-        changes = self._changes_to(module, name)
-        for at in reversed(range(bisect_left(changes, use.horizon, key=by_index))):
-            step = changes[at]
-            if sure and step.index <= sure.index:
-                break
-            yield step
-            if (step, use.path, sure) in reach.changes:
-                break
-            reach.changes.add((step, use.path, sure))
+    def _changes_in(self, module: Module) -> dict[str, list[Step]]:
+        if module not in self._changes:
+            self._changes[module] = _changes_with_calls(module, self._graded)
+        return self._changes[module]
 
-    def _bindings(self, use: Use, reach: Reach) -> tuple[list[Step], Step | None]:
-        """Back to the binding that is sure to have run, if there is one; and that binding."""
-        module, name = use.module, root(use.path)
-        steps, found, sure = module.bindings.get(name, []), [], None
-        # Before the reader's own top-level statement, the way back is the same for all readers.
-        shared = module.steps[use.position].top.index if use.position != END else END
-        for at in reversed(range(self.project.visible(module, name, use.horizon))):
-            found.append(step := steps[at])
-            # `import a.b` adds to `a`, and does not replace it.
-            adds = step.imported and step.imported.is_nested
-            if step.index < use.position <= step.until and not adds:
-                sure = step
-                break
-            if step.index < shared and (step, use.path) in reach.sure:
-                sure = reach.sure[step, use.path]
-                break
-        reach.sure |= {(step, use.path): sure for step in found if step.index < shared}
-        return found, sure
+    def _needs_of(self, step: Step, use: Use) -> Iterator[Use]:
+        """What the step reads as it runs, and what its functions read when they are called."""
+        module, names = step.module, step.names
+        written = use.written or root(use.path)
+        for path in names.now.reads:
+            yield Use(module, path, step.index, written if type(step.value) is ast.Name else "")
+        # A function that a statement reads may be called there, or be stored and called later.
+        for position in {use.position, END}:
+            yield from (Use(module, path, position) for path in names.later.reads)
+        if step.imported:
+            yield from self._needs_of_import(step.imported, use.path, written)
+        else:
+            for imported in names.imports:
+                for path in imported.reads or [imported.bound]:
+                    yield from self._needs_of_import(imported, path)
 
+    def _needs_of_block(self, block: Step) -> Iterator[Use]:
+        for step in block.inside:
+            yield from (Use(step.module, path, step.index) for path in step.names.now.reads)
+            if step.imported and not step.imported.modules:
+                yield from self._needs_of_import(step.imported, step.imported.bound)
 
-def _changes(graded: set[Step], module: Module, name: str) -> list[Step]:
-    """The steps that change the value, also by calling a function that binds or changes it."""
-    steps = set(module.changes.get(name, ()))
-    functions, seen = list(module.writers.get(name, ())), set[str]()
-    # A graded function's own log is no reason to run the training that fills it.
-    for function in (each for each in functions if each not in graded):
-        for callee in function.names.now.bound - seen:
-            seen.add(callee)
-            steps.update(module.callers.get(callee, ()))
-            functions += module.wrappers.get(callee, ())
-    return sorted(steps, key=by_index)
+    def _needs_of_import(self, imported: Import, path: str, written: str = "") -> Iterator[Use]:
+        """The same path, as it is spelt in the student's module that it comes from."""
+        modules = self.project.by_name
+        if imported.target and not imported.modules:
+            yield Use(modules[imported.target], imported.original(path), END, written)
+        for prefix, name in imported.modules.items():
+            if path.startswith(prefix + "."):
+                yield Use(modules[name], path.removeprefix(prefix + "."))
+            elif path == prefix:  # the module itself is passed on, so any function may be used
+                bindings = modules[name].bindings.items()
+                yield from (Use(modules[name], n) for n, steps in bindings if steps[-1].callable)
 
 
-def _shims(module: Module, name: str) -> dict[str, list[Step]]:
-    """The assignments to the name's attributes, by dotted path. Those that come after the first
-    definition are a test's mocks."""
-    start = next((step.index for step in module.steps if step.names.depth), END)
-    found: dict[str, list[Step]] = {}
-    for step in takewhile(lambda step: step.index < start, module.changes.get(name, ())):
-        for target in getattr(step.node, "targets", ()):
-            for each in getattr(target, "elts", [target]):
-                found.setdefault(ast.unparse(each), []).append(step)
-    return found
+def _with_headers(step: Step | None) -> Iterator[Step]:
+    while step:
+        yield step
+        step = step.parent
 
 
-def _onward(step: Step, use: Use) -> list[Use]:
-    """What using the step's value reads in its turn."""
-    written = use.written or root(use.path)
-    uses = [Use(step.module, path, use.position, use.horizon) for path in sorted(step.latent)]
-    if step.imported:
-        uses += _imported(step.imported, use.path, written)
-    elif isinstance(step.value, ast.Name):
-        uses.append(Use(step.module, step.value.id, step.index, step.horizon, written))
-    return uses
+def _changes_with_calls(module: Module, graded: set[Step]) -> dict[str, list[Step]]:
+    """For each name, the steps that change it, or that call a function which plainly does:
 
+    def fill(): TABLE.append(1)
+    fill()
 
-def _imported(imported: Import, path: str, written: str = "") -> list[Use]:
-    if not (module := imported.target):
-        return []
-    if not imported.whole:
-        return [Use(module, imported.original(path), written=written)]
-    prefix = imported.alias.asname or imported.alias.name
-    if path.startswith(prefix + "."):
-        return [Use(module, path[len(prefix) + 1 :])]
-    passed_on = module.bindings.items() if path == prefix else ()
-    return [Use(module, name) for name, steps in passed_on if steps[-1].callable]
-
-
-def _keep(first: Step, reach: Reach, own: bool) -> list[Use]:
-    """Adds a step with its block's header, and returns what they read as they run."""
-    uses, steps = [], [first]
-    while steps:
-        step = steps.pop()
-        if step in reach.steps:
-            continue
-        reach.steps[step] = own
-        steps += [*step.companions, step.parent] if step.parent else step.companions
-        now = step.names.now
-        alias = isinstance(step.value, ast.Name) and step is first and not now.changed
-        if not alias:  # an alias is followed under the name that was written
-            uses += [Use(step.module, path, step.index, step.horizon) for path in now.reads]
-        for imported in step.names.imports:
-            uses += [use for path in imported.reads for use in _imported(imported, path)]
-    return uses
+    Graded functions are left out: their own logs are no reason to run the training.
+    """
+    writes: dict[str, set[str]] = {}
+    changes = defaultdict(list, {name: list(steps) for name, steps in module.changes.items()})
+    for step in module.steps:
+        now, later = step.names.now, step.names.later
+        for name in {name for function in now.called for name in writes.get(function, ())}:
+            if not module.is_experiment(step, name):
+                changes[name].append(step)
+        if step not in graded:
+            writes |= dict.fromkeys(now.bound, later.bound | (later.changed & module.bindings.keys()))
+    return {name: sorted(steps, key=lambda step: step.index) for name, steps in changes.items()}

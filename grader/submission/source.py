@@ -1,18 +1,20 @@
 """A file's bytes, or a notebook's cells, as numbered lines."""
 
+import posixpath
 import re
 from bisect import bisect_right
-from importlib.util import decode_source
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from grader.errors import InputError
-from grader.submission.collect import MAX_BYTES, MB, suffix
-from grader.submission.ipython import PYTHON_CELL_MAGIC, as_typed, restore_magics
+from grader.submission import ipython
+from grader.submission.decoding import decode
+from grader.submission.limits import MAX_BYTES, MB, is_junk, suffix
+from grader.submission.notebooks import code_cells, is_notebook
 from grader.submission.program import Place
 
-_NEWLINE = r"\r\n?|\n"
+# What a browser or Canvas adds to the name of a second upload: "hw (1)", "hw-1".
+_COPY_ENDING = r"(?: ?\((\d{1,3})\)|-(\d{1,3}))$"
 
 
 class Source(Struct):
@@ -21,13 +23,13 @@ class Source(Struct):
     file: str
     # Where an import finds it: `file`, except for what a notebook makes with %%writefile.
     path: str
-    lines: list[str]
+    lines: list[str] = []
     # The index in `lines` at which each cell starts, and its number. A script is one cell.
-    starts: list[int]
-    cells: list[int | None]
-    # In a live kernel, the lines from which on an error stopped a cell.
+    starts: list[int] = []
+    cells: list[int | None] = []
+    # In a live kernel, the lines that an error kept from running, its own included.
     unrun: set[int] = set()
-    # Once unfolded, the file's own number for each of `lines`.
+    # The file's own number for each of `lines`, where one line of the file became several.
     numbers: list[int] = []
 
     def place(self, line: int) -> Place:
@@ -36,33 +38,20 @@ class Source(Struct):
         within = self.numbers[index] if self.numbers else index - self.starts[cell] + 1
         return Place(self.file, within, self.cells[cell], self.lines[index].strip())
 
-    def unfolded(self) -> "Source":
-        """A script with its exported magics as they were typed. One line may hold a whole cell."""
+    def add_cell(self, number: int | None, lines: list[str]) -> None:
+        self.starts.append(len(self.lines))
+        self.cells.append(number)
+        self.lines += lines
+
+    def with_magics_restored(self) -> "Source":
+        """A script that Jupyter exported, with its magics as they were typed."""
         if self.cells[0] or "get_ipython" not in "".join(self.lines):
             return self
-        typed = [re.split(_NEWLINE, as_typed(line)) for line in self.lines]
+        typed = [_lines(ipython.restore_jupyter_magic(line)) for line in self.lines]
         lines = [line for each in typed for line in each]
         _check(self.file, "\n".join(lines))
         numbers = [number for number, each in enumerate(typed, 1) for _ in each]
-        return msgspec.structs.replace(self, lines=lines, numbers=numbers)
-
-
-class _Cell(Struct):
-    cell_type: str
-    source: str | list[str] | None = None
-
-
-class _Kernel(Struct):
-    language: str | None = None
-
-
-class _Metadata(Struct):
-    kernelspec: _Kernel | None = None
-
-
-class _Notebook(Struct):
-    cells: list[_Cell]
-    metadata: _Metadata | None = None
+        return structs.replace(self, lines=lines, numbers=numbers)
 
 
 def where(place: Place) -> str:
@@ -73,53 +62,77 @@ def is_code(file: str) -> bool:
     return suffix(file) in (".py", ".ipynb")
 
 
-def from_file(file: str, data: bytes) -> list[Source]:
-    # Browsers save a notebook under whatever name they are given.
-    renamed = re.match(rb'\s*\{\s*"(cells|nbformat)"\s*:', data)
-    if renamed or (suffix(file) == ".ipynb" and data):
-        return from_cells(file, _cells(file, data), {})
+def copy_number(path: str) -> int:
+    """2 for "hw (2).py" and "hw-2.py"; 0 for "hw.py"."""
+    found = re.search(_COPY_ENDING, posixpath.splitext(path)[0])
+    return int(found[1] or found[2]) if found else 0
+
+
+def module_path(path: str) -> list[str]:
+    """["a", "b"] for "a/b.py", "a/b (2).py" and "a/b/__init__.py"."""
+    parts = re.sub(_COPY_ENDING, "", posixpath.splitext(path)[0]).split("/")
+    return parts[:-1] if parts[-1] == "__init__" else parts
+
+
+def from_file(file: str, content: bytes) -> list[Source]:
+    if is_notebook(file, content):
+        return from_cells(file, code_cells(file, content), {})
     try:
-        text = decode_source(data)
-    except (SyntaxError, ValueError, LookupError):
+        text = decode(content)
+    except (ValueError, LookupError):
         raise _not_text(file) from None
     _check(file, text)
-    return [Source(file, file, restore_magics(text).split("\n"), [0], [None])]
+    return [Source(file, file, ipython.restore_colab_magics(_lines(text)), [0], [None])]
 
 
 def from_cells(file: str, cells: list[str], stops: dict[int, int]) -> list[Source]:
-    """The notebook's own module, then any that it writes."""
+    """The notebook's own module, then any that it writes. `stops` has, for the number of a cell
+    that raised, the line that did."""
     _check(file, "".join(cells))
-    sources = {file: Source(file, file, [], [], [])}
+    main = Source(file, file)
+    written: dict[str, Source] = {}
     for number, text in enumerate(cells, 1):
-        path = file
-        if text.lstrip().startswith("%%") and not PYTHON_CELL_MAGIC.match(text):
-            written = re.match(r"\s*%%(?:writefile|file) +(-a +)?(\S+\.py)\s", text)
-            if not written:
-                continue
-            path = file[: file.rfind("/") + 1] + written[2]
-            if not (written[1] and path in sources):
-                sources[path] = Source(file, path, [], [], [])
-        source = sources[path]
-        source.starts.append(len(source.lines))
-        source.cells.append(number)
-        source.lines += re.split(_NEWLINE, text)
-        if number in stops:
-            source.unrun.update(range(source.starts[-1] + stops[number], len(source.lines) + 1))
-    return [source for source in sources.values() if source.lines]
+        lines = ipython.without_prompts(_lines(text))
+        magic, arguments, at = ipython.cell_magic(lines)
+        if target := ipython.written_script(magic, arguments):
+            name, appends = target
+            path = _written_path(file, name)
+            if not (appends and path in written):
+                written[path] = Source(file, path)
+            written[path].add_cell(number, [""] * (at + 1) + lines[at + 1 :])
+        elif not magic:
+            _include_scripts_run_in_place(main, lines, written)
+            main.add_cell(number, lines)
+            if number in stops:
+                main.unrun.update(range(main.starts[-1] + stops[number], len(main.lines) + 1))
+    return [source for source in (main, *written.values()) if source.lines]
 
 
-def _cells(file: str, data: bytes) -> list[str]:
-    """Each cell's code; text cells count, as empty ones."""
-    try:
-        notebook = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=_Notebook)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise InputError(
-            f"{file} is a damaged or very old notebook ({error}); save it again from Jupyter."
-        ) from None
-    kernel = notebook.metadata and notebook.metadata.kernelspec
-    if kernel and kernel.language and "python" not in kernel.language.lower():
-        raise InputError(f"{file} is a notebook in {kernel.language[:20]!r}; hand in Python code.")
-    return ["".join(c.source or "") if c.cell_type == "code" else "" for c in notebook.cells]
+def _written_path(notebook: str, name: str) -> str:
+    """A path such as /content/s.py is taken to be the notebook's own folder."""
+    path = posixpath.normpath(name.replace("\\", "/"))
+    inside = posixpath.basename(path) if is_junk(path) or path.startswith("~") else path
+    return posixpath.join(posixpath.dirname(notebook), inside)
+
+
+def _include_scripts_run_in_place(
+    main: Source, lines: list[str], written: dict[str, Source]
+) -> None:
+    """`%run -i s.py` runs a script among the notebook's own names, so its cells become the
+    notebook's. The magic's line is blanked."""
+    for at, line in enumerate(lines):
+        name = ipython.script_run_in_place(line)
+        if name and (script := written.get(_written_path(main.file, name))):
+            ends = [*script.starts[1:], len(script.lines)]
+            for number, start, end in zip(script.cells, script.starts, ends, strict=True):
+                main.add_cell(number, script.lines[start:end])
+            lines[at] = ""
+            _check(main.file, "\n".join(main.lines))
+
+
+def _lines(text: str) -> list[str]:
+    """Only these end a line for Python; `splitlines` knows more."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def _check(file: str, text: str) -> None:
@@ -128,7 +141,8 @@ def _check(file: str, text: str) -> None:
         raise InputError(f"{file} holds more than {limit} MB of code; hand it in without data.")
     if not text.strip():
         raise InputError(f"{file} is empty: it holds no code. Save your work and try again.")
-    if "\0" in text or not (text.isascii() or text.encode(errors="ignore").decode() == text):
+    has_surrogates = not text.isascii() and text.encode(errors="ignore").decode() != text
+    if "\0" in text or has_surrogates:
         raise _not_text(file)
 
 

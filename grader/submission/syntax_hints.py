@@ -1,10 +1,12 @@
-"""Syntax errors that are not about the exercise, each with its cure."""
+"""Syntax errors that are not about the exercise, each with a hint."""
 
 import re
 
 _PYTHON_2 = "This is Python 2; in Python 3 write "
-# Python's message, the faulty line, and the cure.
-_SYNTAX = [
+# Patterns for Python's message and for the faulty line, and the hint.
+_HINTS = [
+    ("U\\+FFFD", "", "This character was saved in another encoding; save the file as UTF-8."),
+    ("'await' outside", "", "Only Jupyter can run `await` outside a function."),
     ("U\\+201[89CD]", "", "These are curly quotes, from pasting; retype them as ' or \"."),
     ("U\\+(00A0|202F|200.|FEFF)", "", "Pasting left a non-breaking or invisible space; retype it."),
     ("U\\+(2212|201[34])", "", "This is a typeset dash, from pasting; retype it as -."),
@@ -17,6 +19,8 @@ _SYNTAX = [
 ]
 
 
-def syntax_cure(message: str, line: str) -> str:
-    cures = (c for said, code, c in _SYNTAX if re.search(said, message) and re.search(code, line))
-    return next(cures, "")
+def syntax_hint(message: str, line: str) -> str:
+    for in_message, in_line, hint in _HINTS:
+        if re.search(in_message, message) and re.search(in_line, line):
+            return hint
+    return ""

@@ -1,0 +1,46 @@
+"""One-line remarks on the parts of a student's files that are not run."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from grader.submission.module import Module, Step
+from grader.submission.program import SourceProblem
+from grader.submission.source import where
+from grader.submission.syntax_hints import syntax_hint
+
+
+def syntax_notes(modules: list[Module], reported: Collection[SourceProblem]) -> Iterator[str]:
+    """Syntax errors that cost nothing: one for each hint, and the first of those without a hint.
+    `reported` are the errors that fail a function, and are shown with it."""
+    given = {syntax_hint(error.message, error.place.code) for error in reported} - {""}
+    for error in (error for module in modules for error in module.errors.values()):
+        hint = syntax_hint(error.message, error.place.code)
+        if hint not in given and error not in reported:
+            given.add(hint)
+            at = f"{error.place.file}, {where(error.place)}"
+            yield f"Left out {at}, which does not parse. {hint or error.message}"
+
+
+def does_nothing(step: Step) -> bool:
+    """`pass`, a docstring, or text that does not parse."""
+    node = step.node.value if isinstance(step.node, ast.Expr) else step.node
+    return bool(step.error) or isinstance(node, ast.Pass | ast.Constant)
+
+
+def skipped_notes(modules: list[Module], running: Collection[Step]) -> Iterator[str]:
+    """`running` are the steps that have a statement."""
+    skipped = [
+        step
+        for module in modules
+        for step in module.steps
+        if not (step in running or step.block in running)
+        and not (step.callable or step.is_block or does_nothing(step))
+    ]
+    if not skipped:
+        return
+    first = skipped[0].place
+    at = f"{first.file}, {where(first)}" if len(modules) > 1 else where(first)
+    if len(skipped) == 1:
+        yield f"Skipped 1 statement that the graded functions do not need ({at})."
+    else:
+        yield f"Skipped {len(skipped)} statements that the graded functions do not need (from {at})."

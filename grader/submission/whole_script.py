@@ -1,0 +1,35 @@
+"""The student's whole script, as Python would run it."""
+
+from collections.abc import Collection
+
+from grader.submission.module import Module, Step
+from grader.submission.project import Project
+
+
+def with_their_imports(project: Project, modules: list[Module]) -> list[Module]:
+    """The modules, followed by all of the student's that they import at any depth."""
+    found = list(modules)
+    for module in found:  # the list grows as it is walked
+        found += [each for each in project.imported_by(module.steps) if each not in found]
+    return found
+
+
+def whole_script(project: Project, modules: list[Module], needed: Collection[Step]) -> list[Step]:
+    """The top-level steps of the modules and of those that they import. A module that none of the
+    others imports runs as a script. Only what would replace a graded function is left out."""
+    modules = with_their_imports(project, modules)
+    imported = project.imported_by(step for module in modules for step in module.steps)
+    needed_blocks = {step.block or step for step in needed}
+    steps = []
+    for module in modules:
+        other_side = "as script" if module in imported else "on import"
+        for step in (step for step in module.steps if not step.block):
+            runs = step.runs != other_side and not _replaces_graded_function(project, step)
+            if runs or step in needed_blocks:
+                steps.append(step)
+    return steps
+
+
+def _replaces_graded_function(project: Project, step: Step) -> bool:
+    graded = (project.chosen.get((step.module, name)) for name in step.names.now.bound)
+    return any(each and each.index < step.index for each in graded)
