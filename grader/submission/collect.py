@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING
 
 from grader.errors import InputError
 from grader.submission.limits import MAX_BYTES as MAX_BYTES
-from grader.submission.limits import (MAX_CODE_FILES, MAX_DATA_BYTES, MAX_DATA_FILES, MAX_ENTRIES, MAX_TOTAL_BYTES, MAX_TOTAL_DATA_BYTES, MAX_ZIP_DEPTH, MB)
+from grader.submission.limits import (
+    MAX_CODE_FILES,
+    MAX_DATA_BYTES,
+    MAX_DATA_FILES,
+    MAX_ENTRIES,
+    MAX_TOTAL_BYTES,
+    MAX_TOTAL_DATA_BYTES,
+    MAX_ZIP_DEPTH,
+    MB,
+)
 from grader.submission.limits import is_junk as is_junk
 from grader.submission.limits import suffix as suffix
 from grader.submission.program import Work

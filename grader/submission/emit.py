@@ -77,7 +77,7 @@ class _Text:
 
     def edited(self, edits: list[Edit]) -> str:
         """The statement with the edits made, and every other part still on its own line."""
-        text, at, pieces = self._bytes, self._start, []
+        text, at, pieces = self._bytes, self._start, list[bytes]()
         for (start, stop), new in sorted((self._span(node), new) for node, new in edits):
             # What follows on the node's last line must stay joined to what came before it.
             goes_on = text[stop : stop + 200].lstrip(b" \t")[:1] not in (b"", b"\n", b"#")
@@ -129,5 +129,7 @@ def _import_of_own_module(imported: Import) -> str:
     assignments = []
     for path in accumulate(imported.alias.name.split("."), "{}.{}".format):
         name = imported.modules.get(path)
-        assignments.append(f"{path} = " + (f"__import__({name!r})" if name else folder.format(path)))
+        assignments.append(
+            f"{path} = " + (f"__import__({name!r})" if name else folder.format(path))
+        )
     return "; ".join(assignments)

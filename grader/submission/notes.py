@@ -43,4 +43,5 @@ def skipped_notes(modules: list[Module], running: Collection[Step]) -> Iterator[
     if len(skipped) == 1:
         yield f"Skipped 1 statement that the graded functions do not need ({at})."
     else:
-        yield f"Skipped {len(skipped)} statements that the graded functions do not need (from {at})."
+        count = len(skipped)
+        yield f"Skipped {count} statements that the graded functions do not need (from {at})."

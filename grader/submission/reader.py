@@ -169,7 +169,12 @@ def _module_called(submission: Submission, file: str) -> Module:
 
 
 @_refusing_deep_nesting("The code")
-def prepare(submission: Submission, signatures: list[Signature], whole: bool = False, picks: dict[str, Candidate] | None = None) -> Program:
+def prepare(
+    submission: Submission,
+    signatures: list[Signature],
+    whole: bool = False,
+    picks: dict[str, Candidate] | None = None,
+) -> Program:
     """The statements that the graded functions need; with `whole`, the whole script. `picks`
     are the functions that were chosen by running them."""
     choice = choose(submission.project, signatures, picks)

@@ -202,5 +202,7 @@ def _changes_with_calls(module: Module, graded: set[Step]) -> dict[str, list[Ste
             if not module.is_experiment(step, name):
                 changes[name].append(step)
         if step not in graded:
-            writes |= dict.fromkeys(now.bound, later.bound | (later.changed & module.bindings.keys()))
+            writes |= dict.fromkeys(
+                now.bound, later.bound | (later.changed & module.bindings.keys())
+            )
     return {name: sorted(steps, key=lambda step: step.index) for name, steps in changes.items()}

@@ -131,7 +131,7 @@ def _attribute_named_in_text(call: ast.Call, classes: "_OwnClasses") -> Found:
     owner, name = call.args[0], call.args[position]
     if isinstance(name, ast.Constant):
         if not classes.define(owner, str(name.value)):
-            yield f".{name.value}", call.lineno
+            yield f".{name.value!s}", call.lineno
     elif not classes.is_own(owner):
         yield COMPUTED_ATTRIBUTE, call.lineno
 
@@ -161,7 +161,9 @@ class _OwnClasses:
         match node:
             case ast.Assign(targets, value) if self.is_own(value):
                 self._holders.update(filter(None, map(last_name, targets)))
-            case ast.AnnAssign(ast.Name(name) | ast.Attribute(attr=name), kind) if self.is_own(kind):
+            case ast.AnnAssign(ast.Name(name) | ast.Attribute(attr=name), kind) if self.is_own(
+                kind
+            ):
                 self._holders.add(name)
             case ast.arg(name, ast.expr() as kind) if self.is_own(kind):
                 self._holders.add(name)
