@@ -2,6 +2,7 @@ import os
 from functools import cache
 
 import pytest
+import reading
 from authoring import judge_by, write
 
 from grader.assignment.locate import locate
@@ -55,3 +56,16 @@ def shared_launcher():
 def assignment(tmp_path, shared_launcher):
     """Writes an assignment's files, and gives what grades source text by it."""
     return lambda **files: judge_by(write(tmp_path / "hw", **files), shared_launcher)
+
+
+@pytest.fixture(scope="session")
+def gives_3(tmp_path_factory, shared_launcher):
+    """Grades files, and says whether a function of theirs passes for returning 3."""
+    folder = write(tmp_path_factory.mktemp("threes"), **reading.THREES)
+    grader = Grader(open_assignment(folder), shared_launcher)
+
+    def passes(files, name="sigmoid"):
+        result = grader.grade_submission("s001", reading.submission_of(files))
+        return {verdict.name: verdict.status for verdict in result.exercises}[name] == "passed"
+
+    return passes

@@ -1,14 +1,11 @@
-"""What the reader's tests share: a small assignment, and a way to run a Program."""
+"""What the reader's tests share: small assignments, and ways to write a submission."""
 
-import sys
+import json
 from textwrap import dedent
-from types import ModuleType
-
-import pytest
 
 from grader.signature import Signature
 from grader.submission.program import Work
-from grader.submission.reader import prepare, read
+from grader.submission.reader import Submission, prepare, read
 
 COST = ["theta", "x", "y", "lambdaa"]
 SYNONYMS = {"theta": ["w"], "x": ["features"], "y": ["labels"], "lambdaa": ["lambda", "reg"]}
@@ -24,28 +21,31 @@ SIGNATURES = [
 ]
 
 
-def program_of(files, signatures=SIGNATURES):
-    """`files` is one script's text, or paths with their text or bytes."""
+# The assignment behind the `gives_3` fixture.
+THREES = {
+    "solution": "def sigmoid(z): return 3\ndef predict(theta, x): return 3",
+    "checks": 'exercise("sigmoid", 1).example(z=0)\nexercise("predict", 1).example(theta=0, x=3)',
+}
+
+
+def submission_of(files):
+    """`files` is one script's text, paths with their text or bytes, or a Submission."""
+    if isinstance(files, Submission):
+        return files
     files = {"hw.py": files} if isinstance(files, str) else files
     encoded = {p: t if isinstance(t, bytes) else dedent(t).encode() for p, t in files.items()}
-    return prepare(read(Work("s001", encoded)), signatures)
+    return read(Work("s001", encoded))
 
 
-def compiled(statement):
-    text = "\n" * (statement.line - 1) + statement.source
-    return compile(text, statement.module, "exec", dont_inherit=True)
+def program_of(files, signatures=SIGNATURES, whole=False):
+    return prepare(submission_of(files), signatures, whole)
 
 
-def call(program, name, *arguments):
-    """Runs a test's own code as the sandbox would, except that no statement may fail."""
-    modules = {each.module: ModuleType(each.module) for each in program.statements}
-    with pytest.MonkeyPatch.context() as patch:
-        for module_name, module in modules.items():
-            patch.setitem(sys.modules, module_name, module)
-        for statement in program.statements:
-            exec(compiled(statement), vars(modules[statement.module]))
-        function = program.functions[name]
-        return getattr(modules[function.module], function.name)(*arguments)
+def notebook(*cells):
+    """A text cell, and then these as code cells."""
+    made = [{"cell_type": "code", "source": c.splitlines(True), "outputs": []} for c in cells]
+    text = {"cell_type": "markdown", "source": "def sigmoid(z): pass"}
+    return {"hw.ipynb": json.dumps({"cells": [text, *made]})}
 
 
 def text_of(program):

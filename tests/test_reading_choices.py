@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 import pytest
-from reading import COST, SIGNATURES, call, program_of
+from reading import COST, SIGNATURES, program_of, text_of
 
 from grader.signature import Signature
 from grader.submission.collect import collect
@@ -101,8 +101,8 @@ def test_a_cost_alone_is_no_gradient():
 def test_a_file_with_both_assignments():
     both = "def predict(theta, x): return 1\ndef predict(x_test, theta): return 2"
     loans = [Signature("predict", ["x_test", "theta"])]
-    assert call(program_of(both), "predict", 0, 0) == 1
-    assert call(program_of(both, loans), "predict", 0, 0) == 2
+    assert program_of(both).functions["predict"].place.line == 1
+    assert text_of(program_of(both, loans)) == "def predict(x_test, theta): return 2"
 
 
 USER = "\ndef sigmoid(z): return {}"
@@ -126,8 +126,8 @@ HELPER = "import absent\nboom()\nK = 3\ndef f(): return K"
         {"a.py": "from b import *" + USER.format("K"), "b.py": "from a import *\nK = 3"},
     ],
 )
-def test_files_that_import_each_other(files):
-    assert call(program_of(files), "sigmoid", 0) == 3
+def test_files_that_import_each_other(gives_3, files):
+    assert gives_3(files)
 
 
 def test_a_file_that_others_import_runs_once():
@@ -164,7 +164,7 @@ PART_2 = "def sigmoid(z): return 3\ndef costFunction(theta, x, y, reg): return 1
 )
 def test_the_note_says_which_file_and_why(loser, text, winner, why):
     program = program_of({loser: text, winner: PART_2})
-    assert (call(program, "sigmoid", 0), program.files) == (3, [winner])
+    assert (program.functions["sigmoid"].place.file, program.files) == (winner, [winner])
     assert program.notes[0].startswith(f"Graded {winner} and not {loser}")
     assert why in program.notes[0]
 
@@ -233,9 +233,9 @@ def test_something_else_under_an_alias_is_not_graded(source):
     assert chosen(source) == {}
 
 
-def test_the_folder_that_was_handed_in_may_be_imported_from():
+def test_the_folder_that_was_handed_in_may_be_imported_from(gives_3):
     user = "from week3.b import f" + USER.format("f()")
-    assert call(program_of({"a.py": user, "b.py": HELPER}), "sigmoid", 0) == 3
+    assert gives_3({"a.py": user, "b.py": HELPER})
     assert program_of({"a.py": user, "b.py": "g = 1"}).imports == ["week3.b"]
 
 

@@ -4,7 +4,6 @@ import io
 import zipfile
 
 import pytest
-from reading import call, program_of
 
 from grader.errors import InputError
 from grader.submission.collect import MAX_CODE_FILES, MAX_ZIP_DEPTH, collect, gather
@@ -86,9 +85,9 @@ def test_a_wrong_path_is_explained(tmp_path, name, cause):
 
 
 @pytest.mark.parametrize("other", ["a", "z"])
-def test_files_may_import_each_other_if_one_waits_for_a_call(other):
+def test_files_may_import_each_other_if_one_waits_for_a_call(gives_3, other):
     files = {
         "h.py": f"K = 3\ndef sigmoid(z):\n    from {other} import g\n    return g()",
         f"{other}.py": "from h import K\ndef g(): return K",
     }
-    assert call(program_of(files), "sigmoid", 0) == 3
+    assert gives_3(files)

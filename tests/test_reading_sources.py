@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from reading import SIGNATURES, call, program_of, text_of
+from reading import SIGNATURES, notebook, program_of, text_of
 
 from grader.errors import InputError
 from grader.submission.program import Work
@@ -42,29 +42,25 @@ AROUND = 'def mapfeature(a, b):\n    """Map."""\n    return 1\n{}\n' + (
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_a_syntax_error_fails_only_its_function(broken, line, message):
+def test_a_syntax_error_fails_only_its_function(gives_3, broken, line, message):
     program = program_of(AROUND.format(broken))
     error = program.functions["sigmoid"].syntax_error
     assert error.place.line == line
     assert message in error.message
-    assert (call(program, "mapfeature", 0, 0), call(program, "predict", 0, 0)) == (1, 3)
+    assert not program.functions["mapfeature"].syntax_error
+    assert gives_3(AROUND.format(broken), "predict")
 
 
-def test_a_stumble_outside_the_functions_is_one_note():
-    program = program_of("if __name__ == '__main__':\n print 1\n sigmoid = lambda z: 3\nprint 'a'")
-    assert call(program, "sigmoid", 0) == 3
-    assert [("line 2" in note, "Python 2" in note) for note in program.notes] == [(True, True)]
+def test_syntax_errors_of_a_kind_outside_the_functions_are_one_note(gives_3):
+    source = "if __name__ == '__main__':\n print 1\n sigmoid = lambda z: 3\nprint 'a'"
+    assert gives_3(source)
+    (note,) = program_of(source).notes
+    assert "line 2" in note and "Python 2" in note
 
 
 def test_names_include_broken_definitions():
     work = Work("s001", {"a.py": b"import os\nk = 1\ndef f(:\nclass C: pass\ng = lambda: 0"})
     assert read(work).names() == {"f", "C", "g"}
-
-
-def notebook(*cells):
-    made = [{"cell_type": "code", "source": c.splitlines(True), "outputs": []} for c in cells]
-    text = {"cell_type": "markdown", "source": "def sigmoid(z): pass"}
-    return {"hw.ipynb": json.dumps({"cells": [text, *made]})}
 
 
 @pytest.mark.parametrize(
@@ -77,12 +73,23 @@ def notebook(*cells):
         ["%%writefile mine.py\nK = 3", "from mine import K\nsigmoid = lambda z: K"],
         ["%pylab inline", "sigmoid = lambda z: sum([[1], [2]]) * np.exp(0)"],
         ["!wget a \\\n  b\nsigmoid = lambda z: 3"],
+        [">>> def sigmoid(z):\n...     return 3\n..."],
+        ["In [1]: def sigmoid(z):\n   ...:     return 3"],
+        ["#@title A\n%%time\nsigmoid = lambda z: 3", "#@title B\n%%bash\nsigmoid = lambda z: 0"],
+        ["cd ..", "ls -l", "ls = 3", "sigmoid = lambda z: ls"],
+        ["%%writefile s.py\nK = 3", "%%writefile --append s.py\nsigmoid = lambda z: K"],
+        ['%%writefile "s.py"\nK = 3', "import s\nsigmoid = lambda z: s.K"],
+        ["%%writefile /content/s.py\nK = 3", "import s\nsigmoid = lambda z: s.K"],
+        ["%%file ./lib/s.py\nK = 3", "from lib.s import K\nsigmoid = lambda z: K"],
+        ["%%writefile s.py\nK = 3", "%run s", "sigmoid = lambda z: K"],
+        ["%%writefile s.py\nK = A + 1\nsigmoid = lambda z: K", "A = 2", "%run -i s.py"],
     ],
 )
-def test_magics(cells):
-    for program in program_of(notebook(*cells)), prepare(read_cells("s001", cells), SIGNATURES):
-        assert call(program, "sigmoid", 0) == 3
-        assert not any("parse" in note for note in program.notes)
+def test_magics(gives_3, cells):
+    assert gives_3(notebook(*cells))
+    program = program_of(notebook(*cells))
+    assert text_of(program).count("\n") == text_of(program_of(read_cells("s", cells))).count("\n")
+    assert not any("parse" in note for note in program.notes)
 
 
 def test_places_count_all_cells_and_lines_within_one():
@@ -100,10 +107,10 @@ def test_places_count_all_cells_and_lines_within_one():
         "%time A = 1\nif A:\n    B = %time A + 1\n    %ls\nsigmoid = lambda z: A + B",
     ],
 )
-def test_a_jupyter_export_gets_its_timed_code_back(cell):
+def test_a_jupyter_export_gets_its_timed_code_back(gives_3, cell):
     export = pytest.importorskip("IPython.core.inputtransformer2").TransformerManager()
     script = "".join(map(export.transform_cell, [cell, "%%bash\nsigmoid = lambda z: 0"]))
-    assert call(program_of(script), "sigmoid", 0) == 3
+    assert gives_3(script)
 
 
 def test_places_in_an_export_are_those_of_the_file():
@@ -113,8 +120,8 @@ def test_places_in_an_export_are_those_of_the_file():
     assert (place.line, place.code, functions["predict"].place.line) == (2, "return z +", 3)
 
 
-def test_a_colab_export_gets_its_timed_cell_back():
-    program = program_of("""
+def test_a_colab_export_gets_its_timed_cell_back(gives_3):
+    assert gives_3("""
         !pip install scipy
         # Commented out IPython magic to ensure Python compatibility.
         # %%time
@@ -124,7 +131,6 @@ def test_a_colab_export_gets_its_timed_cell_back():
 
         # def sigmoid(z): return 0
     """)
-    assert call(program, "sigmoid", 0) == 3
 
 
 @pytest.mark.parametrize(
@@ -132,11 +138,27 @@ def test_a_colab_export_gets_its_timed_cell_back():
     [
         "\ufeffdef sigmoid(z):\r\n return 'é'\r\n".encode(),
         "# coding: cp1252\ndef sigmoid(z):\r return 'é'".encode("cp1252"),
+        "#!/bin/python\n# -*- coding: latin-1 -*-\nsigmoid = lambda z: 'é'".encode("latin-1"),
+        "sigmoid = lambda z: 'é'".encode("utf-16"),
+        "\ufeffsigmoid = lambda z: 'é'".encode("utf-16-be"),
         notebook("sigmoid = lambda z: 'é'")["hw.ipynb"].encode(),
     ],
 )
-def test_source_is_decoded_as_python_would(data):
-    assert call(program_of({"hw.py": data}), "sigmoid", 0) == "é"
+def test_source_is_decoded_as_it_declares(data):
+    assert text_of(program_of({"hw.py": data})).endswith("'é'")
+
+
+@pytest.mark.parametrize(
+    ("comment", "encoding"),
+    [("函数", "gbk"), ("関数の表", "shift_jis"), ("функция", "cp1251"), ("été", "latin-1")],
+)
+def test_a_comment_in_another_encoding_costs_nothing(gives_3, comment, encoding):
+    assert gives_3({"hw.py": f"# {comment}\nsigmoid = lambda z: 3  # {comment}".encode(encoding)})
+
+
+def test_a_notebook_of_format_3(gives_3):
+    sheet = {"cells": [{"cell_type": "code", "input": ["K = 3\n", "sigmoid = lambda z: K"]}]}
+    assert gives_3({"hw.ipynb": json.dumps({"nbformat": 3, "worksheets": [sheet]})})
 
 
 @pytest.mark.parametrize(
@@ -145,7 +167,6 @@ def test_source_is_decoded_as_python_would(data):
         ("a.py", b" \n", "empty"),
         ("a.ipynb", b"", "empty"),
         ("a.py", b"x = 1\0", "binary"),
-        ("a.py", "x = 1".encode("utf-16"), "UTF-8"),
         ("a.py", b"# coding: hex\nx", "UTF-8"),
         ("a.py", b"#" * 2_000_001, "2 MB"),
         ("a.py", b"<html>\n<p>Not found</p>", "does not hold Python"),
@@ -163,21 +184,25 @@ def test_what_is_no_code_gets_one_sentence(name, data, cause):
 
 def test_an_empty_package_marker_does_not_hide_the_cause():
     with pytest.raises(InputError, match=r"work\.py .* UTF-8"):
-        program_of({"__init__.py": b"", "work.py": "# é\nk = 1".encode("cp1252")})
+        program_of({"__init__.py": b"", "work.py": b"k = 1\0"})
 
 
-def test_a_stumble_has_its_cure_once():
+def test_a_syntax_error_has_its_hint_once():
     message = program_of("def sigmoid(z):\n print z").functions["sigmoid"].syntax_error.message
     assert message.count("print(...)") == 1
 
 
 @pytest.mark.parametrize("stray", ["// def sigmoid(z): was wrong", ">>> def sigmoid(z):"])
-def test_a_stray_line_that_mentions_a_function_does_not_replace_it(stray):
-    assert call(program_of(f"def sigmoid(z): return 3\n{stray}\n"), "sigmoid", 0) == 3
+def test_a_stray_line_that_mentions_a_function_does_not_replace_it(gives_3, stray):
+    assert gives_3(f"def sigmoid(z): return 3\n{stray}\n")
 
 
 @pytest.mark.parametrize("raising", ["K = 3; L = 1 / 0", "T.append(3) or 1 / 0"])
 def test_what_ran_of_a_line_that_raised_counts(raising):
     cells = [f"K, T = 0, []\n{raising}\nK = 5", "sigmoid = lambda z: K + sum(T)"]
-    text = text_of(prepare(read_cells("s001", cells, {1: 2}), SIGNATURES))
+    text = text_of(prepare(read_cells("s001", cells, {1: 2}), SIGNATURES, whole=True))
     assert raising.partition(";")[0] in text and "K = 5" not in text
+
+
+def test_a_script_may_be_indented_all_over(gives_3):
+    assert gives_3("# pasted\n    K = 3\n    def sigmoid(z):\n        return K")

@@ -87,6 +87,8 @@ def is_notebook(file: str, content: bytes) -> bool:
 def code_cells(file: str, content: bytes) -> list[str]:
     """Each cell's code. Text cells count, as empty ones."""
     cells = _stored_cells(file, content, _StoredCode)
+    if not any(cell.text.strip() for cell in cells):
+        raise InputError(f"{file} is empty: it holds no code. Save your work and try again.")
     return [cell.text if cell.cell_type == "code" else "" for cell in cells]
 
 

@@ -87,7 +87,7 @@ def read_cells(student: str, cells: list[str], stops: dict[int, int] | None = No
     that raised, the line that did."""
     with _refusing_deep_nesting("A cell"):
         modules = [Module(source) for source in from_cells("notebook", cells, stops or {})]
-    if not modules:
+    if not any("".join(module.code).strip() for module in modules):
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
     source, note = modules[0].source, "`{}` in {} does not count: an error stopped its cell first."
     last = {m[1]: at for at, s in enumerate(source.lines, 1) if (m := re.match(r"def (\w+)", s))}
@@ -106,7 +106,8 @@ def _refusing_deep_nesting(subject: str) -> Iterator[None]:
 def _modules_of(file: str, content: bytes) -> list[Module]:
     with _refusing_deep_nesting(file):
         modules = [Module(source.with_magics_restored()) for source in from_file(file, content)]
-    has_code = any(step.callable or step.names.now.reads for m in modules for step in m.steps)
+    steps = (step for module in modules for step in module.steps)
+    has_code = any(s.callable or s.names.now.reads or (s.value and not s.error) for s in steps)
     if not has_code and any(module.errors for module in modules):
         raise InputError(f"{file} does not hold Python code; hand in the code itself.")
     return modules

@@ -81,6 +81,8 @@ def from_file(file: str, content: bytes) -> list[Source]:
         text = decode(content)
     except (ValueError, LookupError):
         raise _not_text(file) from None
+    if not text.strip():
+        raise InputError(f"{file} is empty: it holds no code. Save your work and try again.")
     _check(file, text)
     return [Source(file, file, ipython.restore_colab_magics(_lines(text)), [0], [None])]
 
@@ -139,8 +141,6 @@ def _check(file: str, text: str) -> None:
     if len(text) > MAX_BYTES[".py"]:
         limit = MAX_BYTES[".py"] // MB
         raise InputError(f"{file} holds more than {limit} MB of code; hand it in without data.")
-    if not text.strip():
-        raise InputError(f"{file} is empty: it holds no code. Save your work and try again.")
     has_surrogates = not text.isascii() and text.encode(errors="ignore").decode() != text
     if "\0" in text or has_surrogates:
         raise _not_text(file)

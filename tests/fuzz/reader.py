@@ -12,11 +12,11 @@ import atheris
 sys.path[0] = str(Path(__file__).parents[1])
 
 with atheris.instrument_imports(include=["grader"]):
-    from reading import SIGNATURES, compiled
+    from reading import SIGNATURES
 
     from grader.errors import InputError
     from grader.submission.program import Work
-    from grader.submission.reader import prepare, read, read_cells
+    from grader.submission.reader import prepare, read, read_cells, whole_program
 
 SEPARATOR = b"\n##\n"
 
@@ -28,12 +28,16 @@ def check(data):
         lambda: read_cells("s001", [part.decode(errors="replace") for part in parts]),
     ):
         try:
-            program = prepare(reader(), SIGNATURES)
+            submission = reader()
+            program = prepare(submission, SIGNATURES)
+            others = [prepare(submission, SIGNATURES, whole=True), whole_program(submission)]
         except InputError:
             continue
         assert len(program.functions) + len(program.blank) == len(SIGNATURES)
-        for statement in program.statements:
-            compiled(statement)
+        for function in program.functions.values():
+            assert all(place.line >= 1 for place in function.uses.values())
+        for statement in (each for one in [program, *others] for each in one.statements):
+            compile(statement.source, statement.module, "exec", dont_inherit=True)
             program.place(statement.module, statement.line)
 
 
