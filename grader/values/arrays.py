@@ -74,9 +74,7 @@ class ArrayType(ValueType):
         return value.A if hasattr(value, "A") else value  # the rows of a matrix are matrices
 
     def children(self, value: Any) -> Sequence[Any] | None:
-        if value.dtype.kind in NUMBER_KINDS:
-            return None
-        return list(to_list(value.flatten() if value.ndim < 2 else self.simplify(value).ravel()))
+        return value.ravel().tolist() if value.dtype.hasobject else None
 
     def compare(self, got: Any, want: Any, comparison: Comparison) -> None:
         if want.dtype.kind in NUMBER_KINDS:

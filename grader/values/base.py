@@ -28,6 +28,8 @@ class ValueType:
     raw_tags: tuple[str, ...] = ()
     # Whether the order of the parts means nothing, so that they are sorted when written.
     has_unordered_parts = False
+    # Whether the order of `children` means nothing.
+    has_unordered_children = False
     # Whether NaN in it marks missing data, and not a failed computation.
     has_gaps = False
 
@@ -62,7 +64,7 @@ class ValueType:
         return value
 
     def children(self, value: Any) -> Sequence[Any] | None:
-        """The values inside a container, in a fixed order. None for any other value."""
+        """The values inside a container. None for any other value."""
         return None
 
     def compare(self, got: Any, want: Any, comparison: Comparison) -> None:

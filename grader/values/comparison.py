@@ -25,8 +25,15 @@ class Key(Struct):
     key: Any
 
 
-# From a value to a part of it: a position, a key, or text such as ".x" or " row 3".
-Step = int | Key | str
+class Cell(Struct):
+    """The step to a cell of a table. A Series has no column."""
+
+    row: Any
+    column: Key | None
+
+
+# From a value to a part of it: a position, a key, a cell, or text such as ".x".
+Step = int | Key | Cell | str
 
 
 class Difference(Struct):
@@ -84,7 +91,7 @@ class Comparison:
     @property
     def order_is_free(self) -> bool:
         """Whether a sequence met here may be in any order."""
-        return not self.tolerance.ordered and len(self._path) == 1 and self._path[0][2] == ""
+        return not self.tolerance.ordered and all(step == "" for _, _, step in self._path)
 
     def within_tolerance(self, got: complex, want: complex) -> bool:
         """Written as the condition to pass, so that NaN fails unless the right answer is NaN."""
@@ -124,6 +131,9 @@ class Comparison:
 
 
 def _step_text(step: Step) -> str:
+    if isinstance(step, Cell):
+        column = f", column {answer_text(step.column.key, 40)}" if step.column else ""
+        return f" row {answer_text(step.row, 40)}{column}"
     if isinstance(step, Key):
         return f"[{answer_text(step.key, 40)}]"
     return f"[{step}]" if isinstance(step, int) else step

@@ -139,7 +139,9 @@ def _distinct_texts(got: Any, want: Any, width: int) -> tuple[str, str]:
     """The plainest way of writing (expected, got) that tells them apart."""
     got_name, want_name = type_of(got).name(got), type_of(want).name(want)
     for exact in (False, True):
-        expected_text, got_text = (Writer(exact=exact, short=False).write(v) for v in (want, got))
+        expected_text = Writer(exact=exact).write(want)
+        # An answer far longer than the right one is written only as far as is needed.
+        got_text = Writer(exact=exact, room=2 * len(expected_text) + width).write(got)
         if expected_text != got_text:
             at = first_difference(expected_text, got_text)
             return excerpt(expected_text, at, width), excerpt(got_text, at, width)

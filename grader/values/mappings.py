@@ -8,7 +8,7 @@ from typing import Any
 from grader.values.base import Classes, Encoded, ValueType, with_article
 from grader.values.comparison import Comparison, Key
 from grader.values.limits import check_hashes
-from grader.values.pairing import in_fixed_order, pair_keys
+from grader.values.pairing import pair_keys
 from grader.values.writer import Writer, answer_text
 
 # A defaultdict keeps its factory if that is one of these. No other code can travel.
@@ -26,6 +26,7 @@ class MappingType(ValueType):
     classes = (Mapping,)
     # Release 0.1.0 wrote "dict" for any mapping.
     tags = ("{}", "Counter", "OrderedDict", "defaultdict", "dict")
+    has_unordered_children = True
 
     def encode(self, value: Any) -> Encoded:
         parts = chain.from_iterable(value.items())
@@ -66,7 +67,7 @@ class MappingType(ValueType):
         return super().has_same_type(got, want, got_name)
 
     def children(self, value: Any) -> Sequence[Any]:
-        return [part for key in in_fixed_order(list(value)) for part in (key, value[key])]
+        return list(value.items())
 
     def compare(self, got: Any, want: Any, comparison: Comparison) -> None:
         if not isinstance(got, dict):

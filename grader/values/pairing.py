@@ -1,13 +1,12 @@
 """Pairs up items whose order is free, where floats need only be close: sets, keys and rows."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from grader.values.comparison import Comparison
-from grader.values.registry import leaves, type_of
+from grader.values.registry import type_of
 from grader.values.writer import answer_text
 
 # Sorting pairs nearly everything. This bounds the search among the rest, which is quadratic.
@@ -84,13 +83,17 @@ def _sorted_positions(items: Sequence[Any]) -> list[int]:
 
 def _sort_key(item: Any) -> tuple[list[str], list[float], list[float]]:
     """Text first, then rounded numbers, so that noise in one float does not decide the order."""
-    texts, numbers = [], []
-    for leaf in leaves(item):
-        value = type_of(leaf).simplify(leaf)
-        if isinstance(value, int | float) and abs(value) < 1e300:
-            numbers.append(float(value))
-        elif isinstance(value, float) and math.isnan(value):
-            texts.append("None")  # either marks a gap
-        else:
-            texts.append(value if isinstance(value, str) else answer_text(value))
-    return texts, [float(f"{round(number, 6):.4g}") for number in numbers], numbers
+    value_type = type_of(item)
+    if (children := value_type.children(item)) is not None:
+        keys = list(map(_sort_key, children))
+        if value_type.has_unordered_children:
+            keys.sort()
+        return (
+            [text for key in keys for text in key[0]],
+            [number for key in keys for number in key[1]],
+            [number for key in keys for number in key[2]],
+        )
+    value = value_type.simplify(item)
+    if isinstance(value, int | float) and abs(value) < 1e300:
+        return [], [float(f"{round(value, 6):.4g}")], [float(value)]
+    return [value if isinstance(value, str) else answer_text(value)], [], []

@@ -26,7 +26,7 @@ class Record:
         return hash(frozenset(vars(self).items()))
 
     def __repr__(self) -> str:
-        return _call_text(self, Writer(exact=True, short=False))
+        return _call_text(self, Writer(exact=True))
 
 
 class NamedTuple(tuple[Any, ...]):
@@ -41,7 +41,7 @@ class NamedTuple(tuple[Any, ...]):
         return self[self._fields.index(name)]
 
     def __repr__(self) -> str:
-        return _call_text(self, Writer(exact=True, short=False))
+        return _call_text(self, Writer(exact=True))
 
     def _asdict(self) -> dict[str, Any]:
         return dict(zip(self._fields, self, strict=True))

@@ -1,6 +1,5 @@
 """Finds the `ValueType` of a value, or of a tag. `grader/values/__init__.py` fills it."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -29,15 +28,3 @@ def type_of_class(cls: type) -> "ValueType":
 def type_of(value: Any) -> "ValueType":
     cls: type = type(value)
     return type_of_class(cls)
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    """The values inside this one that hold no others. An array of numbers is one leaf."""
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        children = type_of(value).children(value)
-        if children is None:
-            yield value
-        else:
-            waiting.extend(reversed(children))

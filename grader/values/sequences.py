@@ -84,7 +84,12 @@ class SequenceType(ValueType):
         return value if isinstance(value, list | tuple) else None
 
     def compare(self, got: Any, want: Any, comparison: Comparison) -> None:
-        compare_items(got, want, comparison)
+        if not comparison.tolerance.strict and _has_items(got) and _are_numpy_floats(want):
+            import numpy as np
+
+            comparison.part(got, np.array(want), "")  # such as costs gathered in a loop
+        else:
+            compare_items(got, want, comparison)
 
     def show(self, value: Any, writer: Writer) -> str:
         if isinstance(value, tuple):
@@ -102,7 +107,7 @@ class SequenceType(ValueType):
 
 def compare_items(got: Any, want: Any, comparison: Comparison) -> None:
     """Compare a list, a tuple or an array with the right one, item by item."""
-    if not isinstance(got, list | tuple) and not _is_array_of_items(got):
+    if not _has_items(got):
         comparison.wrong_type()
     if len(got) != len(want):
         comparison.wrong_form(f"has {count(len(got), 'item')}", f"it should have {len(want)}")
@@ -114,8 +119,16 @@ def compare_items(got: Any, want: Any, comparison: Comparison) -> None:
         comparison.part(got_item, want_item, position)
 
 
-def _is_array_of_items(value: Any) -> bool:
+def _has_items(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return True
     return is_subclass(type(value), "numpy.ndarray") and value.ndim > 0
+
+
+def _are_numpy_floats(value: Any) -> bool:
+    if not isinstance(value, list) or not value or not all(isinstance(v, float) for v in value):
+        return False
+    return any(type(item) is not float for item in value)
 
 
 def count(number: int, noun: str) -> str:

@@ -14,6 +14,7 @@ class SetType(ValueType):
     classes = (set, frozenset)
     tags = ("set", "frozenset")
     has_unordered_parts = True
+    has_unordered_children = True
 
     def encode(self, value: Any) -> Encoded:
         return "set" if isinstance(value, set) else "frozenset", value
@@ -23,12 +24,13 @@ class SetType(ValueType):
         return set(parts) if tag == "set" else frozenset(parts)
 
     def children(self, value: Any) -> Sequence[Any]:
-        return in_fixed_order(value)
+        return list(value)
 
     def compare(self, got: Any, want: Any, comparison: Comparison) -> None:
         if not isinstance(got, set | frozenset):
             comparison.wrong_type()
-        pair_keys(got, want, comparison, "member")
+        for got_member, want_member in pair_keys(got, want, comparison, "member"):
+            comparison.part(got_member, want_member, " a member")  # so that its floats are noted
 
     def show(self, value: Any, writer: Writer) -> str:
         if not value:

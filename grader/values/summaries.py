@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.values.arrays import as_numbers, is_array
 from grader.values.opaque import Opaque
-from grader.values.registry import leaves, type_of
+from grader.values.registry import type_of
 from grader.values.wire import decode_untrusted, encode
 
 _FLOAT32_MAX = 3.4e38
@@ -65,7 +65,9 @@ def _floats(value: Any, skip_gaps: bool = False) -> Iterator[Any]:
             yield from _floats(child, skip_gaps)
     elif is_array(value):
         if value.dtype.kind in "fc":
-            yield value.reshape(1, -1) if value.size else value
+            import numpy as np
+
+            yield np.asarray(value).ravel()
     elif isinstance(value, float | complex):
         yield from (value.real, value.imag)
 
@@ -83,19 +85,29 @@ def fingerprint(blob: bytes) -> bytes:
     value = decode_untrusted(blob)
     if type_of(value).as_array(value) is not value and (numbers := as_numbers(value)) is not None:
         value = numbers  # a table's numbers go row by row, as an array's do
-    return b"".join(map(_leaf_fingerprint, leaves(value)))
+    return _fingerprint(value)
 
 
-def _leaf_fingerprint(leaf: Any) -> bytes:
-    if is_array(leaf) and leaf.dtype.kind != "c":
-        import numpy as np
+def _fingerprint(value: Any) -> bytes:
+    value_type = type_of(value)
+    if (children := value_type.children(value)) is not None:
+        prints = map(_fingerprint, children)
+        return b"".join(sorted(prints) if value_type.has_unordered_children else prints)
+    if is_array(value) and value.dtype.kind in "biuf":
+        return _array_fingerprint(value)
+    if is_array(value) and value.dtype.kind == "U":
+        return _fingerprint("\0".join(value.reshape(1, -1).tolist()[0])) if value.size else b""
+    if isinstance(value, str):
+        return value.encode(errors="replace") + b"\0"
+    if isinstance(value, int | float):
+        bounded = max(-_FLOAT32_MAX, min(value, _FLOAT32_MAX)) if value == value else math.nan
+        return struct.pack("f", round(bounded, 9) + 0.0)  # adding 0.0 turns -0.0 into 0.0
+    return encode(value)
 
-        with np.errstate(all="ignore"):
-            rounded = np.asarray(leaf, float).clip(-_FLOAT32_MAX, _FLOAT32_MAX).round(9) + 0.0
-            return np.where(rounded != rounded, math.nan, rounded).astype(np.float32).tobytes()
-    if isinstance(leaf, int | float):
-        if leaf != leaf:
-            return struct.pack("f", math.nan)
-        # Adding 0.0 turns -0.0 into 0.0.
-        return struct.pack("f", round(max(-_FLOAT32_MAX, min(leaf, _FLOAT32_MAX)), 9) + 0.0)
-    return encode(leaf)
+
+def _array_fingerprint(array: Any) -> bytes:
+    import numpy as np
+
+    with np.errstate(all="ignore"):
+        rounded = np.asarray(array, float).clip(-_FLOAT32_MAX, _FLOAT32_MAX).round(9) + 0.0
+        return np.where(rounded != rounded, math.nan, rounded).astype(np.float32).tobytes()

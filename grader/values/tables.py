@@ -17,7 +17,7 @@ from grader.values.columns import (
     make_index,
     pandas_dtype,
 )
-from grader.values.comparison import Comparison
+from grader.values.comparison import Cell, Comparison, Key
 from grader.values.limits import check_types
 from grader.values.pairing import pair_up
 from grader.values.sequences import count, is_nan
@@ -228,22 +228,27 @@ def _cells(column: Any) -> list[Any]:
 
 def _compare_column(got: Table, want: Table, position: int, comparison: Comparison) -> None:
     found, wanted = got.columns[position], want.columns[position]
-    name = "" if want.is_series else f" column {answer_text(want.labels[position], 40)}"
+    column = None if want.is_series else Key(want.labels[position])
     if comparison.tolerance.strict:
+        name = f" column {answer_text(column.key, 40)}" if column else ""
         compare_categories(got.dtypes[position], want.dtypes[position], comparison, name)
+    if not _are_alike_numbers(found, wanted, comparison):
+        for cell, wanted_cell, row in zip(_cells(found), _cells(wanted), want.index, strict=True):
+            _compare_cell(cell, wanted_cell, Cell(row, column), comparison)
+    elif (wrong := differing(found, wanted, comparison)).any():
+        first = wrong.argmax()
+        comparison.wrong_part(found[first], wanted[first], Cell(want.index[first], column))
 
-    def place(row: int) -> str:
-        return f" row {answer_text(want.index[row], 40)}{name and f',{name}'}"
 
-    if _are_alike_numbers(found, wanted, comparison):
-        if (wrong := differing(found, wanted, comparison)).any():
-            row = wrong.argmax()
-            comparison.wrong_part(found[row], wanted[row], place(row))
-        return
-    for row, (cell, wanted_cell) in enumerate(zip(_cells(found), _cells(wanted), strict=True)):
-        if not comparison.matches(cell, wanted_cell):
-            comparison.part(cell, wanted_cell, place(row))
-            return
+def _compare_cell(got: Any, want: Any, cell: Cell, comparison: Comparison) -> None:
+    if (got is None) != (want is None):  # a gap is a wrong value, and not a wrong type
+        comparison.wrong_part(got, want, cell)
+    elif isinstance(got, bool) != isinstance(want, bool) and not comparison.tolerance.strict:
+        # As in an array, True is like 1.
+        got, want = (int(each) if isinstance(each, bool) else each for each in (got, want))
+        comparison.part(got, want, cell)
+    else:
+        comparison.part(got, want, cell)
 
 
 def _are_alike_numbers(got: Any, want: Any, comparison: Comparison) -> bool:

@@ -11,12 +11,12 @@ _SHOWN_ITEMS = 12
 
 
 class Writer:
-    def __init__(self, *, exact: bool, short: bool) -> None:
+    def __init__(self, *, exact: bool, short: bool = False, room: float = math.inf) -> None:
         self.exact = exact  # every digit, and constructors such as `np.array(...)`
-        self.short = short  # containers end in "..." after a few items
+        self.short = short  # each container ends in "..." after a few items
+        # How many values may be written. Each takes a character or more.
+        self._room = SHOWN_CHARACTERS if short else room
         self.left_out_items = False
-        # Counted in values, each of which takes a character or more.
-        self._room = SHOWN_CHARACTERS if short else math.inf
 
     def write(self, value: Any) -> str:
         self._room -= 1
@@ -26,7 +26,7 @@ class Writer:
         """The items with commas between, as many as there is room for."""
         shown: list[str] = []
         for item in items:
-            if self.short and (len(shown) == _SHOWN_ITEMS or self._room <= 0):
+            if self._room <= 0 or (self.short and len(shown) == _SHOWN_ITEMS):
                 self.left_out_items = True
                 shown.append("...")
                 break
@@ -41,7 +41,7 @@ class Writer:
 
 def literal(value: Any) -> str:
     """Source that gives this very value, once its library is imported under its usual name."""
-    return Writer(exact=True, short=False).write(value)
+    return Writer(exact=True).write(value)
 
 
 def answer_text(value: Any, width: int = SHOWN_CHARACTERS) -> str:
@@ -51,7 +51,7 @@ def answer_text(value: Any, width: int = SHOWN_CHARACTERS) -> str:
 
 def excerpt(text: str, position: int, width: int) -> str:
     """About `width` characters around a position, with "..." where the text was cut."""
-    start = max(0, min(position - width // 2, len(text) - width))
+    start = max(0, position - width // 2) if len(text) > width else 0
     before = "..." if start else ""
     after = "..." if start + width < len(text) else ""
     return f"{before}{text[start : start + width]}{after}"
