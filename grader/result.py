@@ -111,7 +111,13 @@ class Result(Struct, kw_only=True):
     picture: Picture | None = None
     # Only in a class: from the LMS download, and from the instructor's manual marks.
     name: str | None = None
+    # All who handed in this work together, where the download names more than one.
+    members: list[str] = []
     late: bool = False
+    # Started days after the due time, where both times are known, and the points that are already
+    # taken off `score` for lateness.
+    days_late: int | None = None
+    late_penalty: float = 0
     # Every comment in one text, for a gradebook. Each is also in the `by_hand` that it belongs to.
     comment: str | None = None
     automatic_score: float | None = None

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from grader.cli.classroom import grade_class
+from grader.cli.classroom import ClassOptions, grade_class
 
 RIGHT = "def double(n):\n    return 2 * n\n\n\ndef negate(n):\n    return -n\n"
 WRONG = RIGHT.replace("2 * n", "3 * n + 1")
@@ -35,10 +35,8 @@ class Course:
             (self.folder / f"{student}.py").write_text(source)
 
     def grade(self, **options):
-        unset = dict.fromkeys(["data", "seed", "scheduler", "junit", "min_score"])
-        usual = {"assignment": str(self.assignment), "out": self.out, "jobs": 1}
-        switches = dict.fromkeys(["explain", "unconfined", "as_json"], False)
-        return grade_class([self.folder], **(unset | usual | switches | options))
+        usual = {"assignment": str(self.assignment), "out": self.out, "jobs": 1, "explain": False}
+        return grade_class([self.folder], ClassOptions(**(usual | options)))
 
     def start(self, *options):
         command = [sys.executable, "-m", "grader", self.folder, "-a", self.assignment]

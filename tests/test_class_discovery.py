@@ -150,8 +150,8 @@ def test_layout(tmp_path, layout, zipped):
 
 def test_names_and_late_marks(tmp_path):
     students = found(make(tmp_path, LAYOUTS["canvas"][0]))
-    assert [student for student, each in students.items() if each.late] == ["1002"]
-    assert [students[each].name for each in ("1002", "1003")] == ["astudent", "team_1"]
+    assert [student for student, each in students.items() if each.hand_in.late] == ["1002"]
+    assert [students[each].hand_in.name for each in ("1002", "1003")] == ["astudent", "team_1"]
 
 
 def test_a_zipped_folder_is_the_class_but_a_lone_folder_is_a_student(tmp_path):
@@ -198,7 +198,9 @@ def test_odd_zip_entries_neither_vanish_nor_merge(tmp_path):
     students = found(tmp_path / "class.zip")
     assert list(students) == ["../up", "a.py (1)", "a.py (2)", "b", "empty", "link"]
     assert "outside" in files_of(students["../up"]) and "link" in files_of(students["link"])
-    assert students["a.py (2)"].read().files == {"a.py": b"1"} and students["a.py (2)"].flags
+    assert (
+        students["a.py (2)"].read().files == {"a.py": b"1"} and students["a.py (2)"].hand_in.flags
+    )
 
 
 def test_an_unreadable_class(tmp_path):

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from classes import RIGHT, SLOW, WRONG, Course, wait_until
 
-from grader.classroom.marks import read_marks
+from grader.classroom.manual import read_manual
 from grader.errors import GradeError, InputError
 from grader.files import REFERENCE
 from grader.judge.grader import Grader
@@ -128,7 +128,7 @@ def test_manual_marks(course, capsys):
     ("text", "cause"),
     [
         ("student,exercise,score\ns1,dubble,1", "line 2: “dubble” is none of double"),
-        ("student,exercise,score\ns1,double,7", "from 0 to 6"),
+        ("student,comment\ns1,Dvo\udcf8\udce1k", "line 2, is not in UTF-8"),
         ("student,score\ns1,nan", "not a number"),
         ("student,score\ns1,1\ns1,2", "line 3: an earlier row"),
         ("student,score\ns1,1,5", "more cells"),
@@ -137,9 +137,9 @@ def test_manual_marks(course, capsys):
     ],
 )
 def test_a_manual_mark_is_applied_or_refused(tmp_path, text, cause):
-    (tmp_path / "manual.csv").write_text(text)
+    (tmp_path / "manual.csv").write_text(text, "utf-8", "surrogateescape")
     with pytest.raises(InputError, match=cause):
-        read_marks(tmp_path / "manual.csv", {"double": 6}, ["s1", "s2"])
+        read_manual(tmp_path / "manual.csv", {"double": 6}, ["s1", "s2"])
 
 
 def test_our_fault_is_no_mark_and_is_not_reused(course, monkeypatch):

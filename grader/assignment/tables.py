@@ -1,6 +1,6 @@
 """Read a table of numbers and categories, as people really save one."""
 
-import io
+import csv
 import re
 import unicodedata
 from functools import partial
@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from grader.errors import InputError
-from grader.spreadsheet import read_text, squashed
+from grader.spreadsheet import SEPARATORS, read_as, read_rows, read_text, squashed
 
-_SEPARATORS = [",", ";", "\t", "|", r"\s+"]
+_SPACES = "any run of spaces"
+_SEPARATORS = [*SEPARATORS, _SPACES]
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"}
 _NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}([.,]\d{3})+"
 _MAX_TITLE_ROWS = 20
+_MAX_COLUMNS = 1000
 
 Columns = dict[str, type[float] | dict[str, float]]
 
@@ -27,7 +29,8 @@ def read_table(path: Path, columns: Columns, *, named: bool = True, blanks: bool
     """
     import pandas as pd
 
-    text = unicodedata.normalize("NFKC", read_text(path))
+    # Only numbers and known words are taken, so a wrong code page gives an error, not wrong data.
+    text = unicodedata.normalize("NFKC", read_as(read_text(path), "cp1252"))
     find = partial(_by_header, path) if named else _by_position
     tables = (find(_cells(text, separator), list(columns)) for separator in _SEPARATORS)
     table = next((table for table in tables if table is not None and len(table)), None)
@@ -50,22 +53,15 @@ def _cells(text: str, separator: str) -> Any:
     """Trimmed, lower-case cells, indexed by line number, without empty rows and columns."""
     import pandas as pd
 
-    lines = text.splitlines()
-    pattern = re.escape(separator) if len(separator) == 1 else separator
-    width = 1 + max((len(re.findall(pattern, line)) for line in lines), default=0)
+    if separator == _SPACES:
+        text, separator = re.sub(r"[^\S\r\n]+", " ", text), " "
     try:
-        cells = pd.read_csv(
-            io.StringIO("\n".join(lines)),
-            sep=separator,
-            names=range(min(width, 1000)),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-        )
-    except ValueError:
+        rows = {line: row[:_MAX_COLUMNS] for line, row in read_rows(text, separator)}
+    except csv.Error:
         return pd.DataFrame()
-    cells = cells.fillna("").apply(lambda column: column.str.strip().str.lower())
-    cells = cells.set_axis(range(1, len(cells) + 1)).replace("\N{MINUS SIGN}", "-", regex=True)
+    cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+    cells = cells.fillna("").apply(lambda column: column.str.lower())
+    cells = cells.replace("\N{MINUS SIGN}", "-", regex=True)
     return cells.loc[(cells != "").any(axis=1), (cells != "").any(axis=0)]
 
 

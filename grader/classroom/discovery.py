@@ -1,6 +1,7 @@
 """Finds the students in a folder, a zip or a list of paths. None merge, and none vanish."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.classroom.downloads import GRADESCOPE_METADATA, Upload, recognise_download
+from grader.classroom.hand_in import HandIn
 from grader.classroom.listing import InZip, Item, OnDisk, open_zip
 from grader.classroom.store import STORE
 from grader.errors import InputError
@@ -22,16 +24,18 @@ MAX_STUDENTS = 100_000
 FEW = 20
 
 
-class Submission(Struct):
+class WorkLocation(Struct):
     """Where one student's work lies. It is read only when its turn comes."""
 
-    student: str
+    hand_in: HandIn
     # One folder, or any number of files, under the names that the student gave them.
     parts: list[tuple[str, Item]]
-    name: str | None = None
-    late: bool = False
-    notes: list[str] = []
-    flags: list[str] = []
+    # Equal for the members of a group, who each have the same work.
+    group: str | None = None
+
+    @property
+    def student(self) -> str:
+        return self.hand_in.student
 
     def read(self) -> Work:
         if not self.parts:
@@ -40,14 +44,24 @@ class Submission(Struct):
             if item.problem:
                 raise InputError(item.problem.format(name))
             if item.is_folder:
-                return replace(item.work(), student=self.student)
+                return self._take_timestamp(replace(item.work(), student=self.student))
         try:
             return gather(self.student, [item.entry(name) for name, item in self.parts])
         except OSError as error:
             raise InputError(f"The work cannot be read: {error.strerror}.") from None
 
+    def _take_timestamp(self, work: Work) -> Work:
+        """nbgrader writes the time of handing in beside the work, as ps1/timestamp.txt."""
+        stamps = [name for name in work.files if re.fullmatch(r"([^/]+/)?timestamp\.txt", name)]
+        # In an LMS's download the folder holds only what the student put there.
+        if len(stamps) == 1 and self.hand_in.name is None and self.group is None:
+            self.hand_in.time = work.files.pop(stamps[0])[:100].decode(errors="replace").strip()
+        return work
 
-def discover(paths: list[Path], ours: list[Path], tell: Callable[[str], None]) -> list[Submission]:
+
+def discover(
+    paths: list[Path], ours: list[Path], tell: Callable[[str], None]
+) -> list[WorkLocation]:
     """The class, in order of id. `ours` are the run's own paths, which are nobody's work."""
     items = _class_items(paths, {path.resolve() for path in ours}, tell)
     uploads, others = recognise_download(items)
@@ -61,6 +75,7 @@ def discover(paths: list[Path], ours: list[Path], tell: Callable[[str], None]) -
         if _may_be_a_class(item, alone=len(items) == 1):
             tell(f"{item.name} is graded as one student. If it is a class, give its own path.")
     _number_namesakes(submissions)
+    _note_members(submissions)
     return sorted(submissions, key=lambda submission: submission.student)
 
 
@@ -114,24 +129,43 @@ def _may_be_a_class(item: Item, alone: bool) -> bool:
     return alone
 
 
-def _from_uploads(uploads: list[Upload]) -> list[Submission]:
+def _from_uploads(uploads: list[Upload]) -> list[WorkLocation]:
     people: dict[tuple[str, str | None], list[Upload]] = defaultdict(list)
     for upload in uploads:
         people[clean(upload.student), upload.name].append(upload)
-    submissions = []
-    for (student, name), own in people.items():
-        attempts = {upload.attempt for upload in own}
-        latest = [upload for upload in own if upload.attempt == max(attempts)]
-        parts = [(clean(upload.file), upload.item) for upload in latest if upload.file]
-        notes = [f"This is the latest of {len(attempts)} attempts."] if len(attempts) > 1 else []
-        late = any(upload.late for upload in latest)
-        # Two folders, or two files of one name, are two works: joined, one would hide the other.
-        apart = any(item.is_folder for _, item in parts) or len(dict(parts)) < len(parts)
-        works = [[part] for part in parts] if apart else [parts]
-        dropped = sorted(_code_names(own) - _code_names(latest))
-        flags = [f"An earlier attempt holds {file}, which the latest lacks." for file in dropped]
-        submissions += [Submission(student, work, name, late, notes, flags) for work in works]
-    return submissions
+    return [work for (student, _), own in people.items() for work in _latest_attempt(student, own)]
+
+
+def _latest_attempt(student: str, uploads: list[Upload]) -> list[WorkLocation]:
+    times = {upload.time or "" for upload in uploads}
+    latest = [upload for upload in uploads if (upload.time or "") == max(times)]
+    dropped = sorted(_code_names(uploads) - _code_names(latest)) if len(times) > 1 else []
+    hand_in = HandIn(
+        student,
+        latest[0].name,
+        late=any(upload.late for upload in latest),
+        time=latest[0].time,
+        canvas_file=latest[0].canvas_file,
+        notes=[f"This is the latest of {len(times)} attempts."] if len(times) > 1 else [],
+        flags=[f"An earlier attempt holds {file}, which the latest lacks." for file in dropped],
+    )
+    parts = [(clean(upload.file), upload.item) for upload in latest if upload.file]
+    # Two folders, or two files of one name, are two works: joined, one would hide the other.
+    if len(parts) > 1 and (
+        any(item.is_folder for _, item in parts) or len(dict(parts)) < len(parts)
+    ):
+        return [WorkLocation(replace(hand_in), [part]) for part in parts]
+    group = " ".join(sorted(upload.group for upload in latest if upload.group))
+    return [WorkLocation(hand_in, parts, group or None)]
+
+
+def _note_members(submissions: list[WorkLocation]) -> None:
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for submission in submissions:
+        groups[submission.group].append(submission.student)
+    for submission in submissions:
+        if submission.group and len(members := groups[submission.group]) > 1:
+            submission.hand_in.members = sorted(members)
 
 
 def _code_names(uploads: list[Upload]) -> set[str]:
@@ -144,7 +178,7 @@ def _code_names(uploads: list[Upload]) -> set[str]:
     return {clean(name) for name in names if suffix(name) in MAX_BYTES}
 
 
-def _from_plain(items: list[Item]) -> list[Submission]:
+def _from_plain(items: list[Item]) -> list[WorkLocation]:
     """A student is called after the file or folder, and as much more as tells them apart."""
     stems = [item.name if item.is_folder else os.path.splitext(item.name)[0] for item in items]
     taken = Counter(stems)
@@ -160,18 +194,18 @@ def _from_plain(items: list[Item]) -> list[Submission]:
             stem = clean(path.relative_to(top).as_posix())
         elif taken[stem] > 1:
             stem = item.name
-        submissions.append(Submission(stem, [(item.name, item)]))
+        submissions.append(WorkLocation(HandIn(stem), [(item.name, item)]))
     return submissions
 
 
-def _number_namesakes(submissions: list[Submission]) -> None:
+def _number_namesakes(submissions: list[WorkLocation]) -> None:
     counts = Counter(submission.student for submission in submissions)
     numbers: Counter[str] = Counter()
     for submission in submissions:
         student = submission.student
         if counts[student] > 1:
             twins = f"{counts[student]} submissions have the id {student}."
-            submission.flags = [*submission.flags, twins]
+            submission.hand_in.flags = [*submission.hand_in.flags, twins]
             while submission.student in counts:
                 numbers[student] += 1
-                submission.student = f"{student} ({numbers[student]})"
+                submission.hand_in.student = f"{student} ({numbers[student]})"

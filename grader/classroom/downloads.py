@@ -1,12 +1,13 @@
 """Who handed in what, and when, from the names in each LMS's download."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.classroom.listing import Item, read_text
 from grader.errors import InputError
@@ -23,8 +24,11 @@ class Upload(Struct):
     # What the student called the file. None for what the LMS added, which is no work.
     file: str | None = None
     late: bool = False
-    # Later attempts sort later.
-    attempt: str = ""
+    # When it was handed in, written so that later attempts sort later.
+    time: str | None = None
+    # Equal where one upload is listed under each member of a group.
+    group: str | None = None
+    canvas_file: str | None = None
 
 
 def recognise_download(items: list[Item]) -> tuple[list[Upload], list[Item]]:
@@ -49,17 +53,38 @@ def _canvas(items: list[Item]) -> list[Upload]:
     found = _named(r"(?P<name>)(?P<late>LATE_)?anon_(?P<id>[A-Za-z0-9]{5})" + file, files)
     found = found or _named(owner + r"(?P<id>[1-9]\d*)" + file, files)
     # Plain names such as hw_2026_1_a.py fit too, and taking them for Canvas's would merge
-    # students. In a real download most names fit, no file id repeats, and the user ids differ.
-    numbers = Counter(each["number"] for _, each in found if each["number"])
+    # students. In a real download most names fit, and the user ids differ.
     one_id = len(found) > 1 and len({each["id"] for _, each in found}) == 1
-    if 2 * len(found) < len(items) or one_id or max(numbers.values(), default=0) > 1:
+    if 2 * len(found) < len(items) or one_id or not _file_ids_fit(found):
         return []
     uploads = [
-        Upload(item, each["id"], each["name"] or None, each["file"], bool(each["late"]))
+        Upload(
+            item,
+            each["id"],
+            each["name"] or None,
+            each["file"],
+            late=bool(each["late"]),
+            group=each["number"],
+            canvas_file=each["number"],
+        )
         for item, each in found
     ]
     _undo_renaming(uploads)
     return uploads
+
+
+def _file_ids_fit(found: list[tuple[Item, re.Match[str]]]) -> bool:
+    """A file id repeats only where one file is listed under each member of a group."""
+    by_file_id = defaultdict(list)
+    for item, each in found:
+        if each["number"]:
+            by_file_id[each["number"]].append((item, each))
+    for copies in (copies for copies in by_file_id.values() if len(copies) > 1):
+        owners = {each["name"] or each["id"] for _, each in copies}
+        files = {(each["file"], item.problem or item.entry("")[1]) for item, each in copies}
+        if len(owners) < len(copies) or len(files) > 1:
+            return False
+    return True
 
 
 def _undo_renaming(uploads: list[Upload]) -> None:
@@ -108,7 +133,8 @@ def _blackboard(items: list[Item]) -> list[Upload]:
     for item, each in found:
         student, name = people.get(each[1], (each[1].removeprefix(f"{title}_"), None))
         file = originals.get(item.name, each[3])
-        uploads.append(Upload(item, student, name, file, attempt=each[2]))
+        time = f"{each[2][:10]} {each[2][11:].replace('-', ':')}"
+        uploads.append(Upload(item, student, name, file, time=time))
     return uploads
 
 
@@ -119,9 +145,11 @@ def _brightspace(items: list[Item]) -> list[Upload]:
         student, name, day, hour, minute, half, file = each.groups()
         hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
         if date := _date(day):
-            attempt = f"{date} {hours:02}:{minute}"
-            uploads.append(Upload(item, student, name, file or item.name, attempt=attempt))
-    return uploads
+            time = f"{date} {hours:02}:{minute}"
+            uploads.append(Upload(item, student, name, file or item.name, time=time))
+    # A group's attempts have one id, but each has the name of the member who handed it in.
+    names = {upload.student: upload.name for upload in sorted(uploads, key=lambda u: u.time or "")}
+    return [replace(upload, name=names[upload.student]) for upload in uploads]
 
 
 def _date(text: str) -> str | None:
@@ -138,25 +166,30 @@ def _gradescope(items: list[Item]) -> list[Upload]:
     if metadata is None or metadata.problem:
         return []
     uploads = []
-    for folder, people in _submitters(metadata).items():
+    for folder, (people, time) in _submitters(metadata).items():
         for person in people if folder in by_name else ():
             student = person.get(":sid") or person.get(":email") or person.get(":name") or folder
-            uploads.append(Upload(by_name[folder], student, person.get(":name") or None, folder))
+            name = person.get(":name") or None
+            uploads.append(Upload(by_name[folder], student, name, folder, time=time, group=folder))
     return uploads
 
 
-def _submitters(metadata: Item) -> dict[str, list[dict[str, str]]]:
+def _submitters(metadata: Item) -> dict[str, tuple[list[dict[str, str]], str | None]]:
+    """For each folder, who handed it in and when."""
     import yaml
+
+    def text(value: object) -> str:
+        return "" if value in ("~", "null", None) else str(value)
 
     # The base loader keeps all values as text: an id of 0123 is not an octal number.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         listed = yaml.load(metadata.entry("")[2](), loader)
         return {
-            folder: [
-                {key: "" if text in ("~", "null") else str(text) for key, text in person.items()}
-                for person in about[":submitters"]
-            ]
+            folder: (
+                [{key: text(each[key]) for key in each} for each in about[":submitters"]],
+                text(about.get(":created_at")) or None,
+            )
             for folder, about in listed.items()
             if isinstance(about.get(":submitters"), list)
         }

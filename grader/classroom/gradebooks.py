@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.classroom.sheet import Row, Sheet, read_sheet
+from grader.classroom.sheet import Sheet, read_sheet, readings
 from grader.errors import InputError
-from grader.spreadsheet import squashed
+from grader.spreadsheet import Row, squashed
 
 
 class Gradebook(Struct):
@@ -26,14 +26,18 @@ class Gradebook(Struct):
     kept: list[int]
     # The rows between the header and the students'.
     top: list[Row] = []
-    group: int | None = None
+    # The columns that may name each student's group.
+    groups: list[int] = []
+    # The column that says when the work was handed in.
+    time: int | None = None
     comment: int | None = None
     decimal_mark: str = "."
 
 
 def canvas(path: Path, wanted: str | None) -> Gradebook:
     sheet = _read(path, "Canvas", "ID")
-    ids, names = sheet.columns("ID", "SIS User ID", "SIS Login ID"), sheet.columns("Student")
+    ids = sheet.columns("ID", "SIS User ID", "SIS Login ID")
+    names = sheet.columns("Student") or sheet.columns("LastName", "FirstName")
     if not names or not sheet.columns("Section"):
         raise InputError(f"Canvas needs the columns Student, ID and Section, unlike {path}.")
     item = _choose(sheet, wanted, r"(.*?)\s*\(\d+\)")
@@ -41,7 +45,9 @@ def canvas(path: Path, wanted: str | None) -> Gradebook:
     kept = [*names, *ids, *sheet.columns("Integration ID", "Root Account", "Section"), item]
     top = [row for row in sheet.rows.values() if squashed(row[names[0]]) == "pointspossible"]
     sheet.rows = {line: row for line, row in sheet.rows.items() if any(row[at] for at in ids)}
-    return Gradebook(sheet, item, top[-1][item] if top else "", ids, names, kept, top)
+    return Gradebook(
+        sheet, item, top[-1][item] if top else "", ids, names, kept, top, _groups(sheet, [])
+    )
 
 
 def moodle(path: Path, wanted: str | None) -> Gradebook:
@@ -49,16 +55,18 @@ def moodle(path: Path, wanted: str | None) -> Gradebook:
     sheet = read_sheet(path, ["Identifier", wanted or "Grade"], needs)
     item = _choose(sheet, wanted, "(grade)")
     identifier, maximum = sheet.column("Identifier"), sheet.column("Maximum grade")
-    names = sheet.columns("Full name")
+    names, untitled_groups = sheet.columns("Full name"), []
     if identifier is None:  # The titles follow the instructor's language, but their order does not.
         identifier, names, maximum = 0, [1], min(item + 1, len(sheet.header) - 1)
+        untitled_groups = list(range(2, item))
     # Every student's row repeats it, but a row that someone added may hold its sum.
     maxima = [row[maximum] for row in sheet.rows.values() if maximum is not None and row[maximum]]
     points = statistics.mode(maxima or [""])
     ids = [identifier, *sheet.columns("Email address", "ID number", "Username")]
     kept = [at for at, title in enumerate(sheet.header) if title]
-    book = Gradebook(sheet, item, points, ids, names, kept)
-    book.group, book.comment = sheet.column("Group"), sheet.column("Feedback comments")
+    book = Gradebook(sheet, item, points, ids, names, kept, groups=_groups(sheet, untitled_groups))
+    book.time = sheet.column("Last modified (submission)")
+    book.comment = sheet.column("Feedback comments")
     book.decimal_mark = "," if "," in points else "."
     return book
 
@@ -74,7 +82,10 @@ def brightspace(path: Path, wanted: str | None) -> Gradebook:
         row.append("#")
     ids, names = sheet.columns("OrgDefinedId", "Username"), _names(sheet)
     kept = [*sorted(ids), item, len(sheet.header) - 1]
-    return Gradebook(sheet, item, points, ids + sheet.columns("Email"), names, kept)
+    ids += sheet.columns("Email")
+    # A column of group membership has the name of its category as its title.
+    groups = _groups(sheet, [at for at in range(item) if at not in ids + names])
+    return Gradebook(sheet, item, points, ids, names, kept, groups=groups)
 
 
 def blackboard(path: Path, wanted: str | None) -> Gradebook:
@@ -83,7 +94,8 @@ def blackboard(path: Path, wanted: str | None) -> Gradebook:
     item = _choose(sheet, wanted, r"(.*?)\s*(?:\[[^\[]*\])?\s*\|\s*\d+")
     ids, names = sheet.columns("Username", "Student ID"), _names(sheet)
     kept = [*sorted(ids + names), item]
-    return Gradebook(sheet, item, _points("Total Pts", sheet.header[item]), ids, names, kept)
+    points = _points("Total Pts", sheet.header[item])
+    return Gradebook(sheet, item, points, ids, names, kept, groups=_groups(sheet, []))
 
 
 READERS = {reader.__name__: reader for reader in (canvas, moodle, brightspace, blackboard)}
@@ -101,15 +113,22 @@ def _choose(sheet: Sheet, item: str | None, pattern: str) -> int:
     if item is None:
         found = list(titles)
     else:
-        wanted = item.strip().casefold()
-        found = [at for at, title in titles.items() if title.casefold() == wanted]
-        found = found or [at for at, title in enumerate(sheet.header) if title.casefold() == wanted]
+        found = _titled(item, titles) or _titled(item, dict(enumerate(sheet.header)))
     if len(found) == 1:
         return found[0]
     choices = ", ".join(f"“{sheet.header[at]}”" for at in found or titles)
     if not choices:
         raise InputError(f"{sheet.path} has no column for marks. Add the item, and export again.")
     raise InputError(f"Choose the column of {sheet.path} to fill with --item: {choices}.")
+
+
+def _titled(wanted: str, titles: dict[int, str]) -> list[int]:
+    wanted = wanted.strip().casefold()
+    return [at for at, title in titles.items() if wanted in map(str.casefold, readings(title))]
+
+
+def _groups(sheet: Sheet, untitled: list[int]) -> list[int]:
+    return sheet.columns("Group", "Group name", "Team") or untitled
 
 
 def _names(sheet: Sheet) -> list[int]:

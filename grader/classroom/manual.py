@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from grader.assignment.cache import digest
 from grader.classroom.documents import Document, read_document
-from grader.classroom.sheet import number, plain_id, read_sheet
+from grader.classroom.sheet import StudentIds, number, read_own_sheet
 from grader.errors import InputError
 from grader.files import write_whole
 
@@ -36,19 +36,16 @@ def read_manual(
     if not path.exists() or not path.stat().st_size:
         return {}
     needs = f"the columns {', '.join(COLUMNS)}"
-    sheet = read_sheet(path, ["student"], needs)
+    sheet = read_own_sheet(path, ["student"], needs)
     columns = [sheet.column(title, f"{title}s") for title in COLUMNS]
     # With a column missing, another title may be its misspelling, and marks would be lost.
     if None in columns and sum(map(bool, sheet.header)) > len(set(columns) - {None}):
         raise InputError(f"{path} needs {needs}, but has {', '.join(sheet.header)}.")
-    spellings = defaultdict(list)
-    for student in students:
-        spellings[plain_id(student)].append(student)
+    ids = StudentIds(students)
     marks: dict[str, dict[str, ManualMark]] = defaultdict(dict)
     for line, row in sheet.rows.items():
         student, exercise, score, comment = ("" if at is None else row[at] for at in columns)
-        if len(meant := spellings[plain_id(student)]) == 1:
-            student = meant[0]
+        student = ids.find(student) or student
         try:
             if not student:
                 raise ValueError("the student is missing")

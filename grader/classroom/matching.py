@@ -1,36 +1,38 @@
-"""Which row of a roster is which student's. Where two could be, neither is."""
+"""Which rows of a roster a piece of work belongs to. Where there is doubt, it gets none."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
 
+from msgspec import Struct
+
 from grader.classroom.gradebooks import Gradebook
-from grader.classroom.sheet import plain_id
+from grader.classroom.sheet import plain_id, readings
 from grader.result import Result
+from grader.spreadsheet import squashed
 
 Index = dict[str, set[int]]
 
+# No person is called "team3" or "Group Red".
+_GROUP_NAME = r"(?i)\d|team|group"
 
-def match(
-    results: list[Result], book: Gradebook, lms: str
-) -> tuple[dict[int, Result], dict[str, str]]:
-    """Results under their roster lines, and for each student left over, the reason."""
-    roster = _Roster(book, lms)
-    claims = [(result, roster.team(result) or roster.lines(result)) for result in results]
-    claimed = Counter(line for _, lines in claims for line in lines)
-    matched: dict[int, Result] = {}
-    unmatched: dict[str, str] = {}
-    for result, lines in claims:
-        where = " and ".join(map(str, sorted(lines)))
-        if not lines:
-            unmatched[result.student] = "not in the roster"
-        elif len(lines) > 1 and not roster.team(result):
-            unmatched[result.student] = f"fits lines {where} of the roster"
-        elif any(claimed[line] > 1 for line in lines):
-            unmatched[result.student] = f"other work also fits line {where} of the roster"
-        else:
-            matched.update(dict.fromkeys(lines, result))
-    return matched, unmatched
+
+class Match(Struct):
+    """The roster's lines for one piece of work, or why it has none."""
+
+    lines: set[int] = set()
+    problem: str | None = None
+    is_group: bool = False
+
+
+def match(results: list[Result], book: Gradebook, lms: str, trust_ids: bool) -> dict[str, Match]:
+    roster = _Roster(book, lms, trust_ids, [result.name or result.student for result in results])
+    matches = {result.student: roster.find(result) for result in results}
+    claims = Counter(line for found in matches.values() for line in found.lines)
+    for student, found in matches.items():
+        if contested := {line for line in found.lines if claims[line] > 1}:
+            matches[student] = Match(problem=f"other work also fits {_lines(contested)}")
+    return matches
 
 
 def participant(identifier: str) -> str:
@@ -39,47 +41,145 @@ def participant(identifier: str) -> str:
 
 
 class _Roster:
-    def __init__(self, book: Gradebook, lms: str) -> None:
-        self._lms = lms
-        self._own_ids: Index = defaultdict(set)
-        self._ids: Index = defaultdict(set)
-        self._names: Index = defaultdict(set)
-        self._teams: Index = defaultdict(set)
+    def __init__(self, book: Gradebook, lms: str, trust_ids: bool, names: list[str]) -> None:
+        self._book, self._lms, self._trust_ids = book, lms, trust_ids
+        # By the id that this LMS's downloads use, by any id, and by name.
+        self._by_own_id: Index = defaultdict(set)
+        self._by_id: Index = defaultdict(set)
+        self._by_name: Index = defaultdict(set)
         for line, row in book.sheet.rows.items():
-            ids = [plain_id(row[at]) for at in book.ids]
-            if lms == "moodle":
-                ids[0] = participant(ids[0])
-            self._own_ids[ids[0]].add(line)
-            for key in {*ids, *(each.partition("@")[0] for each in ids)} - {""}:
-                self._ids[key].add(line)
-            for key in _name_keys(" ".join(row[at] for at in book.names)):
-                self._names[key].add(line)
-            if book.group is not None and row[book.group]:
-                self._teams[row[book.group].replace("_", " ")].add(line)
+            own_id = participant(row[book.ids[0]]) if lms == "moodle" else row[book.ids[0]]
+            self._by_own_id[plain_id(own_id)].add(line)
+            for cell in (own_id, *(row[at] for at in book.ids[1:])):
+                for key in _id_keys(cell):
+                    self._by_id[key].add(line)
+            for key in {key for name in readings(self._name(line)) for key in _name_keys(name)}:
+                self._by_name[key].add(line)
+        # Of the columns that may hold groups, those that hold a name from the download.
+        columns = (_Groups(book, at) for at in book.groups)
+        self._groups = [groups for groups in columns if any(map(groups.find, names))]
 
-    def team(self, result: Result) -> set[int]:
-        """A Moodle group's members. Its number must not be taken for a participant's."""
-        return self._teams.get(result.name or "", set())
+    def find(self, result: Result) -> Match:
+        person = self._find_person(result)
+        if person.lines and self._lms == "moodle" and result.name:
+            return person
+        return self._find_group(result) or person
 
-    def lines(self, result: Result) -> set[int]:
+    def _find_group(self, result: Result) -> Match | None:
+        if result.name is None and self._lms != "blackboard" and len(self._book.groups) > 1:
+            return None  # A file's name may fit a cell of some other column by chance.
+        found = [
+            lines for each in self._groups for lines in each.find(result.name or result.student)
+        ]
+        if len(found) > 1:
+            return Match(problem="fits more than one group; call the right column “Group”")
+        return Match(found[0], is_group=True) if found else None
+
+    def _find_person(self, result: Result) -> Match:
         student = plain_id(result.student)
-        keys = _name_keys(result.name or student)
-        by_name = {line for key in keys for line in self._names.get(key, ())}
-        by_id = self._ids.get(student, set())
+        by_id = self._by_id.get(student, set())
+        by_name = self._lines_named(result.name or student)
         if result.name is None:  # A file or folder may be called after either.
-            return by_id or by_name
+            return _only(by_id or by_name)
         if self._lms == "brightspace" and not by_id:
-            # Its downloads have no id that its gradebook knows, but some lead with the username.
-            username, _, name = result.name.partition(" ")
-            if by_name or not (by_id := self._ids.get(plain_id(username), set())):
-                return by_name
-            return by_id & {line for key in _name_keys(name) for line in self._names.get(key, ())}
-        if not by_id:
-            return set()  # A namesake with another id is another person.
-        return by_id & by_name or by_name | self._own_ids.get(student, by_id)
+            return _only(by_name or self._by_username_and_name(result.name))
+        if by_id & by_name or not by_id:  # A namesake with another id is another person.
+            return _only(by_id & by_name)
+        by_id = self._by_own_id.get(student, by_id)
+        if by_name or len(by_id) > 1:
+            return _only(by_name | by_id)
+        return self._by_id_alone(result.name, student, min(by_id))
+
+    def _by_id_alone(self, name: str, student: str, line: int) -> Match:
+        """The id fits this line, but the name is not quite that of any line."""
+        theirs = self._name(line)
+        if not student.isdigit() or any(_agree(name, each) for each in readings(theirs)):
+            return Match({line})
+        if self._lms == "moodle":
+            identifier = self._book.sheet.rows[line][self._book.ids[0]]
+            if squashed(f"{name}{participant(identifier)}") in map(squashed, readings(identifier)):
+                return Match({line})  # Blind marking calls everyone "Participant".
+            if self._groups:  # A group's number is not a participant's.
+                return Match(problem="is no group of the roster")
+        # Canvas lists a group's work under the group's name and one member's user id.
+        is_group = self._lms == "canvas" and bool(re.search(_GROUP_NAME, name))
+        if is_group or self._trust_ids or not (theirs or self._lms == "moodle"):
+            return Match({line}, is_group=is_group)
+        return Match(
+            problem=f"{_lines({line})} has this number, but the name “{theirs}”. "
+            "If the number is right, add --trust-ids"
+        )
+
+    def _by_username_and_name(self, name: str) -> set[int]:
+        """Brightspace's downloads have no id that its gradebook knows, but some sites put the
+        username before the name."""
+        username, _, rest = name.partition(" ")
+        return self._by_id.get(plain_id(username), set()) & self._lines_named(rest)
+
+    def _lines_named(self, name: str) -> set[int]:
+        return {line for key in _name_keys(name) for line in self._by_name.get(key, ())}
+
+    def _name(self, line: int) -> str:
+        return " ".join(self._book.sheet.rows[line][at] for at in self._book.names).strip()
+
+
+class _Groups:
+    """The members of each group that one column names."""
+
+    def __init__(self, book: Gradebook, column: int) -> None:
+        members: Index = defaultdict(set)
+        for line, row in book.sheet.rows.items():
+            members[row[column]].add(line)
+        self._by_key: dict[str, list[set[int]]] = defaultdict(list)
+        for title, lines in members.items():
+            for key in {key for each in readings(title) for key in _group_keys(each)}:
+                self._by_key[key].append(lines)
+
+    def find(self, name: str) -> list[set[int]]:
+        # Brightspace writes the member who handed it in after the group: "Team 1 - Student A".
+        keys = _group_keys(name) + _group_keys(name.rpartition(" - ")[0])
+        return next((self._by_key[key] for key in keys if key in self._by_key), [])
+
+
+def _group_keys(name: str) -> list[str]:
+    """A group's name as Moodle cleans it for a file name, then as Canvas does."""
+    name = re.sub(r"&?amp;", "", unicodedata.normalize("NFKC", name))
+    cleaned = " ".join(re.sub(r"""[&<>"`|':\\/]""", "", name).replace("_", " ").split())
+    return [f"moodle {cleaned}", f"canvas {squashed(name)}"] if squashed(name) else []
+
+
+def _only(lines: set[int]) -> Match:
+    if len(lines) == 1:
+        return Match(lines)
+    return Match(problem=f"fits {_lines(lines)}" if lines else "not in the roster")
+
+
+def _lines(lines: set[int]) -> str:
+    word = "line" if len(lines) == 1 else "lines"
+    return f"{word} {' and '.join(map(str, sorted(lines)))} of the roster"
+
+
+def _id_keys(cell: str) -> set[str]:
+    ids = [plain_id(each) for each in readings(cell)]
+    return {*ids, *(each.partition("@")[0] for each in ids)} - {""}
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _name_keys(name: str) -> set[str]:
     """A name's words in any order, and run together as Canvas writes them."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
+    words = _words(name)
     return {" ".join(sorted(words)), "".join(words)} - {""}
+
+
+def _agree(name: str, other: str) -> bool:
+    """Whether two names differ only in order, accents, punctuation, or a word that one lacks."""
+    first, second = (
+        _words(re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", each)))
+        for each in (name, other)
+    )
+    shorter, longer = sorted([set(first), set(second)], key=len)
+    same_letters = sorted("".join(first)) == sorted("".join(second))
+    return same_letters or (len(shorter) > 1 and shorter <= longer)

@@ -1,4 +1,4 @@
-"""The output folder: our files are replaced whole, and nobody else's are touched."""
+"""The files in an output folder. Ours are replaced whole, and nothing of a person's is lost."""
 
 import os
 import re
@@ -6,22 +6,30 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.assignment.cache import digest
+from grader.classroom.late import EXTENSIONS
+from grader.classroom.ledger import LEDGER
+from grader.classroom.manual import MANUAL
+from grader.classroom.settings import SETTINGS
 from grader.classroom.sheet import as_csv
 from grader.classroom.store import STORE, Store, read_results
 from grader.errors import InputError
 from grader.files import write_whole
+from grader.report import saving
 from grader.report.findings import concerns
 from grader.report.text import spreadsheet_cell
 from grader.result import Result, tidy
 
 RESULTS, GRADES, INDEX = "results.jsonl", "grades.csv", "index.html"
-FEEDBACK, MANUAL = "feedback", "manual.csv"
+FEEDBACK = "feedback"
+# What an instructor may put in the folder before its first run.
+_BEFORE_A_RUN = {MANUAL, FEEDBACK, EXTENSIONS, LEDGER}
 
 _WINDOWS_DEVICE = r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?"
 
@@ -48,13 +56,13 @@ def check_apart(folder: Path, paths: list[Path]) -> None:
         if path == out and len(paths) > 1 and (out / STORE).exists():
             continue  # `grade *` names the last run's output too.
         if path == out or path in out.parents:
-            used = out.exists() and not _is_ours(out) and {*os.listdir(out)} - {MANUAL, FEEDBACK}
+            used = out.exists() and not _is_ours(out) and {*os.listdir(out)} - _BEFORE_A_RUN
             if len(paths) > 1 or out.parent != path or used:
                 raise InputError(f"{folder} is among the students' work. Choose another --out.")
 
 
-def claim(folder: Path, pages: Iterable[str]) -> None:
-    """Make the output folder, unless someone else's files lie where ours would go."""
+def check_free(folder: Path, pages: Iterable[str]) -> None:
+    """Refuse a folder in which someone else's files lie where ours would go."""
     if not _is_ours(folder):
         for name in (RESULTS, GRADES, INDEX, *(f"{FEEDBACK}/{page}" for page in pages)):
             if (folder / name).exists():
@@ -62,88 +70,118 @@ def claim(folder: Path, pages: Iterable[str]) -> None:
                     f"grade did not write {folder / name}, and will not replace it. "
                     "Move it, or choose another folder with --out."
                 )
-    (folder / FEEDBACK).mkdir(parents=True, exist_ok=True)
+
+
+def check_not_ours(folder: Path, path: Path) -> None:
+    """Refuse a name for some other output that the folder's own files go by."""
+    own = [RESULTS, GRADES, INDEX, STORE, SETTINGS, *_BEFORE_A_RUN]
+    target = path.resolve()
+    if any((folder / name).resolve() in (target, target.parent) for name in own):
+        raise InputError(f"That would replace {path}, which the class needs. Choose another name.")
+
+
+def last_written(folder: Path) -> dict[str, Result]:
+    """The final results as the outputs last showed them, if they can still be read."""
+    with suppress(InputError):
+        return {result.student: result for result in read_results(folder / RESULTS)}
+    return {}
 
 
 class Outputs:
-    """The store hears of a file before it is written, so a crash leaves none unaccounted for."""
-
     def __init__(self, folder: Path, store: Store, tell: Callable[[str], None]) -> None:
         self._folder, self._store, self._tell = folder, store, tell
-        self._stamps = store.pages()
 
-    def keep_only(self, pages: Iterable[str]) -> None:
-        """Remove the pages of students who are gone, and what a killed run half wrote."""
-        wanted = set(pages)
-        gone = self._stamps.keys() - wanted
-        if gone and (grades := self._folder / GRADES).exists():
-            why = f"has {len(gone)} student{'s' * (len(gone) > 1)} whom this class lacks"
-            self._set_aside(grades, why)
-        for name in gone:
-            (self._folder / FEEDBACK / Path(name).name).unlink(missing_ok=True)
-            self._store.forget_page(name)
-        ours = {RESULTS, GRADES, INDEX, *self._stamps}
-        for pattern in (".*.partial", f"{FEEDBACK}/.*.partial"):
-            for partial in self._folder.glob(pattern):
-                if partial.name[1:].rsplit(".", 2)[0] in ours:
-                    partial.unlink()
-
-    def has_page(self, name: str, inputs: str) -> bool:
-        """Is the page there, made from these inputs, and as we wrote it?"""
-        page = _content(self._folder / FEEDBACK / name)
-        return self._stamps.get(name) == digest(inputs.encode(), page)
-
-    def write_page(self, name: str, inputs: str, page: bytes) -> None:
+    def page_is_current(self, name: str, result: Result, work_digest: str, restore: bool) -> bool:
+        """Does the page show this result? With `restore`, it must also be unedited."""
         path = self._folder / FEEDBACK / name
-        if name not in self._stamps and _content(path) not in (b"", page):
-            self._set_aside(path)
-        self._store.note_page(name, digest(inputs.encode(), page))
-        write_whole(path, page)
+        page = saving.read_or_empty(path)
+        if saving.stamped_inputs(page) != _page_inputs(result, work_digest):
+            return False
+        return not restore or saving.is_untouched(path, page)
 
-    def write_table(self, name: str, content: bytes) -> None:
-        path = self._folder / name
-        before = _content(path)
-        if before not in (b"", content) and not self._store.wrote_table(digest(before)):
-            self._set_aside(path)
-        self._store.note_table(digest(content))
+    def write_page(
+        self, name: str, result: Result, work_digest: str, sources: dict[str, bytes]
+    ) -> None:
+        from grader.report.page import student_page
+
+        path, page = self._folder / FEEDBACK / name, student_page(result, sources).encode()
+        self._remove_unstamped_page_of_ours(path)
+        saving.save_report(path, page, self._tell, _page_inputs(result, work_digest))
+
+    def remove_other_pages(self, wanted: Iterable[str]) -> None:
+        """Remove our pages for students who are gone, and what a killed run half wrote."""
+        for name in {*os.listdir(self._folder / FEEDBACK)}.difference(wanted):
+            path = self._folder / FEEDBACK / name
+            if path.suffix == ".html" and path.is_file():
+                if saving.is_untouched(path, path.read_bytes()):
+                    path.unlink()
+                self._remove_unstamped_page_of_ours(path)
+        for pattern in (".*.*.*.partial", f"{FEEDBACK}/.*.html.*.partial"):
+            for partial in self._folder.glob(pattern):
+                name = partial.name[1:].rsplit(".", 2)[0]
+                if partial.parent != self._folder or name in (RESULTS, GRADES, INDEX, SETTINGS):
+                    partial.unlink(missing_ok=True)
+
+    def write_tables(self, assignment: str, exercises: list[str], results: list[Result]) -> None:
+        from grader.report.overview import class_page
+
+        pages = page_names([result.student for result in results])
+        links = (f"{FEEDBACK}/{quote(page)}" for page in pages.values())
+        overview = class_page(assignment, zip(results, links, strict=True))
+        self.write_file(self._folder / GRADES, as_csv(grade_rows(results, exercises)).encode())
+        self.write_file(self._folder / INDEX, overview.encode())
+        self.write_file(self._folder / RESULTS, msgspec.json.Encoder().encode_lines(results))
+
+    def write_file(self, path: Path, content: bytes) -> None:
+        """The store hears of a file before it is written, so a crash leaves none unknown."""
+        if (before := saving.read_or_empty(path)) == content:
+            self._store.note_written([digest(content)])
+            return
+        if before and not self.wrote(before):
+            saving.keep_copy(path, self._tell)
+        self._store.note_written([digest(content)])
         write_whole(path, content)
 
-    def _set_aside(self, path: Path, why: str = "was not as grade wrote it") -> None:
-        names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
-        kept = path.rename(next(name for name in names if not name.exists()))
-        self._tell(f"{path} {why}, so it is kept as {kept.name}.")
+    def wrote(self, content: bytes) -> bool:
+        return self._store.wrote(digest(content))
+
+    def _remove_unstamped_page_of_ours(self, path: Path) -> None:
+        """Pages from a store of version 1 hold no checksum, so the store has their digests."""
+        page = saving.read_or_empty(path)
+        if page and saving.stamped_inputs(page) is None and self.wrote(page):
+            path.unlink()
 
 
-def as_lines(results: Iterable[Result]) -> bytes:
-    return b"".join(msgspec.json.encode(result) + b"\n" for result in results)
-
-
-def as_grades(results: Iterable[Result], exercises: list[str]) -> bytes:
-    return as_csv(_grade_rows(results, exercises)).encode()
-
-
-def _grade_rows(results: Iterable[Result], exercises: list[str]) -> Iterator[list[object]]:
-    yield ["student", "score", "max_score", *exercises, "name", "late", "attention", "comment"]
+def grade_rows(results: Iterable[Result], exercises: list[str]) -> Iterator[list[object]]:
+    """The rows of grades.csv. A score that is not known is blank, never 0."""
+    yield [
+        *("student", "score", "max_score", *exercises),
+        *("name", "late", "attention", "comment", "late_penalty"),
+    ]
     for result in results:
-        scores = {row.name: tidy(row.score) for row in result.exercises if row.status != "error"}
-        texts = [result.name, "late" * result.late, " ".join(concerns(result)), result.comment]
+        scores = {
+            row.name: tidy(row.score)
+            for row in result.exercises
+            if row.is_scored_by_hand or not (result.problem or row.status in ("error", "pending"))
+        }
+        late = "late" if result.late else ""
+        texts = [result.name, late, " ".join(concerns(result)), result.comment]
         yield [
             spreadsheet_cell(result.student),
-            "" if result.has_error else tidy(result.score),
+            tidy(result.score) if result.is_complete else "",
             tidy(result.max_score),
             *(scores.get(name, "") for name in exercises),
             *(spreadsheet_cell(text or "") for text in texts),
+            result.late_penalty or "",
         ]
+
+
+def _page_inputs(result: Result, work_digest: str) -> str:
+    """Flags are for the instructor alone, and the picture follows from the work."""
+    return digest(msgspec.json.encode(replace(result, flags=[], picture=None)), work_digest)[:16]
 
 
 def _is_ours(folder: Path) -> bool:
     with suppress(InputError):
         return (folder / STORE).exists() or next(read_results(folder / RESULTS), None) is not None
     return False
-
-
-def _content(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return b""

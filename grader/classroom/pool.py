@@ -6,12 +6,22 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from grader.classroom.desk import ATTEMPTS, Desk, Done, Job, Outcomes, Refusal, Task, describe
+from grader.classroom.worker import (
+    ATTEMPTS,
+    WORKER_KILLED,
+    GradingWorker,
+    Job,
+    NextTask,
+    Outcomes,
+    Refusal,
+    Task,
+    describe,
+)
+from grader.result import Result
 
 # A fork starts with the imports done. It never runs students' code: the sandbox has a clean parent.
 if sys.platform == "linux":
@@ -29,53 +39,69 @@ def usable_cores() -> int:
     return cores
 
 
-def on_this_machine(size: int, job: Job, tasks: Iterator[Task]) -> Outcomes:
+def on_this_machine(size: int, job: Job, next_task: NextTask) -> Outcomes:
     """Each worker holds one task, so a student who hangs keeps nobody else waiting."""
-    idle: list[_Worker] = []
-    busy: dict[object, _Worker] = {}
-    # A worker and its children take turns, which is quicker on one core than across two.
-    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
-    cores = cores if len(cores) == size else set()
-
-    def assign(task: Task, attempt: int) -> None:
-        free = cores - {worker.core for worker in busy.values()}
-        worker = idle.pop() if idle else _Worker(job, min(free, default=None))
-        busy[worker.pipe] = worker
-        worker.give(task, attempt)
-
-    try:
-        finished: list[tuple[Task, Done | str]] = []
-        while True:
-            while len(busy) < size and (task := next(tasks, None)):
-                assign(task, 1)
-            # The workers have their next tasks before the caller spends time on these.
+    with closing(_Pool(size, job)) as pool:
+        while pool.fill(next_task):
+            finished = pool.wait()
+            # The workers get their next tasks before the caller spends time on these.
+            pool.fill(next_task)
             yield from finished
-            if not busy:
-                return
-            finished = []
-            for pipe in wait([worker.pipe for worker in busy.values()]):
-                worker = busy.pop(pipe)
-                reply = worker.reply()
-                if isinstance(reply, Done):
-                    idle.append(worker)
-                else:
-                    worker.end()
-                if isinstance(reply, Refusal):
-                    raise reply
-                if isinstance(reply, str) and worker.attempt < ATTEMPTS:
-                    assign(worker.task, worker.attempt + 1)
-                else:
-                    finished.append((worker.task, reply))
-    finally:
-        for worker in busy.values():
+
+
+class _Pool:
+    def __init__(self, size: int, job: Job) -> None:
+        self._size, self._job = size, job
+        self._idle: list[_Process] = []
+        self._busy: dict[object, _Process] = {}
+        # A worker and its children take turns, which is quicker on one core than across two.
+        cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+        self._cores = cores if len(cores) == size else set()
+
+    def fill(self, next_task: NextTask) -> bool:
+        """Give each free worker a task. Returns whether any is busy."""
+        while len(self._busy) < self._size and (task := next_task()):
+            self._assign(task, attempt=1)
+        return bool(self._busy)
+
+    def wait(self) -> list[tuple[Task, Result | str]]:
+        finished: list[tuple[Task, Result | str]] = []
+        for pipe in wait([worker.pipe for worker in self._busy.values()]):
+            worker = self._busy.pop(pipe)
+            reply = worker.reply()
+            if isinstance(reply, Result):
+                self._idle.append(worker)
+            else:
+                worker.end()
+            if isinstance(reply, Refusal):
+                raise reply
+            if isinstance(reply, str) and worker.attempt < ATTEMPTS:
+                self._assign(worker.task, worker.attempt + 1)
+            else:
+                finished.append((worker.task, reply))
+        return finished
+
+    def close(self) -> None:
+        for worker in self._busy.values():
             worker.process.kill()
-        for worker in idle:
+        for worker in self._idle:
             worker.give(None)
-        for worker in [*idle, *busy.values()]:
+        for worker in [*self._idle, *self._busy.values()]:
             worker.end()
 
+    def _assign(self, task: Task, attempt: int) -> None:
+        if self._idle:
+            worker = self._idle.pop()
+        else:
+            free_cores = self._cores - {worker.core for worker in self._busy.values()}
+            worker = _Process(self._job, min(free_cores, default=None))
+        self._busy[worker.pipe] = worker
+        worker.give(task, attempt)
 
-class _Worker:
+
+class _Process:
+    """The parent's end of one worker process."""
+
     task: Task
 
     def __init__(self, job: Job, core: int | None) -> None:
@@ -92,11 +118,11 @@ class _Worker:
         with suppress(OSError):
             self.pipe.send(task)
 
-    def reply(self) -> Done | Refusal | str:
+    def reply(self) -> Result | Refusal | str:
         try:
-            reply: Done | Refusal | str = self.pipe.recv()
+            reply: Result | Refusal | str = self.pipe.recv()
         except (EOFError, OSError):
-            reply = "its worker process was killed."
+            reply = WORKER_KILLED
         return reply
 
     def end(self) -> None:
@@ -112,9 +138,9 @@ def _serve(job: Job, pipe: Connection, core: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        with closing(Desk(job)) as desk:
+        with closing(GradingWorker(job)) as worker:
             while task := pipe.recv():
-                pipe.send(desk.grade(task))
+                pipe.send(worker.grade(task))
     except Exception as error:
         with suppress(OSError):
             pipe.send(error if isinstance(error, Refusal) else describe(error))

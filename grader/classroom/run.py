@@ -1,148 +1,258 @@
-"""One run over a class: grade what the store lacks, then write the outputs from the store."""
+"""One run over a class: the marks and pages first, then the explanations."""
 
-import sqlite3
-from collections import Counter
+import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from urllib.parse import quote
+from contextlib import closing, suppress
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment.cache import digest
-from grader.classroom import outputs
-from grader.classroom.desk import Annotations, Done, Job, Task, Workers, finish
-from grader.classroom.discovery import Submission
-from grader.classroom.marks import Marks, read_marks
-from grader.classroom.store import Store
-from grader.errors import GradeError, InputError
+from grader.classroom.changes import changed_marks
+from grader.classroom.copies import LikelyCopies
+from grader.classroom.derivation import MarkDerivation
+from grader.classroom.discovery import WorkLocation
+from grader.classroom.folder import ClassFolder
+from grader.classroom.identical import JudgeOnce
+from grader.classroom.outputs import GRADES, last_written, page_names
+from grader.classroom.settings import read_settings
+from grader.classroom.store import Stored
+from grader.classroom.worker import Job, Task, Workers
+from grader.errors import InputError
+from grader.report.overview import COPIES_PAGE
+from grader.report.saving import keep_copy, read_or_empty
 from grader.result import Result, Verdict, tidy
 from grader.submission.program import Work
+from grader.submission.source import is_code
 
-# How many submissions decide the assignment, and how many are opened to find them.
-SAMPLE, MOST_OPENED = 12, 200
-
-
-def recognise_class(submissions: list[Submission]) -> Path:
-    """The built-in assignment whose functions are common in a sample from all over the class."""
-    from grader.assignment.locate import recognise
-    from grader.submission.reader import read
-
-    stride = max(1, len(submissions) // SAMPLE)
-    spread = [each for start in range(stride) for each in submissions[start::stride]]
-    sample: list[set[str]] = []
-    for submission in spread[:MOST_OPENED]:
-        with suppress(InputError):
-            sample += filter(None, [read(submission.read()).names()])
-        if len(sample) == SAMPLE:
-            break
-    counts = Counter(name for names in sample for name in names)
-    most = max(counts.values(), default=0)
-    return recognise({name for name, count in counts.items() if 3 * count > most})
+Advance = Callable[[int], None]
 
 
-class Run:
+class _Inputs(Struct):
+    """Digests of what one student's result depends on."""
+
+    work: str
+    key: str
+    # The key of a result with failures, which installing a package may mend.
+    key_with_packages: str
+
+
+class ClassRun:
     def __init__(
-        self, submissions: list[Submission], job: Job, out: Path, tell: Callable[[str], None]
+        self,
+        folder: ClassFolder,
+        locations: list[WorkLocation],
+        job: Job,
+        workers: Workers,
+        tell: Callable[[str], None],
     ) -> None:
-        self._submissions, self._job, self._out, self._tell = submissions, job, out, tell
-        self._pages = outputs.page_names([submission.student for submission in submissions])
+        self._folder, self._store = folder, folder.store
+        self._job, self._workers, self._tell = job, workers, tell
+        self._locations = {location.student: location for location in locations}
+        self._pages = page_names(list(self._locations))
+        self._packages = _installed_packages()
+        self._written_before = last_written(folder.path)
+        # This refuses a faulty manual.csv before anything is graded.
+        self._derivation = MarkDerivation(
+            folder.path, read_settings(folder.path), job.assignment.points, list(self._locations)
+        )
+        # The students who have a failure that is not explained yet.
+        self.unexplained: list[str] = []
         self.reused = 0
 
-    @contextmanager
-    def opened(self) -> Iterator[None]:
-        """Have the output folder to ourselves."""
-        try:
-            outputs.claim(self._out, self._pages.values())
-            with closing(Store(self._out, self._tell)) as self._store:
-                if (other := self._store.assignment()) not in (None, self._job.assignment.name):
-                    raise InputError(
-                        f"{self._out} holds the results and manual marks of {other}. "
-                        f"Give {self._job.assignment.name} a folder of its own, with --out."
-                    )
-                manual = self._out / outputs.MANUAL
-                self._marks = read_marks(manual, self._job.assignment.points, self._pages)
-                if strangers := sorted(self._marks.keys() - self._pages.keys()):
-                    self._tell(f"{manual} is not applied to unknown ids: {', '.join(strangers)}.")
-                self._files = outputs.Outputs(self._out, self._store, self._tell)
-                yield
-        except BrokenPipeError:
-            raise
-        except (OSError, sqlite3.Error) as error:
-            raise GradeError(
-                f"Cannot write the results: {error}. Once that is mended, the same command "
-                f"goes on from what is stored in {self._out}."
-            ) from None
+    def mark(self, advance: Advance) -> list[Result]:
+        """Grade what the store lacks, write every output, and return the final results."""
+        self._save_class(finished=False)
+        self._judge(self._job, self._tasks_to_mark(advance), self._store_mark, advance)
+        self._point_out_copies()
+        with self._folder.writing():
+            self._folder.outputs.remove_other_pages(self._pages.values())
+            self._keep_marks_of_those_gone()
+            self._save_class(finished=True)
+        return self._folder.rewrite_outputs(at_end_of_run=True)
 
-    def grade(self, workers: Workers, advance: Callable[[int], None]) -> None:
-        self._files.keep_only(self._pages.values())
-        with closing(workers(self._job, self._tasks(advance))) as outcomes:
-            for task, outcome in outcomes:
-                if isinstance(outcome, str):
-                    outcome = finish(task, self._failure(task.work.student, outcome))
-                self._store.save(task.work.student, task.key, outcome.packed)
-                self._write_page(task, outcome)
-                advance(1)
+    def explain(self, advance: Advance) -> None:
+        """Grade the failures again, to find their lines. Each page is rewritten as it finishes."""
+        self._derivation = self._folder.derivation()
+        tasks = self._tasks_to_explain(advance)
+        self._judge(self._job_for_explaining(), tasks, self._store_explanation, advance)
 
-    def write_tables(self) -> None:
-        from grader.report.overview import class_page
+    def changes(self, results: list[Result]) -> list[str]:
+        def why_graded(student: str) -> str:
+            stored = self._store.load(student)
+            return stored.reason if stored else ""
 
-        assignment, write = self._job.assignment, self._files.write_table
-        write(outputs.RESULTS, outputs.as_lines(self.results()))
-        write(outputs.GRADES, outputs.as_grades(self.results(), list(assignment.points)))
-        links = (f"{outputs.FEEDBACK}/{quote(page)}" for page in self._pages.values())
-        overview = class_page(assignment.name, zip(self.results(), links, strict=True))
-        write(outputs.INDEX, overview.encode())
+        return changed_marks(self._written_before, results, why_graded)
 
-    def results(self) -> Iterator[Result]:
-        """Everyone's final result, in order of id and without the pictures."""
-        for submission in self._submissions:
-            yield self._annotations(submission).on(self._store.result(submission.student))
+    def warnings(self) -> list[str]:
+        hand_ins = (location.hand_in for location in self._locations.values())
+        if lacking := sum(map(self._derivation.late_rule.lacks_time, hand_ins)):
+            return [*self._derivation.warnings(), _NO_TIME.format(lacking)]
+        return self._derivation.warnings()
 
-    def _tasks(self, advance: Callable[[int], None]) -> Iterator[Task]:
-        """The students who need grading. The others' pages are mended on the way."""
-        job = self._job
-        settings = ascii([job.assignment.digest, job.explain, job.unconfined]).encode()
-        for submission in self._submissions:
-            student, problem = submission.student, None
-            try:
-                work = submission.read()
-            except InputError as error:
-                work, problem = Work(student, {}), str(error)
-            about = ascii([student, problem, work.refused, list(work.files)])
-            key = digest(settings, about.encode(), *work.files.values())
-            task = Task(work, problem, self._annotations(submission), key)
-            if not self._store.holds(student, key):
-                yield task
-                continue
-            if not self._files.has_page(self._pages[student], _page_inputs(task)):
-                stored = replace(self._store.result(student), picture=self._store.picture(student))
-                self._write_page(task, finish(task, stored))
-            self.reused += 1
+    def _job_for_explaining(self) -> Job:
+        """Everyone is marked by now, so here the job can be given what the class as a whole
+        shows, such as the passing students' code (`ClassFolder.students` and `.sources`)."""
+        return replace(self._job, explain=True)
+
+    def _judge(
+        self,
+        job: Job,
+        tasks: Iterator[Task],
+        store: Callable[[Task, Result], None],
+        advance: Advance,
+    ) -> None:
+        def finish(task: Task, result: Result) -> None:
+            store(task, result)
             advance(1)
 
-    def _annotations(self, submission: Submission) -> Annotations:
-        marks = self._marks.get(submission.student, Marks())
-        return Annotations(
-            submission.name, submission.late, submission.notes, submission.flags, marks
+        once = JudgeOnce(job.assignment, tasks, finish)
+        with closing(self._workers(job, once.next_task)) as outcomes:
+            for task, outcome in outcomes:
+                if isinstance(outcome, str):
+                    outcome = _failure(job, task, outcome)
+                once.done(task, outcome)
+
+    def _tasks_to_mark(self, advance: Advance) -> Iterator[Task]:
+        for student, location in self._locations.items():
+            task, stored = _read(location), self._store.load(student)
+            if stored and self._is_current(stored, task):
+                self._note_if_unexplained(stored)
+                self.reused += 1
+                advance(1)
+            else:
+                yield task
+
+    def _tasks_to_explain(self, advance: Advance) -> Iterator[Task]:
+        for student in sorted(self.unexplained):
+            task, stored = _read(self._locations[student]), self._store.load(student)
+            if stored and self._is_current(stored, task):
+                yield task
+            else:  # The file has changed since it was marked. The next run takes it up.
+                advance(1)
+
+    def _is_current(self, stored: Stored, task: Task) -> bool:
+        inputs = self._inputs(task)
+        return stored.key in (inputs.key, inputs.key_with_packages)
+
+    def _inputs(self, task: Task) -> _Inputs:
+        work, job = task.work, self._job
+        contents = digest(*work.files.values())
+        about = [job.assignment.digest, job.unconfined, task.problem, work.refused, [*work.files]]
+        key = digest(ascii(about), contents)
+        return _Inputs(contents, key, digest(key, self._packages))
+
+    def _store_mark(self, task: Task, result: Result) -> None:
+        inputs = self._inputs(task)
+        all_passed = all(row.status in ("passed", "pending") for row in result.exercises)
+        key = None if result.has_error else inputs.key if all_passed else inputs.key_with_packages
+        reason = _why_graded(self._store.load(result.student), inputs)
+        stored = Stored(result, key, inputs.work, reason, explained=False)
+        self._note_if_unexplained(stored)
+        self._save(stored, task.work)
+
+    def _store_explanation(self, task: Task, explained: Result) -> None:
+        stored = self._store.load(task.work.student)
+        if stored is None or explained.has_error:
+            return
+        better = {row.name: row for row in explained.exercises}
+        rows = [_with_explanation(row, better.get(row.name)) for row in stored.result.exercises]
+        picture = self._store.picture(task.work.student)
+        result = replace(stored.result, exercises=rows, picture=picture)
+        self._save(replace(stored, result=result, explained=True), task.work)
+
+    def _save(self, stored: Stored, work: Work) -> None:
+        graded = stored.result.files
+        sources = {
+            name: data for name, data in work.files.items() if name in graded or is_code(name)
+        }
+        self._store.save(stored, sources)
+        final = self._derivation.result(self._locations[work.student].hand_in, stored)
+        self._folder.outputs.write_page(
+            self._pages[work.student], final, stored.work_digest, sources
         )
 
-    def _write_page(self, task: Task, done: Done) -> None:
-        self._files.write_page(self._pages[task.work.student], _page_inputs(task), done.page)
+    def _note_if_unexplained(self, stored: Stored) -> None:
+        failed = any(row.status == "failed" for row in stored.result.exercises)
+        if failed and stored.key and not stored.explained:
+            self.unexplained.append(stored.result.student)
 
-    def _failure(self, student: str, reason: str) -> Result:
-        # The reason may quote a hidden check, so it goes to the instructor and not on the page.
-        name, points = self._job.assignment.name, self._job.assignment.points
-        message = "The grader failed on this work."
-        return Result(
-            assignment=name,
-            student=student,
-            score=0,
-            max_score=tidy(sum(points.values())),
-            exercises=[Verdict(row, "error", 0, points[row], message=message) for row in points],
-            flags=[f"The cause: {reason}"],
-        )
+    def _save_class(self, finished: bool) -> None:
+        hand_ins = [location.hand_in for location in self._locations.values()]
+        self._store.save_class(hand_ins, finished)
+
+    def _point_out_copies(self) -> None:
+        copies = LikelyCopies(self._folder.students(), self._folder.sources, self._job.assignment)
+        for student, flags in copies.flags.items():
+            hand_in = self._locations[student].hand_in
+            hand_in.flags = hand_in.flags + flags
+        path, page = self._folder.path / COPIES_PAGE, copies.page()
+        if page:
+            self._folder.outputs.write_file(path, page.encode())
+        elif self._folder.outputs.wrote(read_or_empty(path)):
+            path.unlink()
+
+    def _keep_marks_of_those_gone(self) -> None:
+        gone, grades = self._written_before.keys() - self._locations, self._folder.path / GRADES
+        if gone and grades.exists():
+            students = "1 student" if len(gone) == 1 else f"{len(gone)} students"
+            keep_copy(grades, self._tell, f"has {students} whom this class lacks")
 
 
-def _page_inputs(task: Task) -> str:
-    return task.key + ascii(task.annotations)
+_NO_TIME = (
+    "The late rule is not applied to {} of the students, as the download does not say when they "
+    "handed in. Moodle's worksheet does, and `grade export` reads it. Otherwise give the times in "
+    "the column “submitted” of extensions.csv."
+)
+
+
+def _read(location: WorkLocation) -> Task:
+    try:
+        return Task(location.read(), None)
+    except InputError as error:
+        return Task(Work(location.student, {}), str(error))
+
+
+def _why_graded(before: Stored | None, inputs: _Inputs) -> str:
+    if before is None:
+        return "graded again, as no result was stored"
+    if not before.has_sources:
+        return "graded again by a new version of grade"
+    if before.work_digest != inputs.work:
+        return "the work changed"
+    if before.key is None:
+        return "graded again after a fault of the grader or the machine"
+    return "the assignment, the grader or the installed packages changed"
+
+
+def _with_explanation(marked: Verdict, explained: Verdict | None) -> Verdict:
+    """Take the words and the place, but nothing that a score or a group's rule depends on."""
+    if marked.status != "failed" or explained is None or explained.status != "failed":
+        return marked
+    if (explained.score, explained.mistakes) != (marked.score, marked.mistakes):
+        return marked
+    return replace(explained, behaviour=marked.behaviour, figures=marked.figures)
+
+
+def _failure(job: Job, task: Task, reason: str) -> Result:
+    # The reason may quote a hidden check, so it goes to the instructor and not on the page.
+    points, message = job.assignment.points, "The grader failed on this work."
+    return Result(
+        assignment=job.assignment.name,
+        student=task.work.student,
+        score=0,
+        max_score=tidy(sum(points.values())),
+        exercises=[Verdict(row, "error", 0, points[row], message=message) for row in points],
+        flags=[f"The cause: {reason}"],
+    )
+
+
+def _installed_packages() -> str:
+    """Changes when a package is installed, upgraded or removed."""
+    names: list[str] = []
+    for folder in sys.path:
+        if folder.endswith(("site-packages", "dist-packages")):
+            with suppress(OSError):
+                names += sorted({*os.listdir(folder)} - {"__pycache__"})
+    return digest(ascii(names))

@@ -1,21 +1,26 @@
-"""Tables as spreadsheets save them: rosters and manual marks."""
+"""Tables with a header: rosters, marks by hand and extensions."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.spreadsheet import read_text, squashed
+from grader.report.text import spreadsheet_cell
+from grader.spreadsheet import SEPARATORS, Row, is_decoded, read_as, read_rows, read_text, squashed
 
 MAX_TITLE_ROWS = 30
-
-Row = list[str]
+# What Excel's plain "CSV" is, by the language of Windows or macOS.
+_CODE_PAGES = [
+    *(f"cp{number}" for number in (*range(1250, 1259), 874, 932, 936, 949, 950)),
+    "mac_roman",
+]
 
 
 class Sheet(Struct):
@@ -26,8 +31,10 @@ class Sheet(Struct):
 
     def columns(self, *titles: str) -> list[int]:
         """Where the columns of these titles stand, however they are spaced or capitalised."""
-        header = list(enumerate(map(squashed, self.header)))
-        return [at for title in titles for at, found in header if found == squashed(title)]
+        header = [set(map(squashed, readings(cell))) for cell in self.header]
+        return [
+            at for title in titles for at, found in enumerate(header) if squashed(title) in found
+        ]
 
     def column(self, *titles: str) -> int | None:
         found = self.columns(*titles)
@@ -35,22 +42,38 @@ class Sheet(Struct):
             raise InputError(f"{self.path} has two columns for “{titles[0]}”. Remove one.")
         return found[0] if found else None
 
+    def first_undecoded_line(self) -> int | None:
+        return next((line for line, row in self.rows.items() if not is_decoded("".join(row))), None)
+
+
+class StudentIds:
+    """Finds the student that a cell names, as grades.csv writes it or a spreadsheet saves it."""
+
+    def __init__(self, students: Iterable[str]) -> None:
+        self._students = set(students)
+        self._spellings: dict[str, set[str]] = defaultdict(set)
+        for student in self._students:
+            for written in (student, spreadsheet_cell(student)):
+                self._spellings[plain_id(written.strip())].add(student)
+
+    def find(self, cell: str) -> str | None:
+        if cell in self._students:
+            return cell
+        meant = self._spellings.get(plain_id(cell), set())
+        return next(iter(meant)) if len(meant) == 1 else None
+
 
 def read_sheet(path: Path, titles: Collection[str], needs: str) -> Sheet:
     """The table that starts at the first row with one of these titles, which `needs` describes."""
     text = read_text(path)
-
-    def header_at(separator: str) -> Row:
-        top = (row for _, row in islice(_rows(text, separator), MAX_TITLE_ROWS))
-        wide = (row for row in top if sum(map(bool, row)) > 1)
-        return next((row for row in wide if Sheet(path, row, {}).columns(*titles)), [])
-
     try:
-        separator = max(",;\t|", key=lambda each: len(header_at(each)))
-        if not (header := header_at(separator)):
+        headers = {each: _find_header(path, text, each, titles) for each in SEPARATORS}
+        separator = max(headers, key=lambda each: len(headers[each]))
+        if not (header := headers[separator]):
             raise InputError(f"{path} has no header row with {needs}.")
-        # Strictly, or a quote left open would swallow the rows below it.
-        rows = _rows(re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text), separator, strict=True)
+        # Read strictly, or a quote left open would swallow the rows below it.
+        text = re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text)
+        rows = read_rows(text, separator, strict=True)
         next(row for _, row in rows if row == header)
         body = {line: row for line, row in rows if any(row) and row != header}
     except csv.Error as error:
@@ -63,6 +86,22 @@ def read_sheet(path: Path, titles: Collection[str], needs: str) -> Sheet:
             )
         body[line] = (row + [""] * len(header))[: len(header)]
     return Sheet(path, header, body)
+
+
+def read_own_sheet(path: Path, titles: Collection[str], needs: str) -> Sheet:
+    """A table that the instructor wrote. Students will read its words, so none may be guessed."""
+    sheet = read_sheet(path, titles, needs)
+    if line := sheet.first_undecoded_line():
+        raise InputError(
+            f"{path}, line {line}, is not in UTF-8, and its letters differ from one encoding to "
+            "the next. Save the file as “CSV UTF-8”."
+        )
+    return sheet
+
+
+def readings(cell: str) -> list[str]:
+    """All that a cell may say. Only for matching: a cell is written back as the bytes it was."""
+    return [cell] if is_decoded(cell) else [read_as(cell, page) for page in _CODE_PAGES]
 
 
 def number(cell: str) -> float | None:
@@ -86,7 +125,8 @@ def as_csv(rows: Iterable[Sequence[object]], quote_all: bool = False) -> str:
     return text.getvalue()
 
 
-def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, Row]]:
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+def _find_header(path: Path, text: str, separator: str, titles: Collection[str]) -> Row:
+    for _, row in islice(read_rows(text, separator), MAX_TITLE_ROWS):
+        if sum(map(bool, row)) > 1 and Sheet(path, row, {}).columns(*titles):
+            return row
+    return []

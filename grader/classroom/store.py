@@ -1,123 +1,171 @@
-"""What a class run remembers: each result as it finishes, and the files that it wrote."""
+"""The class store: who is in the class, each automatic result, and the code that was graded.
 
-import random
+All of it can be made again by grading, so nothing that a person decided is kept here.
+"""
+
 import sqlite3
-import time
+import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct, json, msgpack
 from msgspec.structs import replace
 
+from grader.assignment.cache import digest
+from grader.classroom.hand_in import HandIn
+from grader.classroom.locks import has_locks
 from grader.errors import InputError
 from grader.picture import Picture
 from grader.result import SCHEMA, Result
 
 STORE = ".grade-store.sqlite"
-VERSION = 1
+VERSION = 2
 
-# The exclusive lock lasts as long as the connection, so runs on one folder take turns and a
-# killed run leaves no lock behind. It also lets the write-ahead log work on a network disk.
-_OPEN = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;"
-_PREPARE = f"""
-PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;
-BEGIN;
-CREATE TABLE IF NOT EXISTS results (student TEXT PRIMARY KEY, key TEXT, result BLOB, picture BLOB);
-CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT);
-CREATE TABLE IF NOT EXISTS tables (digest TEXT PRIMARY KEY);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+_VERSION_1 = [
+    "CREATE TABLE IF NOT EXISTS results"
+    " (student TEXT PRIMARY KEY, key TEXT, result BLOB, picture BLOB)",
+    "CREATE TABLE IF NOT EXISTS pages (name TEXT PRIMARY KEY, stamp TEXT)",
+    # The digests of the files that we wrote and that cannot hold a checksum of their own.
+    "CREATE TABLE IF NOT EXISTS tables (digest TEXT PRIMARY KEY)",
+]
+_VERSION_2 = [
+    "ALTER TABLE results ADD work_digest TEXT DEFAULT ''",
+    "ALTER TABLE results ADD reason TEXT DEFAULT ''",
+    "ALTER TABLE results ADD explained INTEGER DEFAULT 0",
+    "CREATE TABLE sources (student TEXT PRIMARY KEY, files BLOB)",
+    # One row: the class as it was last given, and whether that run gave everyone a result.
+    "CREATE TABLE class (hand_ins BLOB, finished INTEGER)",
+]
+_SECONDS_TO_WAIT = 60
+# Version 1 kept no code. Such work gets a digest that starts so, and that equals nobody else's.
+_UNKNOWN_WORK = "?"
+
+T = TypeVar("T")
 
 
-class Packed(msgspec.Struct):
-    """A result ready to store. zlib's checksum is what exposes a damaged row."""
+class Stored(Struct):
+    """One student's automatic result, without its picture."""
 
-    result: bytes
-    picture: bytes
-    reusable: bool
+    result: Result
+    # A digest of all that the result depends on. None if it must be graded again.
+    key: str | None
+    # A digest of the files' contents.
+    work_digest: str
+    # Why it was last graded, such as "the work changed".
+    reason: str
+    explained: bool
 
-
-def pack(result: Result) -> Packed:
-    parts = replace(result, picture=None), result.picture
-    document, picture = (zlib.compress(msgspec.json.encode(part), 1) for part in parts)
-    return Packed(document, picture, reusable=not result.has_error)
+    @property
+    def has_sources(self) -> bool:
+        return not self.work_digest.startswith(_UNKNOWN_WORK)
 
 
 class Store:
-    """Every change is committed at once, so a run that is killed loses only work in hand."""
+    """Each change is one short transaction, so a killed run loses only the work in hand, and
+    `grade mark` can read while a run writes."""
 
-    def __init__(self, folder: Path, tell: Callable[[str], None]) -> None:
-        path, waiting = folder / STORE, False
-        while True:
-            try:
-                self._db = _connect(path)
-                return
-            except sqlite3.OperationalError as error:
-                if "locked" not in str(error):
-                    raise
-                if not waiting:
-                    tell(f"Waiting for another run that is using {folder}.")
-                waiting = True
-                time.sleep(random.uniform(0.05, 0.2))
-            except sqlite3.DatabaseError:
-                tell(f"{path} is damaged, so everyone is graded again.")
-                path.replace(path.with_suffix(".damaged"))
-                Path(f"{path}-wal").unlink(missing_ok=True)
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / STORE
+        self.has_locks = has_locks(folder)
+        address = self.path.absolute().as_uri()
+        if not self.has_locks:
+            address += "?vfs=win32-none" if sys.platform == "win32" else "?vfs=unix-none"
+        self._db = sqlite3.connect(
+            address, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
+        )
+
+    def prepare(self, migrate: Callable[["Store"], None]) -> None:
+        """Make or upgrade the tables. `migrate` fills in what version 1 kept elsewhere."""
+        if not self.has_locks:  # Version 1 used a write-ahead log, which then needs this mode.
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if self._value("PRAGMA user_version") > VERSION:
+            raise _too_new(self.path)
+        self._db.executescript(
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA locking_mode = NORMAL; PRAGMA synchronous = OFF"
+        )
+        with self._transaction():
+            if (version := self._value("PRAGMA user_version")) < VERSION:
+                for statement in [*_VERSION_1, *_VERSION_2, f"PRAGMA user_version = {VERSION}"]:
+                    self._db.execute(statement)
+                self._db.execute("INSERT INTO class VALUES (?, 0)", (_pack([]),))
+                if version == 1:
+                    migrate(self)
+                self._db.execute("DROP TABLE pages")
+
+    def check_integrity(self) -> None:
+        if self._value("PRAGMA quick_check(1)") != "ok":
+            raise sqlite3.DatabaseError("its integrity check failed")
 
     def close(self) -> None:
         self._db.close()
 
-    def save(self, student: str, key: str, packed: Packed) -> None:
-        row = (student, key if packed.reusable else None, packed.result, packed.picture)
-        self._db.execute("REPLACE INTO results VALUES (?, ?, ?, ?)", row)
+    def save_class(self, hand_ins: list[HandIn], finished: bool) -> None:
+        self._db.execute("UPDATE class SET hand_ins = ?, finished = ?", (_pack(hand_ins), finished))
 
-    def holds(self, student: str, key: str) -> bool:
-        if self._one("SELECT key FROM results WHERE student = ?", student) == key:
-            with suppress(zlib.error, msgspec.DecodeError):
-                return self.result(student).student == student
-        return False
+    def hand_ins(self) -> list[HandIn]:
+        return _unpack(self._value("SELECT hand_ins FROM class"), list[HandIn]) or []
 
-    def assignment(self) -> str | None:
-        """The assignment that the stored results are for, if there are any."""
-        for (student,) in self._db.execute("SELECT student FROM results"):
-            with suppress(zlib.error, msgspec.DecodeError):
-                return self.result(student).assignment
+    def is_finished(self) -> bool:
+        return bool(self._value("SELECT finished FROM class"))
+
+    def save(self, stored: Stored, sources: dict[str, bytes]) -> None:
+        student, picture = stored.result.student, stored.result.picture
+        packed = _pack(replace(stored.result, picture=None)), _pack(picture)
+        row = (student, stored.key, *packed, stored.work_digest, stored.reason, stored.explained)
+        files = zlib.compress(msgpack.encode(sources), 0)  # only for zlib's checksum
+        with self._transaction():
+            self._db.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            self._db.execute("REPLACE INTO sources VALUES (?, ?)", (student, files))
+
+    def load(self, student: str) -> Stored | None:
+        """None if the student has no result, or a damaged one."""
+        query = "SELECT result, key, work_digest, reason, explained FROM results WHERE student = ?"
+        for packed, key, work_digest, reason, explained in self._rows(query, student):
+            if (result := _unpack(packed, Result)) and result.student == student:
+                work_digest = work_digest or _UNKNOWN_WORK + digest(student)
+                return Stored(result, key, work_digest, reason, bool(explained))
         return None
 
-    def result(self, student: str) -> Result:
-        """The student's latest result, without its picture."""
-        packed = self._one("SELECT result FROM results WHERE student = ?", student)
-        return msgspec.json.decode(zlib.decompress(packed), type=Result)
+    def any_result(self) -> Result | None:
+        students = (student for (student,) in self._rows("SELECT student FROM results"))
+        return next((stored.result for stored in map(self.load, students) if stored), None)
 
     def picture(self, student: str) -> Picture | None:
-        packed = self._one("SELECT picture FROM results WHERE student = ?", student)
+        packed = self._value("SELECT picture FROM results WHERE student = ?", student)
+        return _unpack(packed, Picture)
+
+    def sources(self, student: str) -> dict[str, bytes]:
+        packed = self._value("SELECT files FROM sources WHERE student = ?", student)
         with suppress(zlib.error, msgspec.DecodeError):
-            return msgspec.json.decode(zlib.decompress(packed), type=Picture)
-        return None
+            return msgpack.decode(zlib.decompress(packed or b""), type=dict[str, bytes])
+        return {}
 
-    def pages(self) -> dict[str, str]:
-        """The feedback pages that we wrote, each with a stamp of its inputs and content."""
-        return dict(self._db.execute("SELECT name, stamp FROM pages"))
+    def version_1_pages(self) -> dict[str, str]:
+        """During the migration: each page's name, and a digest of its inputs and content."""
+        return dict(self._rows("SELECT name, stamp FROM pages"))
 
-    def note_page(self, name: str, stamp: str) -> None:
-        self._db.execute("REPLACE INTO pages VALUES (?, ?)", (name, stamp))
+    def note_written(self, digests: Iterable[str]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO tables VALUES (?)", zip(digests))
 
-    def forget_page(self, name: str) -> None:
-        self._db.execute("DELETE FROM pages WHERE name = ?", (name,))
+    def wrote(self, digest: str) -> bool:
+        return bool(self._value("SELECT 1 FROM tables WHERE digest = ?", digest))
 
-    def note_table(self, digest: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO tables VALUES (?)", (digest,))
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
 
-    def wrote_table(self, digest: str) -> bool:
-        return bool(self._one("SELECT 1 FROM tables WHERE digest = ?", digest))
+    def _rows(self, query: str, *values: str) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
 
-    def _one(self, query: str, value: str) -> Any:
-        row = self._db.execute(query, (value,)).fetchone()
-        return row[0] if row else None
+    def _value(self, query: str, *values: str) -> Any:
+        rows = self._rows(query, *values)
+        return rows[0][0] if rows else None
 
 
 def read_results(path: Path) -> Iterator[Result]:
@@ -125,33 +173,29 @@ def read_results(path: Path) -> Iterator[Result]:
     try:
         with path.open("rb") as lines:
             for line in filter(bytes.strip, lines):
-                if msgspec.json.decode(line, type=_Versioned).schema > SCHEMA:
+                if json.decode(line, type=_Versioned).schema > SCHEMA:
                     raise _too_new(path)
-                yield msgspec.json.decode(line, type=Result)
+                yield json.decode(line, type=Result)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Grade the class first.") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{path} is damaged ({error}). Grade the class again.") from None
 
 
-class _Versioned(msgspec.Struct):
+def _too_new(path: Path) -> InputError:
+    return InputError(f"A newer version of grade wrote {path}. Upgrade to use it.")
+
+
+class _Versioned(Struct):
     schema: int
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, timeout=0, isolation_level=None)
-    try:
-        db.executescript(_OPEN)
-        if db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
-            raise _too_new(path)
-        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise sqlite3.DatabaseError
-        db.executescript(_PREPARE)
-    except BaseException:
-        db.close()
-        raise
-    return db
+def _pack(value: object) -> bytes:
+    return zlib.compress(json.encode(value), 1)
 
 
-def _too_new(path: Path) -> InputError:
-    return InputError(f"A newer version of grade wrote {path}. Upgrade to use it.")
+def _unpack(packed: bytes | None, kind: type[T]) -> T | None:
+    """zlib's checksum is what exposes a damaged row."""
+    with suppress(zlib.error, msgspec.DecodeError):
+        return json.decode(zlib.decompress(packed or b""), type=kind)
+    return None

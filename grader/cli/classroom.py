@@ -1,22 +1,36 @@
-"""`grade FOLDER`: a whole class, with a progress bar and a short summary."""
+"""`grade FOLDER`: a whole class, with progress bars and a short summary."""
 
 import statistics
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import click
+from msgspec import Struct, json
+from msgspec.structs import replace
 
 from grader.assignment.locate import locate
 from grader.assignment.store import open_assignment
 from grader.classroom import outputs
-from grader.classroom.desk import Job, Workers
-from grader.classroom.discovery import discover
-from grader.classroom.run import Run, recognise_class
-from grader.files import write_whole
-from grader.report.findings import concerns, is_mark
+from grader.classroom.discovery import WorkLocation, discover
+from grader.classroom.folder import ClassFolder
+from grader.classroom.identity import AssignmentIdentity, identity_of
+from grader.classroom.late import parse_due, parse_penalty
+from grader.classroom.opening import check_same_assignment, open_for_run
+from grader.classroom.recognition import recognise_class
+from grader.classroom.run import Advance, ClassRun
+from grader.classroom.settings import (
+    has_public_solution,
+    read_settings,
+    secret_seed,
+    write_settings,
+)
+from grader.classroom.worker import Job, Workers
+from grader.cli.messages import tell
+from grader.report.findings import concerns
+from grader.report.saving import check_report_path, save_report
 from grader.report.terminal import echo
 from grader.report.text import clean, cut
 from grader.result import Result, tidy
@@ -24,79 +38,147 @@ from grader.result import Result, tidy
 MOST_LISTED = 8
 
 
-def grade_class(
-    paths: list[Path],
-    *,
-    assignment: str | None,
-    data: Path | None,
-    seed: int | None,
-    out: Path,
-    jobs: int | None,
-    explain: bool,
-    unconfined: bool,
-    scheduler: str | None,
-    junit: Path | None,
-    as_json: bool,
-    min_score: float | None,
-) -> int:
+class ClassOptions(Struct, kw_only=True):
+    assignment: str | None = None
+    data: Path | None = None
+    seed: int | None = None
+    out: Path
+    jobs: int | None = None
+    explain: bool = True
+    due: str | None = None
+    late: str | None = None
+    same_assignment: bool = False
+    unconfined: bool = False
+    scheduler: str | None = None
+    junit: Path | None = None
+    as_json: bool = False
+    min_score: float | None = None
+
+
+def grade_class(paths: list[Path], options: ClassOptions) -> int:
     """Grade everyone, write the outputs, and return the exit status."""
-    folder = locate(assignment) if assignment else None
-    outputs.check_apart(out, paths)
-    submissions = discover(paths, [path for path in (out, folder, data, junit) if path], _tell)
-    folder = folder or recognise_class(submissions)
+    named = locate(options.assignment) if options.assignment else None
+    late_settings = _late_settings(options)
+    locations = _find_class(paths, named, options)
+    assignment = named or recognise_class(locations)
+    seed = _class_seed(assignment, options)
     classes = paths if len(paths) == 1 else {path.absolute().parent for path in paths}
-    secrets = [path.resolve() for path in (*classes, out, folder)]
-    job = Job(open_assignment(folder, data, seed), explain, unconfined, secrets)
-    run = Run(submissions, job, out, _tell)
-    with run.opened():
-        if sys.stderr.isatty():
-            bar = click.progressbar(length=len(submissions), show_pos=True, file=sys.stderr)
-            with bar:
-                run.grade(_workers(jobs, scheduler), bar.update)
-        else:
-            run.grade(_workers(jobs, scheduler), lambda _: None)
-        run.write_tables()
-        if junit:
-            from grader.report.junit import as_junit
+    job = Job(
+        open_assignment(assignment, options.data, options.seed if seed is None else seed),
+        explain=False,
+        unconfined=options.unconfined,
+        secrets=[path.resolve() for path in (*classes, options.out, assignment)],
+    )
+    with open_for_run(options.out, tell) as folder:
+        identity = identity_of(job.assignment)
+        if not options.same_assignment:
+            check_same_assignment(folder, identity)
+        _remember(folder, identity, seed=seed, **late_settings)
+        run = ClassRun(folder, locations, job, _workers(options), tell)
+        with _progress("Marking", len(locations)) as advance:
+            results = run.mark(advance)
+        for warning in run.warnings():
+            tell(warning)
+        (tell if options.as_json else echo)(_summary(results, run, options.out))
+        try:
+            if options.explain and run.unexplained:
+                with _progress("Explaining", len(run.unexplained)) as advance:
+                    run.explain(advance)
+        finally:  # After Ctrl-C too, since the marks are complete.
+            if options.explain and run.unexplained:
+                results = folder.rewrite_outputs()
+            _write_reports(results, options)
+    return max(result.exit_status(options.min_score or 0) for result in results)
 
-            write_whole(junit, as_junit(run.results()))
-        if as_json:
-            click.echo((out / outputs.RESULTS).read_bytes(), nl=False)
-        (_tell if as_json else echo)(_summary(run.results(), run.reused, out))
-        return max(result.exit_status(min_score or 0) for result in run.results())
+
+def _find_class(paths: list[Path], named: Path | None, options: ClassOptions) -> list[WorkLocation]:
+    outputs.check_apart(options.out, paths)
+    if options.junit:
+        check_report_path(options.junit, paths)
+        outputs.check_not_ours(options.out, options.junit)
+    ours = [path for path in (options.out, named, options.data, options.junit) if path]
+    locations = discover(paths, ours, tell)
+    pages = outputs.page_names([location.student for location in locations])
+    outputs.check_free(options.out, pages.values())
+    return locations
 
 
-def _workers(jobs: int | None, scheduler: str | None) -> Workers:
-    if scheduler:
+def _late_settings(options: ClassOptions) -> dict[str, object]:
+    """Only those that were given. The output folder remembers the others."""
+    given: dict[str, object] = {}
+    if options.due is not None:
+        given["due"] = parse_due(options.due)
+    if options.late is not None:
+        given["percent_per_day"] = parse_penalty(options.late)
+    return given
+
+
+def _class_seed(assignment: Path, options: ClassOptions) -> int | None:
+    """With a public solution, the assignment's own seed would let a table of answers pass."""
+    if not has_public_solution(assignment):
+        return None
+    seed = read_settings(options.out).seed if options.seed is None else options.seed
+    return secret_seed() if seed is None else seed
+
+
+def _remember(folder: ClassFolder, identity: AssignmentIdentity, **changes: object) -> None:
+    with folder.writing():
+        settings = replace(read_settings(folder.path), assignment=identity, **changes)
+        write_settings(folder.path, settings)
+
+
+def _workers(options: ClassOptions) -> Workers:
+    if options.scheduler:
         from grader.classroom.cluster import on_cluster
 
-        return partial(on_cluster, scheduler)
+        return partial(on_cluster, options.scheduler)
     from grader.classroom.pool import on_this_machine, usable_cores
 
-    return partial(on_this_machine, jobs or usable_cores())
+    return partial(on_this_machine, options.jobs or usable_cores())
 
 
-def _summary(results: Iterable[Result], reused: int, out: Path) -> str:
-    students, late, scores, looks = 0, 0, [], []
-    for result in results:
-        students, late = students + 1, late + result.late
-        scores += [result.score] * is_mark(result)
-        if reasons := concerns(result):
-            looks.append(cut(f"  {result.student}: {' '.join(reasons)}", 160, lines=1))
-    counts = f"{students - reused} graded, {reused} unchanged" + f", {late} late" * bool(late)
-    lines = [f"{result.assignment}: {students} student{'s' * (students != 1)} ({counts})"]
-    if scores:
-        median, most = tidy(statistics.median(scores)), tidy(result.max_score)
-        lines.append(f"Median {median} of {most}; {scores.count(most)} with full marks.")
-    if result.kit:
+@contextmanager
+def _progress(label: str, length: int) -> Iterator[Advance]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    with click.progressbar(length=length, label=label, show_pos=True, file=sys.stderr) as bar:
+        yield bar.update
+
+
+def _write_reports(results: list[Result], options: ClassOptions) -> None:
+    if options.junit:
+        from grader.report.junit import as_junit
+
+        save_report(options.junit, as_junit(results), tell)
+    if options.as_json:
+        click.echo(json.Encoder().encode_lines(results), nl=False)
+
+
+def _summary(results: list[Result], run: ClassRun, out: Path) -> str:
+    first = results[0]
+    counts = [f"{len(results) - run.reused} graded", f"{run.reused} unchanged"]
+    if late := sum(result.late for result in results):
+        counts.append(f"{late} late")
+    students = "1 student" if len(results) == 1 else f"{len(results)} students"
+    lines = [f"{first.assignment}: {students} ({', '.join(counts)})"]
+    if scores := [result.score for result in results if result.is_complete]:
+        median, most = tidy(statistics.median(scores)), tidy(first.max_score)
+        full = sum(score >= most for score in scores)
+        lines.append(f"Median {median} of {most}; {full} with full marks.")
+    if waiting := sum(bool(result.pending) and not result.is_complete for result in results):
+        lines.append(f"Waiting for marks by hand: {waiting}. Give them with `grade mark {out}`.")
+    if first.kit:
         lines.append("These marks come from a student kit, without the instructor's own cases.")
-    if looks:
-        lines += [f"To look at ({len(looks)}):", *looks[:MOST_LISTED]]
-        lines += [f"  and {len(looks) - MOST_LISTED} more"] * (len(looks) > MOST_LISTED)
+    lines += _section("Marks that changed", run.changes(results), most=len(results))
+    looks = [f"{each.student}: {' '.join(why)}" for each in results if (why := concerns(each))]
+    lines += _section("To look at", looks, most=MOST_LISTED)
     lines.append(f"Open {out / outputs.INDEX}. The marks are in {out / outputs.GRADES}.")
     return clean("\n".join(lines))
 
 
-def _tell(message: str) -> None:
-    with redirect_stdout(sys.stderr):
-        echo(clean(message))
+def _section(title: str, entries: list[str], most: int) -> list[str]:
+    if not entries:
+        return []
+    lines = [f"{title} ({len(entries)}):", *(cut(f"  {each}", 160, 1) for each in entries[:most])]
+    return [*lines, f"  and {len(entries) - most} more"] if len(entries) > most else lines

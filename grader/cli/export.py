@@ -1,6 +1,7 @@
 """`grade export`: a class's marks, in the form that a gradebook imports."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,13 +25,12 @@ from grader.cli.main import FILE
     help="What the column is out of, if the roster does not say.",
 )
 @click.option("--out", type=FILE, help="The file to write.  [default: DIR/<to>-import.csv]")
-def export(
-    folder: Path, lms: str, roster: Path, item: str | None, points: float | None, out: Path | None
-) -> None:
+@click.option("--trust-ids", is_flag=True, help="Match by number even where the name differs.")
+def export(folder: Path, lms: str, out: Path | None, **options: Any) -> None:
     """Fill in a gradebook export with the marks of the class graded into DIR."""
-    from grader.classroom.export import export_marks
+    from grader.classroom.export import ExportOptions, export_marks
     from grader.report.terminal import echo
     from grader.report.text import clean
 
     out = out or folder / f"{lms}-import.csv"
-    echo(clean("\n".join(export_marks(folder, lms, roster, item, points, out))))
+    export_marks(folder, ExportOptions(lms=lms, out=out, **options), lambda text: echo(clean(text)))

@@ -2,8 +2,7 @@
 
 import gc
 import os
-import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from click.shell_completion import CompletionItem
 
 from grader import __version__
 from grader.cli import lazy_imports
+from grader.cli.messages import complain
 from grader.errors import GradeError, InputError
 
 # Each is the function of that name in the module of that name.
@@ -26,6 +26,10 @@ Other commands, each with a --help of its own:
   grade export DIR --to LMS          fill in a gradebook
   grade doctor                       show what confinement this machine gives
 """
+_FOR_A_CLASS = [
+    *("out", "jobs", "no_explain", "due", "late"),
+    *("same_assignment", "scheduler", "unconfined"),
+]
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -68,14 +72,6 @@ class _Grade(click.Command):
 
             complain(f"{traceback.format_exc()}This is a fault of the grader, not of the work.")
             ctx.exit(3)
-
-
-def complain(message: str) -> None:
-    from grader.report.terminal import echo
-    from grader.report.text import clean
-
-    with redirect_stdout(sys.stderr):
-        echo(f"grade: {clean(message)}")
 
 
 def complete_assignment(_: object, __: object, start: str) -> list[CompletionItem]:
@@ -129,7 +125,11 @@ def _complete_path(_: object, __: object, start: str) -> list[CompletionItem]:
 @click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Class: how many to grade at once."
 )
-@click.option("--explain", is_flag=True, help="Class: also search for each faulty line.")
+@click.option("--no-explain", is_flag=True, help="Class: stop at the marks and pages.")
+@click.option("--explain", is_flag=True, hidden=True, expose_value=False)
+@click.option("--due", metavar="WHEN", help="Class: the due time. Add --late 10%/day to penalise.")
+@click.option("--late", hidden=True)
+@click.option("--same-assignment", is_flag=True, hidden=True)
 @click.option("--scheduler", metavar="ADDRESS", help="Class: grade on this Dask cluster.")
 @click.option("--unconfined", is_flag=True, help="Class: grade even without confinement.")
 @click.version_option(__version__, message="grade %(version)s")
@@ -143,15 +143,14 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
         raise InputError("--single takes one folder or zip. Put the files in a folder.")
     is_class = len(paths) > 1 or paths[0].is_dir() or paths[0].suffix.lower() == ".zip"
     for_one = {name: options.pop(name) for name in ("watch", "html")}
-    for_class = {
-        name: options.pop(name) for name in ("out", "jobs", "explain", "scheduler", "unconfined")
-    }
+    for_class = {name: options.pop(name) for name in _FOR_A_CLASS}
     from grader.sandbox.servers import shared_servers
 
     if single or not is_class:
-        if for_class["out"] or for_class["scheduler"]:
+        if any(for_class[name] for name in ("out", "scheduler", "due", "late")):
             raise InputError(
-                "--out and --scheduler are for a class. For one file, use --html or --json."
+                "--out, --due, --late and --scheduler are for a class. "
+                "For one file, use --html or --json."
             )
         # The servers start on another core, while this process imports the rest.
         with shared_servers(_likely_imports(paths[0])):
@@ -165,13 +164,14 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
         )
     lazy_imports.install()
     for_class["out"] = for_class["out"] or Path("grades")
+    for_class["explain"] = not for_class.pop("no_explain")
     with nullcontext() if for_class["scheduler"] else shared_servers():
-        from grader.cli.classroom import grade_class
+        from grader.cli.classroom import ClassOptions, grade_class
 
         gc.freeze()
         gc.set_threshold(50_000)  # or much of a worker's time goes on scanning its imports
         gc.enable()
-        return grade_class(list(paths), **for_class, **options)
+        return grade_class(list(paths), ClassOptions(**for_class, **options))
 
 
 def _likely_imports(path: Path) -> list[str]:

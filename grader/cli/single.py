@@ -9,10 +9,10 @@ from msgspec import json
 
 from grader.assignment.locate import choose, locate
 from grader.assignment.store import open_assignment
-from grader.cli.main import complain
+from grader.cli.messages import complain, tell
 from grader.errors import InputError
-from grader.files import write_whole
 from grader.judge.grader import Grader
+from grader.report.saving import check_report_path, save_report
 from grader.report.terminal import Terminal
 from grader.result import Result
 from grader.sandbox.launcher import Launcher
@@ -34,8 +34,7 @@ def grade_one(
     min_score: float | None,
 ) -> int:
     for output in filter(None, (html, junit)):
-        if output.suffix in (".py", ".ipynb") or output.resolve() == path.resolve():
-            raise InputError(f"The report would replace {output}. Give it a name of its own.")
+        check_report_path(output, [path, data] if data else [path])
 
     graders: dict[str, Grader] = {}
 
@@ -59,11 +58,11 @@ def grade_one(
         if html:
             from grader.report.page import student_page
 
-            write_whole(html, student_page(result, work.files).encode())
+            save_report(html, student_page(result, work.files).encode(), tell)
         if junit:
             from grader.report.junit import as_junit
 
-            write_whole(junit, as_junit([result]))
+            save_report(junit, as_junit([result]), tell)
         return result
 
     # One child for the work, and the canary.

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from grader.cli.main import FILE, complain, complete_assignment
+from grader.cli.main import FILE, complete_assignment
+from grader.cli.messages import complain, tell
 from grader.errors import GradeError, InputError
 
 SHOWN_SURVIVORS = 4
@@ -29,14 +30,14 @@ def verify(
     told apart, and that small edits of the reference fail. Without a name: the built-ins."""
     from grader.assignment.locate import built_in, locate
     from grader.authoring.verification import Verifier
-    from grader.files import write_whole
     from grader.report.junit import as_junit
+    from grader.report.saving import check_report_path, save_report
     from grader.report.terminal import echo
     from grader.result import Result, Verdict
     from grader.sandbox.launcher import Launcher
 
-    if junit and junit.suffix in (".py", ".ipynb"):
-        raise InputError(f"The report would replace {junit}. Give it a name of its own.")
+    if junit:
+        check_report_path(junit, [data] if data else [])
     results = []
     for folder in [locate(name) for name in names or built_in()]:
         name, rows = folder.resolve().name, []
@@ -59,5 +60,5 @@ def verify(
         )
         echo(f"{name} is {'sound' if held == len(rows) else 'NOT sound'}.\n")
     if junit:
-        write_whole(junit, as_junit(results))
+        save_report(junit, as_junit(results), tell)
     context.exit(max(result.exit_status(100) for result in results))

@@ -1,21 +1,18 @@
-"""What a worker does, on this machine or another: grade one student, and render the page."""
+"""What a worker does, on this machine or another: it grades one student at a time."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from grader.assignment.key import Assignment
-from grader.classroom.marks import Marks, apply_marks
-from grader.classroom.store import Packed, pack
 from grader.errors import GradeError, InputError
 from grader.judge.grader import Grader
-from grader.report.page import student_page
 from grader.result import Result
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 
+WORKER_KILLED = "its worker process was killed."
 # How often a student is tried when the worker fails or dies.
 ATTEMPTS = 3
 _UNCONFINED = (
@@ -29,49 +26,30 @@ class Job(Struct):
     """All that is the same for every student."""
 
     assignment: Assignment
+    # True in the second pass, which adds explanations to marks and pictures that are stored.
     explain: bool
     unconfined: bool
     secrets: list[Path]
-
-
-class Annotations(Struct):
-    """What the download and the instructor add to a result. Changing them regrades nothing."""
-
-    name: str | None
-    late: bool
-    notes: list[str]
-    flags: list[str]
-    marks: Marks
-
-    def on(self, result: Result) -> Result:
-        notes, flags = self.notes + result.notes, self.flags + result.flags
-        result = replace(result, name=self.name, late=self.late, notes=notes, flags=flags)
-        return apply_marks(result, self.marks)
 
 
 class Task(Struct):
     work: Work
     # Why the work could not be read.
     problem: str | None
-    annotations: Annotations
-    key: str
-
-
-class Done(Struct):
-    packed: Packed
-    page: bytes
 
 
 class Refusal(GradeError):
     """This machine must not grade the class, so trying again is no use."""
 
 
-# Tasks in; out, in any order, each task with what was done or with why every attempt failed.
-Outcomes = Generator[tuple[Task, Done | str], None, None]
-Workers = Callable[[Job, Iterator[Task]], Outcomes]
+# Gives None when no task is ready. An outcome may make more ready, so it is asked again after each.
+NextTask = Callable[[], Task | None]
+# In any order: each task with its result, or with why every attempt failed.
+Outcomes = Generator[tuple[Task, Result | str], None, None]
+Workers = Callable[[Job, NextTask], Outcomes]
 
 
-class Desk:
+class GradingWorker:
     """One sandbox and one judge, for one student at a time."""
 
     def __init__(self, job: Job) -> None:
@@ -80,7 +58,9 @@ class Desk:
             confinement = self._launcher.confinement()
             if not confinement.holds and not job.unconfined:
                 raise GradeError(_UNCONFINED.format("; ".join(confinement.gaps)))
-            self._grader = Grader(job.assignment, self._launcher, job.explain, picture=True)
+            self._grader = Grader(
+                job.assignment, self._launcher, job.explain, picture=not job.explain
+            )
         except GradeError as error:
             self.close()
             raise Refusal(str(error)) from None
@@ -88,7 +68,7 @@ class Desk:
     def close(self) -> None:
         self._launcher.__exit__()
 
-    def grade(self, task: Task) -> Done:
+    def grade(self, task: Task) -> Result:
         try:
             if task.problem:
                 raise InputError(task.problem)
@@ -96,13 +76,9 @@ class Desk:
         except InputError as error:
             result = self._grader.ungraded(task.work.student, str(error))
         if result.has_error:
-            # If the sandbox itself has died, this raises, and a new desk tries the student again.
+            # If the sandbox itself has died, this raises, and a new worker tries again.
             self._launcher.start().end()
-        return finish(task, result)
-
-
-def finish(task: Task, result: Result) -> Done:
-    return Done(pack(result), student_page(task.annotations.on(result), task.work.files).encode())
+        return result
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,46 @@
+"""A final mark is derived and never stored: the automatic result, then rules and marks by hand,
+then the late rule. Every output is made from these, so none can be stale."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.classroom.final_marks import apply_marks, read_marks
+from grader.classroom.hand_in import HandIn
+from grader.classroom.late import EXTENSIONS, LateRule
+from grader.classroom.manual import MANUAL
+from grader.classroom.settings import ClassSettings
+from grader.classroom.store import Stored
+from grader.result import Result
+
+
+class MarkDerivation:
+    """The marks by hand and the late rule, as they stand when this is made."""
+
+    def __init__(
+        self, folder: Path, settings: ClassSettings, points: dict[str, float], students: list[str]
+    ) -> None:
+        self._folder = folder
+        self.marks = read_marks(folder, points, students)
+        self.late_rule = LateRule(folder, settings, students)
+
+    def result(self, hand_in: HandIn, stored: Stored) -> Result:
+        result = replace(
+            stored.result,
+            name=hand_in.name,
+            late=hand_in.late,
+            members=hand_in.members,
+            notes=hand_in.notes + stored.result.notes,
+            flags=hand_in.flags + stored.result.flags,
+        )
+        group = hand_in.members or [hand_in.student]
+        own_marks = self.marks.for_student(hand_in.student, stored.work_digest, group=group)
+        return self.late_rule.apply(apply_marks(result, own_marks), hand_in)
+
+    def warnings(self) -> list[str]:
+        unknown = {MANUAL: self.marks.unknown_students, EXTENSIONS: self.late_rule.unknown_students}
+        return [
+            f"{self._folder / file} is not applied to unknown ids: {', '.join(ids)}."
+            for file, ids in unknown.items()
+            if ids
+        ]

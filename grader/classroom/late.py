@@ -1,0 +1,112 @@
+"""The late rule: a due time, extensions, and a penalty for each started day."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.classroom.hand_in import HandIn
+from grader.classroom.settings import ClassSettings
+from grader.classroom.sheet import StudentIds, number, read_own_sheet
+from grader.classroom.times import parse_time
+from grader.errors import InputError
+from grader.report.saving import read_or_empty
+from grader.result import Result, tidy
+
+EXTENSIONS = "extensions.csv"
+_GIVE_THE_TIME = f"Give the time in the column “submitted” of {EXTENSIONS}."
+
+
+def parse_due(text: str) -> str | None:
+    try:
+        return None if text.lower() == "none" else parse_time(text).isoformat()
+    except ValueError as error:
+        raise InputError(f"--due: {error}.") from None
+
+
+def parse_penalty(text: str) -> float:
+    """The percentage in `10%/day`."""
+    found = re.fullmatch(r"(?i)\s*(\S+?)\s*%\s*(?:/|per |a )\s*day\s*", text)
+    percent = 0 if text.lower() in ("none", "0") else number(found[1]) if found else None
+    if percent is None or percent > 100:
+        raise InputError(f"--late takes a share for each day, such as 10%/day, not “{text}”.")
+    return percent
+
+
+class LateRule:
+    def __init__(self, folder: Path, settings: ClassSettings, students: list[str]) -> None:
+        self._settings = settings
+        self._due = datetime.fromisoformat(settings.due) if settings.due else None
+        # The columns of extensions.csv, by student.
+        self._times: dict[str, dict[str, datetime]] = {"due": {}, "submitted": {}}
+        self.unknown_students: list[str] = []
+        if read_or_empty(folder / EXTENSIONS).strip():
+            self._read_extensions(folder / EXTENSIONS, StudentIds(students))
+
+    def apply(self, result: Result, hand_in: HandIn) -> Result:
+        extension = self._own("due", hand_in)
+        due = extension or self._due
+        if due and (submitted := self._submitted(hand_in)):
+            days = max(math.ceil((submitted - due) / timedelta(days=1)), 0)
+            return self._penalised(replace(result, late=days > 0, days_late=days), days)
+        if not hand_in.late or not self._settings.percent_per_day:
+            return result
+        unknown = "The download says only that the work is late, not when it came"
+        if extension:
+            flag = f"{unknown}. It has an extension, so nothing is taken off. {_GIVE_THE_TIME}"
+            return replace(result, flags=[*result.flags, flag])
+        flag = f"{unknown}, so it counts as one day late. {_GIVE_THE_TIME}"
+        return self._penalised(replace(result, flags=[*result.flags, flag]), days=1)
+
+    def lacks_time(self, hand_in: HandIn) -> bool:
+        """Is there a rule that cannot tell whether this work was late?"""
+        if hand_in.canvas_file or hand_in.late:
+            return False
+        due = self._own("due", hand_in) or self._due
+        if due is None:
+            return bool(self._settings.percent_per_day)
+        return self._submitted(hand_in) is None
+
+    def _penalised(self, result: Result, days: int) -> Result:
+        share = days * self._settings.percent_per_day / 100
+        penalty = tidy(min(share * result.max_score, max(result.score, 0)))
+        return replace(result, score=tidy(result.score - penalty), late_penalty=penalty)
+
+    def _submitted(self, hand_in: HandIn) -> datetime | None:
+        if given := self._own("submitted", hand_in):
+            return given
+        if text := hand_in.time or self._settings.roster_times.get(hand_in.student):
+            with suppress(ValueError):
+                return parse_time(text)
+        return None
+
+    def _own(self, column: str, hand_in: HandIn) -> datetime | None:
+        """A group hands in together, so a member without a row has the others' latest time."""
+        times = self._times[column]
+        shared = (times[member] for member in hand_in.members if member in times)
+        return times.get(hand_in.student) or max(shared, default=None)
+
+    def _read_extensions(self, path: Path, ids: StudentIds) -> None:
+        needs = "the columns student and due"
+        sheet = read_own_sheet(path, ["student"], needs)
+        student_at = sheet.column("student") or 0
+        found = {"due": sheet.column("due", "due date"), "submitted": sheet.column("submitted")}
+        columns = {title: at for title, at in found.items() if at is not None}
+        if not columns:
+            raise InputError(f"{path} needs {needs}, but has {', '.join(sheet.header)}.")
+        for line, row in sheet.rows.items():
+            if (student := ids.find(row[student_at])) is None:
+                self.unknown_students.append(row[student_at] or f"(line {line})")
+                continue
+            try:
+                for title, at in columns.items():
+                    self._add(title, student, row[at])
+            except ValueError as error:
+                raise InputError(f"{path}, line {line}: {error}.") from None
+
+    def _add(self, column: str, student: str, cell: str) -> None:
+        if cell and self._times[column].setdefault(student, time := parse_time(cell)) != time:
+            raise ValueError(f"an earlier row gives {student} another time")
