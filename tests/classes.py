@@ -21,6 +21,11 @@ exercise("negate", points=4).given(n=st.integers(1, 999))
 """
 
 
+def slow_students(count):
+    """Each differs from the others, so that each is judged."""
+    return {f"t{number}": SLOW.replace("0.001", f"0.001{number:02}1") for number in range(count)}
+
+
 class Course:
     def __init__(self, root):
         self.root, self.folder, self.out = root, root / "class", root / "grades"

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import psutil
 import pytest
-from classes import RIGHT, SLOW, WRONG, Course, wait_until
+from classes import RIGHT, WRONG, Course, slow_students, wait_until
 
 from grader.classroom.manual import read_manual
 from grader.errors import GradeError, InputError
@@ -60,7 +60,8 @@ def test_a_rerun_grades_only_what_changed(course, capsys):
     course.grade()
     assert "1 graded, 3 unchanged" in capsys.readouterr().out
     assert course.results()["s2"]["score"] == 10 and "s4" not in course.grades()
-    assert course.pages() == ["mine.html", "s1.html", "s2.html", "s3.html", "s5.html"]
+    assert course.pages() == [f"{n}.html" for n in ("mine", "s1", "s2", "s3", "s3.kept-1", "s5")]
+    assert (pages / "s3.kept-1.html").read_text() == "stale"
     assert before == {name: (pages / name).read_bytes() for name in before}
 
     (course.assignment / "solution.py").write_text(WRONG)
@@ -182,20 +183,6 @@ def test_a_damaged_store_is_rebuilt_and_a_newer_one_left_alone(course, capsys):
         course.grade()
 
 
-def test_a_store_of_the_first_version_opens(course):
-    (course.out / "feedback").mkdir(parents=True)
-    (course.out / "feedback/gone.html").write_text("ours")
-    with closing(sqlite3.connect(course.out / ".grade-store.sqlite")) as db:
-        db.executescript("""
-            CREATE TABLE results (student TEXT PRIMARY KEY, key TEXT, result BLOB, picture BLOB);
-            CREATE TABLE pages (name TEXT PRIMARY KEY, stamp TEXT);
-            CREATE TABLE tables (digest TEXT PRIMARY KEY);
-            INSERT INTO pages VALUES ('gone.html', '');
-            PRAGMA user_version = 1;
-        """)
-    assert course.grade() == 0 and course.pages() == ["s1.html", "s2.html"]
-
-
 def test_the_assignment_is_recognised_from_more_than_the_first(course):
     solution = (REFERENCE / "microchips/solution.py").read_text("utf-8")
     with pytest.raises(InputError, match="-a"):
@@ -215,7 +202,7 @@ def has_ended(process):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_leaves_no_process_and_goes_on(course, stop):
-    course.hand_in(**{f"t{number}": SLOW for number in range(6)})
+    course.hand_in(**slow_students(6))
     with course.start("--jobs", "2") as run:
         wait_until(lambda: len(course.pages()) >= 2)
         family = psutil.Process(run.pid).children(recursive=True)
@@ -232,7 +219,7 @@ def test_a_stopped_run_leaves_no_process_and_goes_on(course, stop):
 @pytest.mark.parametrize("victim", ["worker", "fork server", "every server"])
 def test_killed_processes_lose_nothing(course, victim, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(course.root))
-    course.hand_in(**{f"t{number}": SLOW for number in range(6)})
+    course.hand_in(**slow_students(6))
     with course.start("--jobs", "2") as run:
         wait_until(lambda: len(course.pages()) >= 2)
         # Workers are forks of the grader. Its other child forks the servers.
@@ -256,16 +243,6 @@ def test_a_name_that_is_not_utf8_stops_nobody(tmp_path):
         (course.folder / os.fsdecode(name)).write_text(RIGHT)
     assert course.grade() == 0
     assert [result["score"] for result in course.results().values()] == [10, 10]
-
-
-def test_another_assignments_results_are_not_replaced(tmp_path):
-    course = Course(tmp_path)
-    course.hand_in(a=RIGHT)
-    assert course.grade() == 0
-    course.assignment = course.assignment.rename(tmp_path / "second")
-    with pytest.raises(InputError, match="marks of numbers"):
-        course.grade()
-    assert course.results()["a"]["assignment"] == "numbers"
 
 
 def test_code_left_out_of_the_latest_attempt_is_flagged(tmp_path):

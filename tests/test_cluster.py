@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from classes import RIGHT, SLOW, WRONG, Course, wait_until
+from classes import RIGHT, WRONG, Course, slow_students, wait_until
 
 distributed = pytest.importorskip("distributed", reason="Dask is an optional extra")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs confinement")
@@ -37,7 +37,7 @@ def cluster(tmp_path):
 def test_same_results_with_a_worker_killed(tmp_path, cluster):
     address, worker = cluster
     course = Course(tmp_path)
-    course.hand_in(a=RIGHT, b=WRONG, c="", **{f"t{number}": SLOW for number in range(14)})
+    course.hand_in(a=RIGHT, b=WRONG, c="", **slow_students(14))
     with course.start("--scheduler", address) as run:
         wait_until(lambda: len(course.pages()) >= 4 or run.poll() is not None)
         worker.kill()

@@ -151,9 +151,8 @@ def _latest_attempt(student: str, uploads: list[Upload]) -> list[WorkLocation]:
     )
     parts = [(clean(upload.file), upload.item) for upload in latest if upload.file]
     # Two folders, or two files of one name, are two works: joined, one would hide the other.
-    if len(parts) > 1 and (
-        any(item.is_folder for _, item in parts) or len(dict(parts)) < len(parts)
-    ):
+    has_folder = any(item.is_folder for _, item in parts)
+    if len(parts) > 1 and (has_folder or len(dict(parts)) < len(parts)):
         return [WorkLocation(replace(hand_in), [part]) for part in parts]
     group = " ".join(sorted(upload.group for upload in latest if upload.group))
     return [WorkLocation(hand_in, parts, group or None)]

@@ -44,8 +44,8 @@ class _Grade(click.Command):
         return super().make_context(info_name, args, parent, **extra)
 
     def get_help(self, ctx: click.Context) -> str:
-        """Without blank lines and the two obvious options, it fits 24 rows."""
-        lines = super().get_help(ctx).splitlines()
+        """Without blank lines, a heading and the two obvious options, it fits 24 rows."""
+        lines = super().get_help(ctx).replace("\nOptions:\n", "").splitlines()
         return "\n".join(line for line in lines if line and not line.endswith(" and exit."))
 
     def invoke(self, ctx: click.Context) -> Any:
