@@ -1,8 +1,10 @@
-"""Put off the parts of heavy libraries that a check does not use.
+"""Delay the parts of heavy libraries that a check does not use, in the grader's own process.
 
-Importing scipy.optimize takes longer than all of grading, and most of that goes on other
-optimisers and on parts of numpy that scipy only names. Each package here runs its `__init__` only
-when it is asked for a name that its shortcuts do not export, or for another of its submodules.
+Importing scipy.optimize takes longer than all of grading, and three quarters of that goes on other
+optimisers and on parts of numpy that scipy only names. So a package listed here starts out empty:
+
+    from scipy.optimize import fmin_ncg    # imports only scipy.optimize._optimize
+    from scipy.optimize import minimize    # not found there, so the whole package is imported
 """
 
 import re
@@ -14,8 +16,8 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-# Package: the submodules to look in first.
-_SHORTCUTS = {
+# Each lazy package, with the submodules in which to look for a name first.
+_LAZY_PACKAGES = {
     "scipy.optimize": ["_optimize"],
     "scipy.linalg": ["_misc", "blas", "_cythonized_array_utils", "_decomp_cholesky"],
     "scipy.sparse.linalg": ["_interface"],
@@ -24,9 +26,13 @@ _SHORTCUTS = {
     "numpy.polynomial": [],
     "numpy.testing": [],
 }
-# What finishes each package that is put off, and the shortcuts that are being imported.
-_unfinished: dict[str, Callable[[], None]] = {}
-_taking: list[str] = []
+# Those submodules are private, so a newer scipy is imported as usual. A test then fails, until
+# someone has tried that version and raised this.
+_NEWEST_SCIPY = (1, 17)
+# For each package whose `__init__` has not run yet, the function that runs it.
+_delayed: dict[str, Callable[[], None]] = {}
+# The submodules that are being imported without their package's `__init__`.
+_importing_alone: list[str] = []
 
 
 def install() -> None:
@@ -35,14 +41,26 @@ def install() -> None:
 
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, _: Any = None) -> ModuleSpec | None:
-        is_part = name.rpartition(".")[0] in _unfinished and not _taking
-        spec = PathFinder.find_spec(name, path) if is_part or name in _SHORTCUTS else None
-        if spec:
-            spec.loader = (_Part if is_part else _PutOff)(spec.loader)  # type: ignore[assignment]
+        loader: Any
+        if name.rpartition(".")[0] in _delayed and not _importing_alone:
+            loader = _SubmoduleLoader
+        elif name in _LAZY_PACKAGES and not _is_of_untried_scipy(name):
+            loader = _LazyLoader
+        else:
+            return None
+        if spec := PathFinder.find_spec(name, path):
+            spec.loader = loader(spec.loader)
         return spec
 
 
-class _Loader:
+def _is_of_untried_scipy(package: str) -> bool:
+    if not package.startswith("scipy."):
+        return False
+    major, minor = sys.modules["scipy"].__version__.split(".")[:2]
+    return (int(major), int(minor)) > _NEWEST_SCIPY
+
+
+class _WrappedLoader:
     def __init__(self, loader: Any) -> None:
         self._loader = loader
 
@@ -50,36 +68,25 @@ class _Loader:
         return getattr(self._loader, name)
 
 
-class _PutOff(_Loader):
+class _LazyLoader(_WrappedLoader):
     def exec_module(self, package: ModuleType) -> None:
-        def finish() -> None:
-            del _unfinished[package.__name__], vars(package)["__getattr__"], package.__dir__
+        def run_init() -> None:
+            del _delayed[package.__name__], vars(package)["__getattr__"], package.__dir__
             self._loader.exec_module(package)
 
-        def look_up(name: str) -> Any:
-            is_probe = name.startswith("__") and name != "__all__"  # as `inspect` makes
-            if is_probe or (_taking and re.match("_[^_]", name)):  # Python then imports the part
-                raise AttributeError(name)
-            for shortcut in _SHORTCUTS[package.__name__]:
-                module = _take(f"{package.__name__}.{shortcut}")
-                if name in getattr(module, "__all__", ()):
-                    return getattr(module, name)
-            _finish(package.__name__)
-            return getattr(package, name)
-
         def names() -> list[str]:
-            _finish(package.__name__)
+            _import_fully(package.__name__)
             return dir(package)
 
-        _unfinished[package.__name__] = finish
-        vars(package).update(__getattr__=look_up, __dir__=names)
+        _delayed[package.__name__] = run_init
+        vars(package).update(__getattr__=lambda name: _look_up(package, name), __dir__=names)
 
 
-class _Part(_Loader):
-    """A submodule counts on its package's order of imports, so the package comes first."""
+class _SubmoduleLoader(_WrappedLoader):
+    """Any other submodule relies on its package's order of imports, so the package comes first."""
 
     def create_module(self, spec: ModuleSpec) -> Any:
-        _finish(spec.name.rpartition(".")[0])
+        _import_fully(spec.name.rpartition(".")[0])
         self._loaded = sys.modules.get(spec.name)
         return self._loaded or self._loader.create_module(spec)
 
@@ -88,14 +95,28 @@ class _Part(_Loader):
             self._loader.exec_module(module)
 
 
-def _take(shortcut: str) -> ModuleType | None:
-    _taking.append(shortcut)
+def _look_up(package: ModuleType, name: str) -> Any:
+    is_introspection = name.startswith("__") and name != "__all__"  # as by `inspect`
+    # For `from . import _private`, the error makes Python import that submodule.
+    is_private_submodule = _importing_alone and re.match("_[^_]", name)
+    if is_introspection or is_private_submodule:
+        raise AttributeError(name)
+    for submodule in _LAZY_PACKAGES[package.__name__]:
+        module = _import_alone(f"{package.__name__}.{submodule}")
+        if name in getattr(module, "__all__", ()):
+            return getattr(module, name)
+    _import_fully(package.__name__)
+    return getattr(package, name)
+
+
+def _import_alone(submodule: str) -> ModuleType | None:
+    _importing_alone.append(submodule)
     try:
-        return import_module(shortcut) if find_spec(shortcut) else None
+        return import_module(submodule) if find_spec(submodule) else None
     finally:
-        _taking.pop()
+        _importing_alone.pop()
 
 
-def _finish(package: str) -> None:
-    if finish := _unfinished.get(package):
-        finish()
+def _import_fully(package: str) -> None:
+    if run_init := _delayed.get(package):
+        run_init()

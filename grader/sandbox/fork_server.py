@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NoReturn
 
-from grader.sandbox import entry, scratch
+from grader.sandbox import entry, linux, scratch
 from grader.sandbox.confine import Confiner
 from grader.sandbox.servers import receive_orders, send_order
 
@@ -26,9 +26,13 @@ def serve(descriptor: int, modules: tuple[str, ...], root: str, cores: set[int])
                 case ("fork", str() | None as shared_folder):
                     server.fork(shared_folder, *descriptors)
                 case ("wait", int(pid)):
-                    send_order(control, server.collect(pid))
+                    _, status, usage = os.wait4(pid, 0)
+                    peak_memory = usage.ru_maxrss * 1024
+                    send_order(control, (os.waitstatus_to_exitcode(status), peak_memory))
+                    server.remove_folder(pid)
                 case ("forget", int(pid)):
-                    server.collect(pid)
+                    os.waitpid(pid, 0)
+                    server.remove_folder(pid)
     except Exception as error:
         log(error)  # before the launcher finds the socket closed, and looks for the cause
     finally:
@@ -46,6 +50,9 @@ class _ForkServer:
         self.secrets: list[str] = []
         self._control, self._modules, self._root = control, modules, root
         self._folders: dict[int, str] = {}  # each child's scratch folder, by its process id
+        # Made once, as that is slow in a fresh fork. A child puts its own pipes in their place.
+        reading, writing = os.pipe()
+        self._incoming, self._outgoing = open(reading, "rb"), open(writing, "wb")  # noqa: SIM115
 
     @cached_property
     def _confiner(self) -> Confiner:
@@ -63,29 +70,28 @@ class _ForkServer:
         os.close(incoming)
         os.close(outgoing)
 
-    def collect(self, pid: int) -> tuple[int, int]:
-        """Wait for a child to end. Gives its exit status, and its peak memory in bytes."""
-        _, status, usage = os.wait4(pid, 0)
-        folder = self._folders.pop(pid)
+    def remove_folder(self, pid: int) -> None:
         with suppress(OSError):  # tried again when the root is removed
-            scratch.remove(folder)
-        return os.waitstatus_to_exitcode(status), usage.ru_maxrss * 1024
+            scratch.remove(self._folders.pop(pid))
 
     def end_children(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        for pid in self._folders:
-            os.kill(pid, signal.SIGKILL)
         for pid in list(self._folders):
-            self.collect(pid)
+            with suppress(ChildProcessError):  # SIGTERM came just after it was collected
+                if not os.waitpid(pid, os.WNOHANG)[0]:
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
+            self.remove_folder(pid)
         self._control.close()
 
     def _become_child(self, confiner: Confiner, folders: list[str], *pipes: int) -> NoReturn:
         try:
             os.close(self._control.detach())
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            # Only the exit closes these, so the judge sees their end once the status is settled.
-            incoming, outgoing = open(pipes[0], "rb"), open(pipes[1], "wb")  # noqa: SIM115
-            entry.run(incoming, outgoing, confiner, folders)
+            linux.restore_default_action(signal.SIGTERM)
+            for pipe, stream in zip(pipes, (self._incoming, self._outgoing), strict=True):
+                os.dup2(pipe, stream.fileno())
+                os.close(pipe)
+            entry.run(self._incoming, self._outgoing, confiner, folders)
         except Exception as error:
             log(error)
         finally:

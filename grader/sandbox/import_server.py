@@ -28,7 +28,7 @@ def main() -> NoReturn:
     control = _detach()
     signal.signal(signal.SIGTERM, _stop)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until the folder is looked after
-    root = scratch.make_root()
+    root = scratch.make_root(_temporary_folder())
     try:
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
         control.send(os.fsencode(root))
@@ -116,6 +116,12 @@ def _detach() -> socket.socket:
         highest = max(map(int, os.listdir("/proc/self/fd")))
     os.closerange(4, highest + 1)
     return control
+
+
+def _temporary_folder() -> str:
+    """`tempfile` would import `random`, which then seeds itself anew in every fork."""
+    chosen = os.environ.get("TMPDIR", "")
+    return chosen if os.access(chosen, os.W_OK) else "/tmp"
 
 
 def _stop(*_: object) -> None:

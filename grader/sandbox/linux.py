@@ -23,6 +23,7 @@ _create_ruleset = _function("syscall", _LONG, _POINTER, _LONG, _LONG)
 _add_rule = _function("syscall", _LONG, _LONG, _LONG, _POINTER, _LONG)
 _restrict_self = _function("syscall", _LONG, _LONG, _LONG)
 _prctl = _function("prctl", _LONG, _LONG, _POINTER, _LONG, _LONG)
+_signal = _function("signal", ctypes.c_int, _POINTER)
 _capset = _libc.capset
 
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
@@ -47,6 +48,11 @@ def _checked(result: int) -> int:
 
 def prctl(option: int, value: int, pointer: object = None) -> None:
     _checked(_prctl(option, value, pointer, 0, 0))
+
+
+def restore_default_action(signal_number: int) -> None:
+    """`signal.signal` would copy some eighty pages of a fresh fork, to describe the old handler."""
+    _signal(signal_number, None)
 
 
 def drop_capabilities() -> None:

@@ -16,6 +16,7 @@ _SAFE = [
     "scipy.sparse",
     "scipy",
     "numpy.random",
+    "random",
 ]
 _BUILT_ON_NUMPY = {"numpy", "pandas", "scipy", "matplotlib", "seaborn", "sklearn", "torch"}
 # What a library imports only on first use, which would then count as the student's time.

@@ -8,10 +8,9 @@ from contextlib import suppress
 DECOY = "decoy"  # a private file beside the scratch folders, for the canary to try
 
 
-def make_root() -> str:
-    import tempfile
-
-    root = os.path.realpath(tempfile.mkdtemp(prefix="grade-"))
+def make_root(parent: str) -> str:
+    root = os.path.join(os.path.realpath(parent), f"grade-{os.urandom(8).hex()}")
+    os.mkdir(root, 0o700)
     os.chmod(root, 0o711)  # a child under a second user id must pass through
     os.close(os.open(os.path.join(root, DECOY), os.O_CREAT | os.O_WRONLY, 0o600))
     return root

@@ -93,6 +93,15 @@ def _allow_if(conditions: list[tuple[int, int, list[int]]]) -> list[bytes]:
     return [*steps, _step(_RETURN, _ALLOW)]
 
 
+def _allow_calls(numbers: list[int]) -> list[bytes]:
+    """A binary search, since the kernel runs a new filter once for every call that exists."""
+    if len(numbers) <= 8:
+        return [*_refuse_unless_one_of(numbers), _step(_RETURN, _ALLOW)]
+    middle = len(numbers) // 2
+    lower, upper = _allow_calls(numbers[:middle]), _allow_calls(numbers[middle:])
+    return [_step(_IF_AT_LEAST, numbers[middle], len(lower)), *lower, *upper]
+
+
 def build() -> "ctypes._Pointer[_Program] | None":
     """The filter for this machine, or None for a processor whose call numbers we lack."""
     if os.uname().machine not in _ARCHITECTURES or struct.calcsize("P") != 8:
@@ -106,8 +115,7 @@ def build() -> "ctypes._Pointer[_Program] | None":
             test = _allow_if(conditions)
             steps += [_step(_IF_EQUAL, int(number), 0, len(test)), *test]
     numbers = [call.split(":")[column] for call in _ALLOWED.split()]
-    steps += _refuse_unless_one_of([int(number) for number in numbers if number])
-    steps.append(_step(_RETURN, _ALLOW))
+    steps += _allow_calls(sorted(int(number) for number in numbers if number))
     return ctypes.pointer(_Program(len(steps), b"".join(steps)))
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -31,7 +32,7 @@ def _start_python(command: list[str], **options: Any) -> Any:
 class Spawner:
     def __init__(self, secrets: list[str]) -> None:
         self._secrets = secrets
-        self._root = scratch.make_root()
+        self._root = scratch.make_root(tempfile.gettempdir())
         remove = f"scratch.remove_root_at_end_of_input({self._root!a})"
         self._cleaner = _start_python(
             interpreter.command(f"from grader.sandbox import scratch; {remove}"),
