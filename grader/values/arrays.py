@@ -24,6 +24,7 @@ _KIND_NAMES = {"b": "bool", "i": "integer", "u": "integer", "f": "float", "c": "
 # What rounding may add up to in a narrow float, as a share of the array's largest element.
 _ROUNDING = {"float32": 2e-6, "complex64": 2e-6, "float16": 2e-3, "bfloat16": 1.6e-2}
 _MAX_DIMENSIONS = 32
+_REAL = (float, int)
 
 
 class ArrayType(ValueType):
@@ -56,7 +57,7 @@ class ArrayType(ValueType):
         if dtype[1] == "U" and np.frombuffer(data, f"{dtype[0]}u4").max(initial=0) > sys.maxunicode:
             raise ValueError("not text")  # numpy would take it, and Python then fail on it
         if tag == "scalar":
-            return array.reshape(())[()]
+            return array.flat[0]
         return array.copy() if tag == "array" else array.copy().view(np.matrix)
 
     def name(self, value: Any) -> str:
@@ -77,7 +78,10 @@ class ArrayType(ValueType):
         return value.ravel().tolist() if value.dtype.hasobject else None
 
     def compare(self, got: Any, want: Any, comparison: Comparison) -> None:
-        if want.dtype.kind in NUMBER_KINDS:
+        if isinstance(want, float) and isinstance(got, float):  # common, and quicker without numpy
+            if not comparison.within_tolerance(float(got), float(want)):
+                comparison.wrong_value()
+        elif want.dtype.kind in NUMBER_KINDS:
             compare_numbers(got, want, comparison)
         elif want.ndim:
             compare_items(got, want, comparison)
@@ -183,10 +187,12 @@ def as_numbers(value: Any) -> Array | None:
     """The numbers in any sensible container, or None if it holds anything else."""
     import numpy as np
 
+    if type(value) is np.ndarray and value.dtype.kind in NUMBER_KINDS:
+        return value
     value = type_of(value).as_array(value)
     if isinstance(value, np.ndarray) and value.dtype.hasobject and value.size:
         value = value.tolist()
-    if isinstance(value, list | tuple) and not all(type(item) in (float, int) for item in value):
+    if isinstance(value, list | tuple) and not all(isinstance(item, _REAL) for item in value):
         return _stack(value)
     if not isinstance(value, np.ndarray | np.generic | list | tuple | int | float | complex):
         return None
