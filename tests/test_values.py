@@ -131,7 +131,8 @@ def test_tables_keep_categories_zones_and_names():
     table["at"] = pd.Timestamp(NOON)
     table["count"] = pd.array([1, None, 3], "Int64")
     by_bin = table.groupby(pd.cut(table.n, [0, 4, 10]), observed=False)[["n"]].sum()
-    for each in (table, table[:0], by_bin, table.rename_axis(columns="what")):
+    two_headers = table.groupby("n").agg({"n": ["min", "max"]})
+    for each in (table, table[:0], by_bin, two_headers, table.rename_axis(columns="what")):
         pd.testing.assert_frame_equal(decode(encode(each)), each)
 
 

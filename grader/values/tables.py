@@ -62,7 +62,8 @@ class Table(Struct):
         ]
         if self.is_series:
             return series[0]
-        frame = pd.DataFrame(dict(enumerate(series)), index).set_axis(self.labels, axis=1)
+        frame = pd.DataFrame(dict(enumerate(series)), index)
+        frame.columns = make_index(self.labels, "object")
         if len(self.label_names) == frame.columns.nlevels:
             frame.columns.names = self.label_names
         return frame
