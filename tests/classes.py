@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from grader.classroom.export import ExportOptions, export_marks
 from grader.cli.classroom import ClassOptions, grade_class
 
 RIGHT = "def double(n):\n    return 2 * n\n\n\ndef negate(n):\n    return -n\n"
@@ -42,6 +43,15 @@ class Course:
     def grade(self, **options):
         usual = {"assignment": str(self.assignment), "out": self.out, "jobs": 1, "explain": False}
         return grade_class([self.folder], ClassOptions(**(usual | options)))
+
+    def export(self, lms, roster, column=None):
+        """The marks under each row's first cell, and what the command says."""
+        path, out, told = self.root / "roster.csv", self.out / f"{lms}-import.csv", []
+        path.write_text(roster, "utf-8")
+        export_marks(self.out, ExportOptions(lms, path, None, None, out, False), told.append)
+        header, *rows = csv.reader(out.read_text("utf-8").splitlines())
+        at = header.index(column) if column else -1
+        return {row[0]: row[at] for row in rows}, "\n".join(told)
 
     def start(self, *options):
         command = [sys.executable, "-m", "grader", self.folder, "-a", self.assignment]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import zipfile
 
 import msgspec
@@ -198,12 +197,85 @@ def test_the_roster_is_never_replaced(run, tmp_path):
         run("moodle", MOODLE, [result("2001")], "--out", str(tmp_path / "roster.csv"))
 
 
-def test_manual_marks_that_are_not_applied_yet_stop_the_export(run, tmp_path):
-    run("moodle", MOODLE, [result("2001")])
+def test_without_a_store_marks_by_hand_cannot_be_applied(run, tmp_path):
     (tmp_path / "manual.csv").write_text("student,score\n2001,3\n")
-    os.utime(tmp_path / "results.jsonl", (0, 0))
     with pytest.raises(InputError, match="Grade the class again"):
-        run("moodle", MOODLE, [])
+        run("moodle", MOODLE, [result("2001")])
+
+
+def test_a_part_is_never_sent_as_the_whole(run):
+    results = [result("student-a", 0, "pending"), result("student-b")]
+    rows, told = run("canvas", CANVAS, results, "--item", "HW 1")
+    assert marks(rows) == {"1002": "8.5"} and "`grade mark` (1):\n  student-a: f" in told
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1250", "Dvořák"), ("cp1251", "Иванов"), ("shift_jis", "山田")]
+)
+def test_names_go_back_as_the_bytes_that_came(run, tmp_path, encoding, name):
+    roster = CANVAS.replace("A, Stüdent", f"{name}, A").encode(encoding)
+    for each in (result("1001", name=f"{name.lower()}a"), result(f"A {name}")):
+        rows, _ = run("canvas", roster, [each], "--item", "HW 1")
+        assert marks(rows) == {"1001": "8.5"}
+        assert f'"{name}, A"'.encode(encoding) in (tmp_path / "canvas-import.csv").read_bytes()
+
+
+def test_a_comment_is_not_mixed_into_another_encoding(run):
+    roster = MOODLE.replace("Student C", "Stüdent C").encode("cp1252")
+    with pytest.raises(InputError, match="not in UTF-8"):
+        run("moodle", roster, [result("2001", comment="Très bien")])
+
+
+def test_a_number_does_not_match_against_the_name(run):
+    results = [result("1001", name="someoneelse"), result("1002", name="studentb")]
+    rows, told = run("canvas", CANVAS, results, "--item", "HW 1")
+    assert list(marks(rows)) == ["1002"] and "but the name “A, Stüdent”" in told
+    rows, _ = run("canvas", CANVAS, results, "--item", "HW 1", "--trust-ids")
+    assert list(marks(rows)) == ["1001", "1002"]
+
+
+def test_canvas_with_split_names(run):
+    roster = "LastName,FirstName,ID,Section,HW (7)\n  Points Possible,,,,10\nA,Student,1001,x,\n"
+    rows, _ = run("canvas", roster, [result("1001", name="astudent")])
+    assert rows[0][:3] == ["LastName", "FirstName", "ID"] and rows[2][-1] == "8.5"
+
+
+@pytest.mark.parametrize("header", ["Identifier,Full name,Status,Group", "ID,Name,Stand,Gruppe"])
+@pytest.mark.parametrize(
+    ("group", "cleaned"), [("Red", "Red"), ("Lab_1: Red", "Lab 1 Red"), ("R & D", "R amp; D")]
+)
+def test_a_moodle_team_goes_by_its_name_and_never_by_its_number(
+    run, tmp_path, header, group, cleaned
+):
+    members = {11: "Blue", 12: group, 13: group, 14: "Green"}
+    roster = f"{header},Grade,Maximum Grade\n" + "".join(
+        f"Participant {number},Student {number},,{team},,10\n" for number, team in members.items()
+    )
+    results = [result("11", name=cleaned), result("14", name="Renamed since")]
+    rows, told = run("moodle", roster, results, "--item", "Grade", "--trust-ids")
+    assert [row[0] for row in rows[1:]] == ["Participant 12", "Participant 13"]
+    assert "14 (Renamed since): is no group" in told
+    (page,) = zipfile.ZipFile(tmp_path / "moodle-import-feedback.zip").namelist()
+    assert page.endswith("_11_assignsubmission_file_/feedback.html")
+
+
+def test_moodles_blind_marking(run):
+    roster = "Identifier,Status,Grade,Maximum Grade\nParticipant 7,,,10\nParticipant 8,,,10\n"
+    rows, _ = run("moodle", roster, [result("7", name="Participant"), result("8", name="Red")])
+    assert [row[0] for row in rows[1:]] == ["Participant 7"]
+
+
+@pytest.mark.parametrize(
+    ("lms", "columns", "work"),
+    [
+        ("brightspace", "Project teams,HW Points Grade", result("3-4", name="Team 1 - Student B")),
+        ("blackboard", "Group,HW |8001", result("Team 1")),
+    ],
+)
+def test_a_groups_mark_reaches_the_members_that_the_roster_names(run, lms, columns, work):
+    roster = f"Username,First Name,Last Name,{columns}\n"
+    roster += "a,Student,A,Team 1,\nb,Student,B,Team 1,\nc,Student,C,Team 11,\n"
+    assert [row[0] for row in run(lms, roster, [work])[0][1:]] == ["a", "b"]
 
 
 def test_stored_results_of_every_version(run, tmp_path):

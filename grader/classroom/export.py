@@ -88,7 +88,10 @@ class _Export:
         if not named and not (archive.exists() and lms in feedback_zip.HOW_TO_UPLOAD):
             return []
         self._source.write(archive, feedback_zip.as_zip(named))
-        return [f"Wrote {archive}: {len(named)} feedback pages. {feedback_zip.HOW_TO_UPLOAD[lms]}"]
+        told = [f"Wrote {archive}: {len(named)} feedback pages. {feedback_zip.HOW_TO_UPLOAD[lms]}"]
+        if lms == "moodle" and any(found.is_group for found in self._matches.values()):
+            told.append(feedback_zip.MOODLE_GROUPS)
+        return told
 
     def lists(self) -> list[str]:
         lines = []

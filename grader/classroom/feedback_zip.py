@@ -13,6 +13,10 @@ HOW_TO_UPLOAD = {
     "newer than the worksheet.",
     "canvas": "Give it to “Re-Upload Submissions”, which attaches each page to a comment.",
 }
+MOODLE_GROUPS = (
+    "Its pages go by the groups' numbers, which older versions of Moodle take for participants'. "
+    "Confirm the upload only if Moodle lists the right students."
+)
 
 
 def moodle_name(hand_in: HandIn, number: str) -> str:

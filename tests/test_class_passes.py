@@ -1,0 +1,97 @@
+"""Marks come before explanations, and identical work is judged once."""
+
+import sys
+
+import pytest
+from classes import RIGHT, WRONG, Course
+from msgspec.structs import replace
+
+from grader.classroom.pool import on_this_machine
+from grader.cli import classroom
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs confinement and fork")
+
+CRASH = RIGHT.replace("2 * n", "n + None")
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch):
+    """Notes whom the workers judge in each pass. `alter` may change a result on its way back."""
+    course = Course(tmp_path)
+    course.judged, course.alter = {False: [], True: []}, lambda job, result: result
+
+    def workers(job, next_task):
+        for task, result in on_this_machine(2, job, next_task):
+            course.judged[job.explain].append(task.work.student)
+            yield task, course.alter(job, result)
+
+    monkeypatch.setattr(classroom, "_workers", lambda _: workers)
+    return course
+
+
+def test_the_same_syntax_tree_is_judged_once_and_quoted_from_each_file(course):
+    spaced = "# Mine\n\n" + CRASH.replace("n + None", "(n+None)  # private remark")
+    course.hand_in(s1=spaced, s2=CRASH, s3=CRASH, s4=RIGHT, s5=RIGHT + "# done\n")
+    course.grade(explain=True)
+    assert sorted(course.judged[False]) == ["s1", "s4"] and course.judged[True] == ["s1"]
+    shared = course.results()["s2"]
+    row = shared["exercises"][0]
+    assert (row["file"], row["line"], row["code"]) == ("s2.py", 2, "return n + None")
+    assert "private" not in (course.out / "feedback/s2.html").read_text("utf-8")
+
+    for other in ("s1", "s3", "s4", "s5"):
+        (course.folder / f"{other}.py").unlink()
+    course.out = course.root / "alone"
+    course.grade(explain=True)
+    assert course.results()["s2"]["exercises"] == shared["exercises"]
+
+
+def test_what_could_change_a_verdict_is_judged_apart(course):
+    sees_itself = RIGHT + "NAME = __file__\n"
+    course.hand_in(a1=sees_itself, a2=sees_itself, random=RIGHT, c1=RIGHT)
+    for student, data in [("d1", "1"), ("d2", "2")]:
+        (course.folder / student).mkdir()
+        (course.folder / student / "hw.py").write_text(RIGHT)
+        (course.folder / student / "data.txt").write_text(data)
+    course.grade()
+    assert len(course.judged[False]) == 6
+
+
+def test_a_fault_of_the_machine_is_not_shared(course):
+    def break_first(job, result):
+        rows = [replace(row, status="error", score=0) for row in result.exercises]
+        return replace(result, exercises=rows) if result.student == "s1" else result
+
+    course.hand_in(s1=RIGHT, s2=RIGHT, s3=RIGHT)
+    course.alter = break_first
+    assert course.grade() == 3
+    assert [row["score"] for row in course.grades().values()] == ["", "10", "10"]
+
+
+def test_explaining_comes_last_and_changes_no_score(course):
+    def interrupt(job, result):
+        if job.explain:
+            assert len(course.grades()) == len(course.pages()) == 3
+            raise KeyboardInterrupt
+        return result
+
+    def reword(job, result):
+        rows = [replace(row, message="Explained") for row in result.exercises]
+        if result.student == "s3":
+            rows = [replace(row, score=row.max_score) for row in rows]
+        return replace(result, exercises=rows)
+
+    course.hand_in(s1=RIGHT, s2=WRONG, s3=CRASH)
+    course.alter = interrupt
+    with pytest.raises(KeyboardInterrupt):
+        course.grade(explain=True, junit=course.root / "junit.xml")
+    marks = course.grades()
+    assert (course.root / "junit.xml").exists()
+
+    course.alter, course.judged = reword, {False: [], True: []}
+    for _ in range(2):
+        course.grade(explain=True)
+    assert course.judged[False] == [] and sorted(course.judged[True]) == ["s2", "s3"]
+    assert course.grades() == marks
+    assert "Explained" in (course.out / "feedback/s2.html").read_text("utf-8")
+    assert course.results()["s2"]["exercises"][0]["message"] == "Explained"
