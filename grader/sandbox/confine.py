@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
+from grader.sandbox import interpreter
+
 if sys.platform != "win32":
     import resource
 if sys.platform == "linux":
@@ -24,6 +26,7 @@ class Confiner:
     """Made once, ahead of many children: work in a fresh fork is slow, as it copies pages."""
 
     def __init__(self, secrets: list[str], scratch_root: str, preloaded: Iterable[str]) -> None:
+        interpreter.use_child_environment()  # preloaded libraries may have changed it
         if sys.platform == "linux":
             self._filter = seccomp.build()
             self._file_access = file_access.choose(secrets, scratch_root, preloaded)

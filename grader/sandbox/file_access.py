@@ -47,15 +47,18 @@ class Landlock:
         most_open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_open_files, most_open_files))
         shared = self._rules(files, linux.READ) + self._rules(listed, linux.READ_DIR)
-        shared += self._rules([os.devnull, scratch_root], _READ_AND_WRITE)
+        # Each child's own rules narrow these two down to its folder and its memory map.
+        shared += self._rules([scratch_root], _READ_AND_WRITE) + self._rules(["/proc"], linux.READ)
+        shared += self._rules([os.devnull], _READ_AND_WRITE)
         self._shared_ruleset = linux.make_ruleset(version, shared)
         self._own_rules = self._rules(roots + linked, linux.READ)
         self._own_rules += self._rules([os.devnull], _READ_AND_WRITE)
         self._descriptors = [rule.descriptor for rule in shared + self._own_rules]
 
     def restrict(self, folders: list[str]) -> list[str]:
-        writable = [linux.Rule(folder, _READ_AND_WRITE, self._version) for folder in folders]
-        own_ruleset = linux.make_ruleset(self._version, writable + self._own_rules)
+        # scikit-learn finds the libraries whose threads it limits in the memory map.
+        own = self._rules(folders, _READ_AND_WRITE) + self._rules(["/proc/self/maps"], linux.READ)
+        own_ruleset = linux.make_ruleset(self._version, own + self._own_rules)
         linux.enforce(self._shared_ruleset)
         linux.enforce(own_ruleset)
         for descriptor in self._descriptors:  # the fork server keeps these paths open

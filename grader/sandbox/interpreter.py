@@ -33,7 +33,8 @@ def start_environment() -> dict[str, str]:
 
 def child_environment() -> dict[str, str]:
     """Libraries find their settings, and a child's own folder, which is its current one."""
-    kept = [name for name in os.environ if name.startswith(("OPENBLAS_", "SYSTEMROOT"))]
+    # scikit-learn sets KMP_ variables when it is imported.
+    kept = [name for name in os.environ if name.startswith(("OPENBLAS_", "KMP_", "SYSTEMROOT"))]
     own_folder = dict.fromkeys(["HOME", "TMPDIR", "TEMP", "USERPROFILE"], os.curdir)
     return {name: os.environ[name] for name in kept} | own_folder | ONE_THREAD | _LIBRARY_SETTINGS
 
