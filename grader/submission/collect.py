@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.errors import InputError
+from grader.submission import own_folder
 from grader.submission.limits import MAX_BYTES as MAX_BYTES
 from grader.submission.limits import (
     MAX_CODE_FILES,
@@ -38,19 +39,39 @@ def _as_text(name: str) -> str:
 
 
 def collect(path: Path) -> Work:
-    """One student's work. A lone file brings none of its neighbours, which may be other students'
-    work or the solution."""
+    """One student's work. A lone script brings the data files that it names, if its folder is the
+    student's own. It never brings other code, which may be other students' or the solution."""
     try:
         if path.is_dir():
             return gather(path.resolve().name, _folder_entries(path))
-        entry = _file_entry(path, path.name)
-        if not path.is_file():
-            raise InputError(f"{path} is not an ordinary file; save the code as a .py file.")
-        work = Work(_as_text(path.stem), {})
-        _Gatherer(work).take([entry])
+        work = _lone_file(path)
+        if suffix(path.name) != ".zip":
+            _add_data_beside(path, work)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return work
+
+
+def _lone_file(path: Path) -> Work:
+    entry = _file_entry(path, path.name)
+    if not path.is_file():
+        raise InputError(f"{path} is not an ordinary file; save the code as a .py file.")
+    work = Work(_as_text(path.stem), {})
+    _Gatherer(work).take([entry])
+    return work
+
+
+def _add_data_beside(script: Path, work: Work) -> None:
+    code = own_folder.code_of(work.files)
+    named = own_folder.named_files(script.parent, code)
+    paths = {path.relative_to(script.parent).as_posix(): path for path in named}
+    if not paths:
+        return
+    if sign := own_folder.why_shared(script, code, lambda path: _lone_file(path).files):
+        cure = "If the whole folder is yours, grade the folder with --single"
+        work.withheld = {_as_text(name): f"{_as_text(sign)}. {cure}" for name in paths}
+    else:
+        _Gatherer(work).take(_file_entry(path, name) for name, path in paths.items())
 
 
 def gather(student: str, entries: Iterable[Entry]) -> Work:

@@ -2,6 +2,7 @@
 
 import ast
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,26 +11,57 @@ from grader.submission.module import Step
 from grader.submission.program import Work
 from grader.submission.source import is_code
 
+# How files start that hold other students' names or marks, wherever they are found.
+_RECORDS = [
+    r"SIS (User|Login) ID",  # a Canvas gradebook
+    r"OrgDefinedId|End-of-Line Indicator",  # Brightspace
+    r"Identifier\W+Full name",  # Moodle
+    r"Last Name\W+First Name\W+Username",  # Blackboard
+    r"\A\W*student\W+(name\W+)?score\W+max_score|\A\W*student\W+exercise\W+score",  # our tables
+    r'"schema": *\d+,\s*"assignment"',  # our result documents
+    r"default-src 'none'; img-src data:; style-src",  # our pages
+]
 
-def named_data_files(work: Work, steps: list[Step]) -> dict[str, bytes]:
+
+def named_data_files(work: Work, steps: list[Step]) -> tuple[dict[str, bytes], list[str]]:
     """The files whose name stands in a string of these steps, under the paths that may open them:
-    as it is written, and as it lies beside the script."""
+    as it is written, and as it lies beside the script. Also notes on those that are held back."""
     by_name: dict[str, list[str]] = defaultdict(list)
-    for path in work.files:
+    for path in [*work.files, *work.withheld]:
         if not is_code(path):
             by_name[posixpath.basename(path)].append(path)
-    found = {}
-    for step in steps if by_name else ():
-        folder = step.module.source.path[: step.module.source.path.rfind("/") + 1]
-        for written in _paths_in(step):
-            for path in by_name.get(posixpath.basename(written), []):
-                found[path.removeprefix(folder)] = work.files[path]
-                if not is_junk(written) and "\0" not in written:
-                    found.setdefault(written, work.files[path])
-    return found
+    found, notes = {}, {}
+    for folder, written in _paths_in(steps) if by_name else ():
+        for path in by_name.get(posixpath.basename(written), []):
+            if why := work.withheld.get(path) or _why_not_data(path, work.files[path]):
+                notes[path] = f"The {path} beside your code is not taken as yours: {why}."
+                continue
+            found[path.removeprefix(folder)] = work.files[path]
+            if not is_junk(written) and "\0" not in written:
+                found.setdefault(written, work.files[path])
+    return found, list(notes.values())
 
 
-def _paths_in(step: Step) -> Iterator[str]:
-    for node in ast.walk(step.node) if not step.parent else ():
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield posixpath.normpath(node.value)
+def _paths_in(steps: list[Step]) -> Iterator[tuple[str, str]]:
+    """Each string, read as a path, after the folder of the script that holds it."""
+    seen = set()
+    for step in (step for step in steps if not step.parent):
+        script = step.module.source.path
+        for node in ast.walk(step.node):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                path = posixpath.normpath(node.value.replace("\\", "/"))
+                if (script, path) not in seen:
+                    seen.add((script, path))
+                    yield script[: script.rfind("/") + 1], path
+
+
+def _why_not_data(path: str, content: bytes) -> str | None:
+    name = posixpath.basename(path).lower()
+    if name == "answers.key":
+        return "it is an answer key"
+    start = content[:1000].decode("ascii", errors="ignore").replace("\0", "")  # also for UTF-16
+    lists_people = re.search(r"(?i)student|e-?mail|login", start.partition("\n")[0])
+    is_roster = re.search("roster|gradebook", name) and lists_people
+    if is_roster or re.search("|".join(_RECORDS), start, re.IGNORECASE):
+        return "it looks like a class's roster or marks"
+    return None

@@ -1,4 +1,4 @@
-"""What the reader hands to the judge: the statements worth running, and facts about them."""
+"""What the reader hands to the judge: the statements worth running, and what is known of them."""
 
 from collections.abc import Callable, Collection
 
@@ -13,8 +13,10 @@ class Work(Struct):
 
     student: str
     files: dict[str, bytes]
-    # Code, archives and data that could not be taken: path -> why, in a sentence.
+    # Code and archives that could not be taken: path -> why, in a sentence.
     refused: dict[str, str] = {}
+    # Data files beside a lone script that may not be the student's: path -> why, in a clause.
+    withheld: dict[str, str] = {}
 
 
 class Place(Struct, frozen=True):

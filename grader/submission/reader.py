@@ -239,6 +239,7 @@ def _program(
     def place(module: str, line: int) -> Place:
         return project.by_name.get(module, modules[0]).source.place(line)
 
+    data_files, withheld = named_data_files(submission.work, every_step)
     names = dict.fromkeys(each.module for each in statements)
     return Program(
         statements,
@@ -246,9 +247,9 @@ def _program(
         blank={},
         place=place,
         files=list(dict.fromkeys(module.source.file for module in modules)),
-        data_files=named_data_files(submission.work, every_step),
+        data_files=data_files,
         imports=sorted(name for name in imports if not name.startswith(".")),
-        notes=submission.unreadable[:MAX_NOTES_OF_A_KIND],
+        notes=submission.unreadable[:MAX_NOTES_OF_A_KIND] + withheld[:MAX_NOTES_OF_A_KIND],
         flags=[],
         may_lack=lambda name: False,
         sources={name: "\n".join(project.by_name[name].code) for name in names},

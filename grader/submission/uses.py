@@ -90,23 +90,37 @@ def _loops(step: Step) -> Found:
 def _global_names(project: Project, step: Step) -> Found:
     for effects, position in (step.names.now, step.index), (step.names.later, END):
         for path, line in effects.reads.items():
-            yield from ((name, line) for name in _meanings(project, step, path, position))
+            use = Use(step.module, path, position)
+            yield from ((name, line) for name in _meanings(project, use))
     for imported in step.names.imports:
         if not imported.target:
             yield from ((imported.spell(path), line) for path, line in imported.reads.items())
 
 
-def _meanings(project: Project, step: Step, path: str, position: int) -> Iterator[str]:
-    """The full names that a path may stand for."""
-    name = root(path)
-    origin = project.origin(step.module, name, position)
-    if origin and origin.imported and not origin.target:
-        yield origin.imported.spell(origin.imported.bound + path.removeprefix(name))
-    for star in project.library_stars(step.module, name, position):
-        yield star.imported.spell(path) if star.imported else path
-    may_be_unbound = not origin or origin.parent
-    if may_be_unbound and (name in vars(builtins) or name == "__builtins__"):
-        yield name
+def _meanings(project: Project, first: Use) -> Iterator[str]:
+    """The full names that a path may stand for, also by way of the student's other modules."""
+    uses = [first]
+    for use in uses:  # the list grows as it is walked
+        name = root(use.path)
+        origin = project.origin(use.module, name, use.position)
+        if origin and origin.imported and not origin.target:
+            yield origin.imported.spell(origin.imported.bound + use.path.removeprefix(name))
+        for star in project.library_stars(use.module, name, use.position):
+            yield star.imported.spell(use.path) if star.imported else use.path
+        may_be_unbound = use is first and (not origin or origin.parent)
+        if may_be_unbound and (name in vars(builtins) or name == "__builtins__"):
+            yield name
+        uses += [each for each in _in_other_modules(project, use, origin) if each not in uses]
+
+
+def _in_other_modules(project: Project, use: Use, origin: Step | None) -> Iterator[Use]:
+    """`helper.np.sort` is `np.sort` in helper.py; so is `np.sort` after `from helper import *`."""
+    if not origin:
+        yield from (Use(module, use.path) for module in project.imported_by(use.module.stars))
+    elif origin.imported:
+        for prefix, name in origin.imported.modules.items():
+            if use.path.startswith(prefix + "."):
+                yield Use(project.by_name[name], use.path.removeprefix(prefix + "."))
 
 
 def _attributes(project: Project, step: Step, classes: "_OwnClasses") -> Found:
