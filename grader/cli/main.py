@@ -16,13 +16,14 @@ from grader.cli.messages import complain
 from grader.errors import GradeError, InputError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ["template", "new", "verify", "pack", "export", "doctor"]
+COMMANDS = ["template", "new", "verify", "pack", "mark", "export", "doctor"]
 _EPILOG = """\b
 Other commands, each with a --help of its own:
   grade template [NAME]              write mysubmission.py to fill in
   grade new FOLDER --from FILE       start an assignment from a solution
   grade verify [NAME|PATH]...        prove that an assignment is sound
   grade pack NAME|PATH --for WHOM    make a student kit or a platform bundle
+  grade mark [DIR]                   finish the marking in a browser
   grade export DIR --to LMS          fill in a gradebook
   grade doctor                       show what confinement this machine gives
 """
@@ -131,7 +132,7 @@ def _complete_path(_: object, __: object, start: str) -> list[CompletionItem]:
 @click.option("--late", hidden=True)
 @click.option("--same-assignment", is_flag=True, hidden=True)
 @click.option("--scheduler", metavar="ADDRESS", help="Class: grade on this Dask cluster.")
-@click.option("--unconfined", is_flag=True, help="Class: grade even without confinement.")
+@click.option("--unconfined", is_flag=True, hidden=True)  # The refusal to grade names it.
 @click.version_option(__version__, message="grade %(version)s")
 def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
     """Grade one .py or .ipynb file, or a class: a folder, a zip or several files."""
