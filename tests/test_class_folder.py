@@ -75,14 +75,14 @@ def test_export_sends_current_marks_or_says_why_not(course, monkeypatch):
 
 
 def test_ids_are_taken_back_as_grades_csv_writes_them(course):
-    course.hand_in(**{"-x": "", "007": ""})
+    course.hand_in(**{"-x": "", "007": "", "12345": ""})
     course.grade()
     assert course.grades()["'-x"]["score"] == course.grades()["'-x"]["double"] == ""
-    (course.out / "manual.csv").write_text("student,score\n'-x,1\n7,2\n")
+    (course.out / "manual.csv").write_text("student,score\n'-x,1\n7,2\n12 345,3\n")
     with ClassFolder(course.out) as folder:
         scores = {result.student: result.score for result in folder.rewrite_outputs()}
         assert folder.sources("s1") == {"s1.py": RIGHT.encode()}
-    assert (scores["-x"], scores["007"]) == (1, 2)
+    assert (scores["-x"], scores["007"], scores["12345"]) == (1, 2, 3)
 
 
 @pytest.mark.parametrize("name", ["manual.csv", "results.jsonl", "feedback/s1.html", "class.json"])

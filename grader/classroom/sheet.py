@@ -114,8 +114,10 @@ def number(cell: str) -> float | None:
 
 
 def plain_id(text: str) -> str:
-    # Brightspace marks its ids with "#", and spreadsheets drop a number's leading zeros.
+    # Brightspace marks its ids with "#". Spreadsheets write 001234 as 1234, 1,234 or 1234.0.
     text = unicodedata.normalize("NFKC", text).removeprefix("#").casefold()
+    if re.fullmatch(r"[1-9]\d{0,2}([,. ]\d{3})+", text):
+        return re.sub(r"\D", "", text)
     return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", text)
 
 

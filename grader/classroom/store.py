@@ -42,7 +42,7 @@ _VERSION_2 = [
 ]
 _SECONDS_TO_WAIT = 60
 # Version 1 kept no code. Such work gets a digest that starts so, and that equals nobody else's.
-_UNKNOWN_WORK = "?"
+UNKNOWN_WORK = "?"
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Stored(Struct):
 
     @property
     def has_sources(self) -> bool:
-        return not self.work_digest.startswith(_UNKNOWN_WORK)
+        return not self.work_digest.startswith(UNKNOWN_WORK)
 
 
 class Store:
@@ -126,7 +126,7 @@ class Store:
         query = "SELECT result, key, work_digest, reason, explained FROM results WHERE student = ?"
         for packed, key, work_digest, reason, explained in self._rows(query, student):
             if (result := _unpack(packed, Result)) and result.student == student:
-                work_digest = work_digest or _UNKNOWN_WORK + digest(student)
+                work_digest = work_digest or unknown_work_digest(student)
                 return Stored(result, key, work_digest, reason, bool(explained))
         return None
 
@@ -166,6 +166,10 @@ class Store:
     def _value(self, query: str, *values: str) -> Any:
         rows = self._rows(query, *values)
         return rows[0][0] if rows else None
+
+
+def unknown_work_digest(student: str) -> str:
+    return UNKNOWN_WORK + digest(student)
 
 
 def read_results(path: Path) -> Iterator[Result]:
