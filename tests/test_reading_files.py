@@ -6,7 +6,8 @@ import zipfile
 import pytest
 
 from grader.errors import InputError
-from grader.submission.collect import MAX_CODE_FILES, MAX_ZIP_DEPTH, collect, gather
+from grader.submission.collect import collect, gather
+from grader.submission.limits import MAX_CODE_FILES, MAX_ZIP_DEPTH
 from grader.submission.reader import read
 
 CODE = b"def f(): return 1"

@@ -1,4 +1,4 @@
-"""In a live kernel, only what has run counts."""
+"""In a live kernel, only what has run counts. This guards our reading of IPython's tracebacks."""
 
 import pytest
 
@@ -16,6 +16,8 @@ STEPS = [
     ([f"boom()\n{WRONG}"], "passed `sigmoid` in cell 9, line 2 does not count"),
     ([f"%%time\n\n{WRONG}raise KeyboardInterrupt\n{RIGHT}"], "failed `sigmoid` in cell 11"),
     ([f"{RIGHT}sigmoid('a')"], "passed\n"),
+    (["%xmode Plain", f"boom()\n{WRONG}"], "passed `sigmoid` in cell 16, line 2 does not count"),
+    (["%xmode Minimal", f"boom()\n{WRONG}"], "failed The grader cannot tell where an error"),
 ]
 
 

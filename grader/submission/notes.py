@@ -1,12 +1,15 @@
 """One-line remarks on the parts of a student's files that are not run."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 
 from grader.submission.module import Module, Step
 from grader.submission.program import SourceProblem
-from grader.submission.source import where
+from grader.submission.source import Source, where
 from grader.submission.syntax_hints import syntax_hint
+
+MAX_NOTES_OF_A_KIND = 3
 
 
 def syntax_notes(modules: list[Module], reported: Collection[SourceProblem]) -> Iterator[str]:
@@ -45,3 +48,12 @@ def skipped_notes(modules: list[Module], running: Collection[Step]) -> Iterator[
     else:
         count = len(skipped)
         yield f"Skipped {count} statements that the graded functions do not need (from {at})."
+
+
+def unrun_notes(source: Source) -> Iterator[str]:
+    """For a live notebook: the functions whose last definition an error kept from running."""
+    headers = ((at, re.match(r"def (\w+)", line)) for at, line in enumerate(source.lines, 1))
+    for name, line in {header[1]: at for at, header in headers if header}.items():
+        if line in source.unrun:
+            place = where(source.place(line))
+            yield f"`{name}` in {place} does not count: an error stopped its cell first."

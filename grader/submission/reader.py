@@ -6,30 +6,38 @@ gives a script as it is written.
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
 
 from grader.errors import InputError
 from grader.signature import Signature
-from grader.submission import source_problems
+from grader.submission.assembly import (
+    bare_program,
+    statements_of,
+    student_function,
+    with_inner_steps,
+)
 from grader.submission.candidates import Candidate
 from grader.submission.choosing import choose
-from grader.submission.data_files import named_data_files
-from grader.submission.emit import empty_module, in_running_order, statement, step_statement
+from grader.submission.emit import empty_module, in_running_order, statement
 from grader.submission.hoisting import hoist
 from grader.submission.linking import link
-from grader.submission.module import Module, Step
+from grader.submission.module import Module
 from grader.submission.notebooks import Cell, is_notebook, notebook_cells
-from grader.submission.notes import does_nothing, skipped_notes, syntax_notes
-from grader.submission.program import Place, Program, Statement, StudentFunction, Work
+from grader.submission.notes import (
+    MAX_NOTES_OF_A_KIND,
+    does_nothing,
+    skipped_notes,
+    syntax_notes,
+    unrun_notes,
+)
+from grader.submission.program import Program, Work
 from grader.submission.project import Project
-from grader.submission.slicing import Reach, Slicer
-from grader.submission.source import copy_number, from_cells, from_file, is_code, module_path, where
+from grader.submission.slicing import Slicer
+from grader.submission.source import copy_number, from_cells, from_file, is_code, module_path
 from grader.submission.whole_script import whole_script, with_their_imports
-
-MAX_NOTES_OF_A_KIND = 3
 
 
 class Submission(Struct):
@@ -89,9 +97,7 @@ def read_cells(student: str, cells: list[str], stops: dict[int, int] | None = No
         modules = [Module(source) for source in from_cells("notebook", cells, stops or {})]
     if not any("".join(module.code).strip() for module in modules):
         raise InputError("No cell holds Python code yet; run the cells that define the functions.")
-    source, note = modules[0].source, "`{}` in {} does not count: an error stopped its cell first."
-    last = {m[1]: at for at, s in enumerate(source.lines, 1) if (m := re.match(r"def (\w+)", s))}
-    lost = [note.format(n, where(source.place(at))) for n, at in last.items() if at in source.unrun]
+    lost = list(unrun_notes(modules[0].source))
     return Submission(Work(student, {}), _project(modules), lost, cells)
 
 
@@ -150,10 +156,10 @@ def whole_program(submission: Submission, file: str | None = None) -> Program:
         parsed = (each for each in module.body if each[0].lineno not in module.errors)
         written = [statement(module, node, inner) for node, inner in parsed]
         statements += written or [empty_module(module)]
-    program = _program(submission, steps, statements)
+    program = bare_program(submission.work, project, steps, statements)
     program.main = main.name
     program.syntax_errors = [error for module in steps for error in module.errors.values()]
-    program.notes += syntax_notes(list(steps), [])
+    program.notes += [*submission.unreadable[:MAX_NOTES_OF_A_KIND], *syntax_notes(list(steps), [])]
     return program
 
 
@@ -186,110 +192,25 @@ def prepare(
     modules = sorted({step.module for step in needed}, key=project.modules.index)
     sliced = {step.top for step in needed}
     running = set(whole_script(project, modules, needed)) if whole else sliced
-    steps = {module: _with_inner_steps(module, running) for module in project.modules}
+    steps = {module: with_inner_steps(module, running) for module in project.modules}
     steps = {module: own for module, own in steps.items() if own or module in modules}
-    statements, index = _statements(project, steps, running)
+    statements, index = statements_of(project, steps, running)
 
     def may_lack(name: str) -> bool:
         differing = running.symmetric_difference(whole_script(project, modules, needed))
         return not whole and not all(map(does_nothing, differing))
 
-    program = _program(submission, steps, statements)
+    program = bare_program(submission.work, project, steps, statements)
     others = [step for own in steps.values() for step in own if whole and step not in needed]
     inputs = {name for each in signatures for name in each.parameters if name not in each.optional}
     for name, chosen in choice.functions.items():
-        program.functions[name] = _function(chosen, reaches[name], slicer, index, inputs, others)
+        program.functions[name] = student_function(
+            chosen, reaches[name], slicer, index, inputs, others
+        )
     reported = [each.syntax_error for each in program.functions.values() if each.syntax_error]
     shown = list(steps) or project.modules
-    notes = [*syntax_notes(shown, reported), *skipped_notes(shown, running)]
-    program.notes = list(dict.fromkeys([*choice.notes, *program.notes, *notes]))
+    notes = [*choice.notes, *submission.unreadable[:MAX_NOTES_OF_A_KIND], *program.notes]
+    notes += [*syntax_notes(shown, reported), *skipped_notes(shown, running)]
+    program.notes = list(dict.fromkeys(notes))
     program.blank, program.flags, program.may_lack = choice.blank, choice.flags, may_lack
     return program
-
-
-def _with_inner_steps(module: Module, running: Collection[Step]) -> list[Step]:
-    return [step for step in module.steps if step in running or step.block in running]
-
-
-def _statements(
-    project: Project, steps: dict[Module, list[Step]], running: Collection[Step]
-) -> tuple[list[Statement], dict[Step, int]]:
-    """A statement for each running step, and for every step the index of the one that runs it."""
-    statements: list[Statement] = []
-    index: dict[Step, int] = {}
-    for module in in_running_order(project, steps):
-        own = [step for step in steps.get(module, []) if step in running and not step.error]
-        for step in own:
-            index |= dict.fromkeys([step, *step.inside], len(statements))
-            statements.append(step_statement(step))
-        if not own:
-            statements.append(empty_module(module))
-    return statements, index
-
-
-def _program(
-    submission: Submission, steps: dict[Module, list[Step]], statements: list[Statement]
-) -> Program:
-    """A Program with all that follows from its statements, and no functions yet."""
-    project = submission.project
-    modules = list(steps) or project.modules
-    every_step = [step for own in steps.values() for step in own]
-    imports = {i.source for step in every_step for i in step.names.imports if not i.target}
-
-    def place(module: str, line: int) -> Place:
-        return project.by_name.get(module, modules[0]).source.place(line)
-
-    data_files, withheld = named_data_files(submission.work, every_step)
-    names = dict.fromkeys(each.module for each in statements)
-    return Program(
-        statements,
-        functions={},
-        blank={},
-        place=place,
-        files=list(dict.fromkeys(module.source.file for module in modules)),
-        data_files=data_files,
-        imports=sorted(name for name in imports if not name.startswith(".")),
-        notes=submission.unreadable[:MAX_NOTES_OF_A_KIND] + withheld[:MAX_NOTES_OF_A_KIND],
-        flags=[],
-        may_lack=lambda name: False,
-        sources={name: "\n".join(project.by_name[name].code) for name in names},
-    )
-
-
-def _function(
-    chosen: Candidate,
-    reach: Reach,
-    slicer: Slicer,
-    index: dict[Step, int],
-    inputs: set[str],
-    others: list[Step],
-) -> StudentFunction:
-    """`others` are the steps that run although no graded function is seen to need them."""
-    helpers = [step for step, own in reach.steps.items() if own and step is not chosen.origin]
-    steps = [chosen.origin, *sorted(helpers, key=lambda step: (step.module.name, step.index))]
-    definitions = (s for s in steps if not s.error and (s.names.depth or s is chosen.origin))
-    global_read = source_problems.global_read(slicer.project, chosen, steps, inputs)
-    explained = chosen.match.fits or (chosen.match.lacks and global_read)
-
-    def uses(method: str, apart: Collection[str]) -> dict[str, Place]:
-        from grader.submission.uses import find_uses, steps_of_method  # only `forbid` needs it
-
-        exercise = chosen.signature.name
-        own = steps_of_method(slicer, exercise, steps, method, apart) if method else steps
-        return find_uses(slicer.project, own, others)
-
-    return StudentFunction(
-        chosen.step.module.name,
-        chosen.name,
-        chosen.origin.place,
-        orders=chosen.match.orders,
-        part=chosen.part,
-        is_stub=chosen.is_stub,
-        needs=sorted({index[step] for step in reach.steps if step in index}),
-        definitions=list(dict.fromkeys(index[step] for step in definitions if step in index)),
-        calls=dict(sorted(reach.calls.items())),
-        syntax_error=next((step.error for step in steps if step.error), None),
-        misfit=None if explained else source_problems.misfit(chosen),
-        global_read=global_read,
-        find_uses=uses,
-    )

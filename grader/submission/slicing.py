@@ -132,7 +132,9 @@ class Slicer:
             stars += [star for star in module.stars if star.target and star.index < use.position]
         yield from ((star, True) for star in stars)
 
-        is_library = binding and binding.imported and not binding.target
+        # `plt.plot()` and `np.random.seed(0)` are no part of what a library gives a function.
+        origin = self.project.origin(module, name, use.position)
+        is_library = origin and origin.imported and not origin.target
         change = last_before(self._changes_in(module).get(name, []), use.position)
         if change and not is_library and (not binding or binding.index < change.index):
             yield change, False

@@ -27,15 +27,17 @@ Found = Iterator[tuple[str, int]]
 
 def find_uses(project: Project, own: list[Step], others: list[Step]) -> dict[str, Place]:
     """Each outside name with its first place. `own` are a function's steps, its definition first.
-    `others` run beside them, and could prepare its answer; their loops do not count."""
+    `others` run beside them, and could prepare its answer. Their loops count only where they define
+    one of its names again."""
     classes = _OwnClasses(project, own + others)
     found: dict[str, Place] = {}
-    for steps, loops_count in (own, True), (others, False):
-        for step in steps:
-            names = [*_global_names(project, step), *_attributes(project, step, classes)]
-            names += _loops(step) if loops_count and step.names.depth else ()
-            for name, line in sorted(names, key=lambda each: (each[1], each[0])):
-                found.setdefault(name.removeprefix("builtins."), step.module.source.place(line))
+    own_names = {name for step in own if step.names.depth for name in step.names.now.bound}
+    for step in own + others:
+        names = [*_global_names(project, step), *_attributes(project, step, classes)]
+        if step.names.depth and (step in own or own_names & step.names.now.bound):
+            names += _loops(step)
+        for name, line in sorted(names, key=lambda each: (each[1], each[0])):
+            found.setdefault(name.removeprefix("builtins."), step.module.source.place(line))
     if own and (imported := own[0].imported):  # `from numpy import sort as my_sort`
         found.setdefault(imported.spell(imported.bound).removeprefix("builtins."), own[0].place)
     return found
