@@ -83,7 +83,8 @@ def _folded(verdicts: list[Verdict], rows: list[Row]) -> tuple[list[Row], list[F
             shown.append(row)
         else:
             hidden.setdefault(row.label, []).append((verdict, row))
-    return shown, [_fold(members, counts[label] > 0) for label, members in hidden.items()]
+    passed_last = sorted(hidden, key=lambda label: label == "passed")
+    return shown, [_fold(hidden[label], counts[label] > 0) for label in passed_last]
 
 
 def _fold(members: list[tuple[Verdict, Row]], after_others: bool) -> Fold:

@@ -164,7 +164,8 @@ def _headline(finding: Finding) -> str:
 def _from_the_instructor(result: Result) -> Iterator[str]:
     for verdict in result.exercises:
         if lines := say.hand_mark_lines(verdict):
-            yield paragraph(f"From your instructor, on {verdict.name}:", "\n".join(lines), "cyan")
+            yield paragraph(f"From your instructor, on {verdict.name}:", "", "cyan")
+            yield from (paragraph("", line, indent="  ") for line in lines)
     if comment := say.overall_comment(result):
         yield paragraph("From your instructor:", comment, "cyan")
 
