@@ -8,6 +8,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from classes import RIGHT, Course
 from test_reports import BLANK, result
 
 from grader.assignment.locate import locate
@@ -98,7 +99,7 @@ def test_a_copy_names_the_other_student(assignment, copy):
 
 def test_a_ring_is_not_taken_for_what_students_write_by_nature(assignment):
     ring = {f"ring{n}": disguised(program("leak"), n) for n in range(8)}
-    flags = compare(assignment, **honest(20), **ring).flags
+    flags = compare(assignment, **honest(4), **ring).flags
     assert flags.keys() == ring.keys() and "ring1, ring2, ring3 and others" in flags["ring0"][0]
 
 
@@ -145,3 +146,19 @@ def test_the_page_ranks_matches_and_marks_the_shared_lines(assignment):
     marked = "".join(re.findall(r"<mark>.*", page))
     assert "va = " in marked and "own = " in page and "own = " not in marked
     assert "<img" not in page and "<script" not in page
+
+
+def test_a_class_run_flags_copies_but_keeps_them_from_marks_and_feedback(tmp_path):
+    course = Course(tmp_path)
+    copied = RIGHT + program("copied")
+    course.hand_in(author=copied, copier=disguised(copied), honest=RIGHT + program("own"))
+    assert course.grade() == 0
+    results = course.results()
+    assert [result["score"] for result in results.values()] == [10, 10, 10]
+    assert "author" in results["copier"]["flags"][0] and results["honest"]["flags"] == []
+    assert "author" not in (course.out / "feedback" / "copier.html").read_text("utf-8")
+    assert 'href="copies.html"' in (course.out / "index.html").read_text("utf-8")
+
+    course.hand_in(copier=RIGHT)
+    course.grade()
+    assert course.results()["author"]["flags"] == [] and not (course.out / "copies.html").exists()

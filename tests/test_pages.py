@@ -1,5 +1,7 @@
 """The HTML pages, as text and in Chromium."""
 
+import base64
+import html
 import json
 import re
 import shutil
@@ -9,13 +11,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from test_reports import BIAS, BLANK, CRASH, FAULT, HOSTILE, quick, result, unreadable, worded
+from test_reports import (
+    BIAS,
+    BLANK,
+    CRASH,
+    FAULT,
+    FORGIVEN,
+    HOSTILE,
+    PENDING,
+    many_rows,
+    quick,
+    result,
+    unreadable,
+    worded,
+)
 
 from grader.picture import Picture
+from grader.report.markup import highlight, prose
 from grader.report.overview import class_page
 from grader.report.page import inline, student_page
 from grader.report.svg import draw
-from grader.result import HandMark
+from grader.report.text import clean
+from grader.result import Figure, HandMark
 
 SOURCE = b"import numpy as np\r\n\x0c# caf\xc3\xa9\r\nreturn cost + penalty\r\n"
 FALLING = [(step, 1 / (step + 1)) for step in range(1000)]
@@ -40,8 +57,8 @@ def visit(browser, tmp_path):
         tab.on(event, lambda happened: events.append(happened))
     tab.on("request", lambda sent: sent.is_navigation_request() or events.append(sent))
 
-    def show(html):
-        (tmp_path / "index.html").write_text(html, "utf-8")
+    def show(page):
+        (tmp_path / "index.html").write_text(page, "utf-8")
         tab.goto((tmp_path / "index.html").as_uri())
         return tab
 
@@ -196,3 +213,100 @@ def test_ten_thousand_students_can_be_sorted_and_searched(visit):
 
 def test_an_empty_class_has_a_page(visit):
     assert "0 students" in visit(class_page("microchips", [])).inner_text("header")
+
+
+@quick
+@given(st.lists(st.sampled_from([*"\"'`#\\\n<&> a1", "if", "lt;", '"""'])).map("".join))
+def test_highlighting_and_backticks_change_no_text(text):
+    for line in str(highlight(text)).split("\n"):
+        assert line.count("<span") == line.count("</span>")
+    assert html.unescape(re.sub("</?span.*?>", "", str(highlight(text)))) == clean(text)
+    assert html.unescape(re.sub("</?code>", "`", str(prose(text)))) == clean(text)
+
+
+def test_code_is_coloured_wraps_on_a_phone_and_is_linked_to(visit):
+    source = "x = 1\n" * 200 + "return " + "cost + " * 30 + "1\n" + "x = 1\n" * 200
+    marked = result(replace(BIAS, line=201, message="Mind `theta[0]`."))
+    tab = visit(student_page(marked, {"work.py": source.encode()}))
+    tab.set_viewport_size({"width": 390, "height": 700})
+    assert tab.inner_text(".finding p code") == "theta[0]"
+    assert tab.inner_text("mark .keyword") == "return"
+    assert tab.locator(".listing").evaluate("pre => pre.scrollWidth <= pre.clientWidth")
+    tab.keyboard.press("Tab")
+    tab.keyboard.press("Enter")
+    assert 0 < tab.locator("mark:target").bounding_box()["y"] < 700
+
+
+def test_the_page_does_not_contradict_a_mark_by_hand(visit):
+    text = visit(student_page(result(FORGIVEN, automatic_score=85))).inner_text("main")
+    assert "100 / 100" in text and "Fine." in text
+    assert "Next:" not in text and "failed" not in text
+    total = result(BIAS, BLANK, score=90, automatic_score=75, by_hand=HandMark(score=90))
+    text = visit(student_page(total)).inner_text("main")
+    assert "was 75" in text and "Next:" not in text and "failed" not in text
+
+
+def test_figures_and_long_answers_stand_side_by_side(visit):
+    image = b'<svg xmlns="http://www.w3.org/2000/svg" width="99" height="99" onload="alert(1)"/>'
+    figures = [
+        Figure("image/svg+xml", base64.b64encode(image).decode(), drawn_by)
+        for drawn_by in ["reference", "student"]
+    ]
+    tab = visit(student_page(result(replace(BIAS, figures=figures, expected="a\nb", got="a\nc"))))
+    yours, reference = (tab.get_by_alt_text(who).bounding_box() for who in ["Your", "reference"])
+    assert yours["y"] == reference["y"] and yours["x"] < reference["x"] and yours["width"] == 99
+    assert tab.locator(".block mark").all_inner_texts() == ["b", "c"]
+
+
+def test_passed_rows_of_a_long_table_fold_away(visit):
+    tab = visit(student_page(many_rows([7, 70])))
+    assert tab.locator("th:visible").all_inner_texts() == ["test_7", "test_70"]
+    tab.click("summary")
+    assert tab.locator("th:visible").count() == 100
+
+
+@pytest.mark.parametrize(
+    "curves, words",
+    [
+        ([[(1, 350.0), (2, 3750.0)]], "Your curve is off the chart: its Cost lies between 350 and"),
+        ([[(1, 0.5), (2, 3750.0)]], "Part of your curve is off the chart"),
+        ([[(1, float("nan"))]], "cannot be drawn"),
+        ([], "no curve"),
+    ],
+)
+def test_a_curve_that_cannot_be_seen_is_explained(curves, words):
+    assert words in draw(replace(PICTURE, curves=curves)) and "caveat" not in draw(PICTURE)
+
+
+def test_a_mistake_is_ranked_across_exercises_and_can_be_searched(visit):
+    again, named = replace(BIAS, name="Gradient"), replace(CRASH, group_name="only with one row")
+    results = [result(BIAS, student="a"), result(BIAS, again, student="b")]
+    results += [result(again, student="c"), result(named, student="d", comment="See me.")]
+    tab = visit(class_page("microchips", linked([*results, result(PENDING, student="e")])))
+    assert tab.locator(".mistake b").all_inner_texts() == ["3", "1"]
+    assert tab.locator(".label").all_inner_texts() == ["penalises-bias", "only with one row"]
+    assert column(tab, 2)[-1] == "85 + ?" and column(tab, 9)[-1] == "?"
+    for words, found in [("bias term", "abc"), ("one row", "d"), ("see me", "d")]:
+        tab.fill("#search", words)
+        assert column(tab, 1) == list(found)
+
+
+def test_the_overview_works_by_keyboard_and_keeps_its_view_on_back(visit, tmp_path):
+    results = [result(*[BIAS][: n % 2], student=f"s{n}") for n in range(60)]
+    (tmp_path / "s59.html").write_text(student_page(results[59]), "utf-8")
+    tab = visit(class_page("microchips", linked(results)))
+    for key in ["Tab", "Enter", "Tab", "s", "5", "Tab", "Tab", "Tab", "Enter"]:
+        tab.keyboard.press(key)  # The mistake, the search box, and the first column's header.
+    chosen = ["s59", "s57", "s55", "s53", "s51", "s5"]
+    assert column(tab, 1) == chosen
+    tab.click("tbody a")
+    tab.go_back()
+    assert column(tab, 1) == chosen and tab.input_value("#search") == "s5"
+    assert tab.evaluate("document.activeElement.textContent") == "s59"
+
+
+def test_the_header_row_and_the_notes_stay_in_view(visit):
+    tab = visit(class_page("tests", linked([many_rows([1])] * 40)))
+    tab.locator(".scroll").evaluate("box => { box.scrollIntoView(); box.scrollTo(3000, 900) }")
+    box, notes = (tab.locator(each).bounding_box() for each in [".scroll", "[data-sort=notes]"])
+    assert notes["y"] == pytest.approx(box["y"], abs=2) and box["x"] < notes["x"] < box["x"] + 400

@@ -15,11 +15,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from grader.report.findings import concerns
 from grader.report.junit import as_junit
 from grader.report.platforms import annotations, for_gradescope, for_prairielearn, step_summary
 from grader.report.terminal import Terminal, as_text
 from grader.report.text import clean, spreadsheet_cell
-from grader.result import Result, Verdict
+from grader.result import AnswerPart, HandMark, Result, Verdict
 
 POINTS = {
     "sigmoid": 10,
@@ -58,6 +59,8 @@ CRASH = Verdict(
 BLANK = Verdict("sigmoid", "blank", 0, 10, message="Not written yet.")
 BLOCKED = Verdict("training", "blocked", 0, 15, message="Needs sigmoid.")
 FAULT = Verdict("training", "error", 0, 15, message="scipy is missing.")
+PENDING = Verdict("training", "pending", 0, 15, answer=[AnswerPart("markdown", "Because.")])
+FORGIVEN = replace(BIAS, score=20, by_hand=HandMark(score=20, automatic_score=5, comment="Fine."))
 HOSTILE = (
     "\x1b[2J\x9b\x00\r\u202e\ud800\uffff\n::error::forged\n##[error]forged\n```\n"
     "</script></pre>\"'><img src=x onerror=alert(1)><script>alert(1)</script> 数é"
@@ -83,6 +86,13 @@ def result(*verdicts, **fields):
         confined=True,
     )
     return replace(usual, **fields)
+
+
+def many_rows(failing):
+    rows = [Verdict(f"test_{n}", "passed", 1, 1) for n in range(100)]
+    for n in failing:
+        rows[n] = Verdict(f"test_{n}", "failed", 0, 1, message=f"Wrong at {n}.")
+    return result(exercises=rows, score=100 - len(failing))
 
 
 def unreadable(problem="work.pdf is not Python.", **fields):
@@ -280,3 +290,78 @@ def test_a_student_cannot_close_the_summarys_code_block():
     heading, _, fence, *report, end = step_summary(worded(HOSTILE)).splitlines()
     assert heading == "### Score: 55 / 100"
     assert fence == end and not any(fence in line for line in report)
+
+
+def every_format(marked):
+    documents = json.dumps(for_gradescope(marked)), json.dumps(for_prairielearn(marked))
+    return [as_text(marked), as_junit([marked]).decode(), step_summary(marked), *documents]
+
+
+def test_unwritten_functions_are_said_to_be_so_once():
+    blanks = [replace(BLANK, name=name, message=f"`{name}` is not written yet.") for name in POINTS]
+    assert as_text(result(*blanks)).count("not written yet") == 1
+    assert as_text(result(*blanks, BIAS)).count("not written yet") == 1
+
+
+def test_a_pending_row_is_never_a_zero():
+    marked = result(PENDING)
+    assert all("leaves out 15 points" in text for text in every_format(marked))
+    assert re.search(r"training +pending +\? / 15", as_text(marked))
+    assert "Next:" not in as_text(marked) and "Everything passes" not in as_text(marked)
+    assert ElementTree.fromstring(as_junit([marked])).get("skipped") == "1"
+    assert for_gradescope(marked)["tests"][-1].keys() == {"name", "output"}
+    assert for_prairielearn(marked)["score"] == 1
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        result(FORGIVEN, automatic_score=85),
+        result(BIAS, score=100, automatic_score=85, by_hand=HandMark(score=100, comment="Fine.")),
+    ],
+    ids=["row", "total"],
+)
+def test_no_format_contradicts_a_mark_by_hand(marked):
+    for text in every_format(marked):
+        assert "Fine." in text and "Next:" not in text
+    assert ElementTree.fromstring(as_junit([marked])).get("failures") == "0"
+    assert annotations(marked) == ""
+
+
+def test_a_lowered_mark_is_not_told_that_everything_passes():
+    lowered = Verdict("J_reg", "passed", 5, 20, by_hand=HandMark(score=5, automatic_score=20))
+    assert "passes" not in as_text(result(lowered, automatic_score=100))
+
+
+def test_extra_credit_and_a_late_penalty_are_pointed_out():
+    extra = replace(FORGIVEN, score=22, by_hand=HandMark(score=22))
+    marked = result(extra, score=82, automatic_score=85, late=True, days_late=2, late_penalty=20)
+    for text in every_format(marked):
+        assert "2 points of extra credit" in text and "2 days late" in text and "20 points" in text
+
+
+def test_a_long_table_folds_and_still_adds_up():
+    text = as_text(many_rows([7, 70]))
+    assert len(text.splitlines()) < 15 and "Wrong at 70." in text
+    assert re.search(r"98 checks +passed +98 / 98", text)
+    text = as_text(many_rows(range(90)))
+    assert len(text.splitlines()) < 40 and re.search(r"82 more +failed +0 / 82", text)
+
+
+def test_long_answers_are_shown_around_their_first_difference():
+    expected = "\n".join(f"line {n}" for n in range(100))
+    text = as_text(result(replace(BIAS, expected=expected, got=expected.replace("e 60", "e ?"))))
+    assert re.findall("> (.*)", text) == ["line 60", "line ?"]
+    assert "line 59" in text and "line 20" not in text
+
+
+def test_work_needs_a_look_until_a_person_has_settled_it():
+    missing = [replace(BLANK, name=name) for name in POINTS]
+    assert "another assignment" in concerns(result(*missing, BIAS))[0]
+    assert concerns(result(*missing[1:])) == []
+    flagged = result(BIAS, flags=["Odd."])
+    assert concerns(replace(flagged, by_hand=HandMark(comment="Seen."))) == []
+    assert concerns(result(FORGIVEN, flags=["Odd."])) == []
+    for doubt in ["outdated", "disputed", "by_rule"]:
+        row = replace(FORGIVEN, by_hand=replace(FORGIVEN.by_hand, **{doubt: True}))
+        assert concerns(result(row, flags=["Odd."])) == ["Odd."]

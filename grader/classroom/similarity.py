@@ -50,7 +50,7 @@ class Index:
     def same_text(self, index: int) -> Match | None:
         """A match if this work is too particular for two students to have typed it alike."""
         work = self._works[index]
-        uncommon, own = total_weight(filter(self.is_uncommon, work)), self._own_weight(work)
+        uncommon, own = total_weight(filter(self.is_uncommon, work)), self._own_weight([index])
         if uncommon >= _LEAST_EVIDENCE or own >= _LEAST_SAME_TEXT:
             return Match([index], 1, own)
         return None
@@ -61,7 +61,7 @@ class Index:
         for index, work in enumerate(self._works):
             groups[hash(tuple(work))].append(index)
         for group in (group for group in groups.values() if len(group) > 1):
-            if (own := self._own_weight(self._works[group[0]])) >= _LEAST_SAME_SHAPES:
+            if (own := self._own_weight(group)) >= _LEAST_SAME_SHAPES:
                 yield Match(group, 1, own)
 
     def similar_pairs(self) -> Iterator[Match]:
@@ -100,7 +100,7 @@ class Index:
             if (evidence := total_weight(uncommon.intersection(part))) >= _LEAST_EVIDENCE:
                 yield Match([index], total_weight(part) / size, evidence)
 
-    def _own_weight(self, work: Fingerprints) -> int:
-        """Without the code that most of the class has, which was probably handed out."""
-        most = max(self._most_holders, len(self._works) // 2)
-        return total_weight(each for each in work if self._counts[each] <= most)
+    def _own_weight(self, group: list[int]) -> int:
+        """Of works with equal fingerprints. What most other works have was probably handed out."""
+        most = len(group) + (len(self._works) - len(group)) // 2
+        return total_weight(each for each in self._works[group[0]] if self._counts[each] <= most)

@@ -98,11 +98,7 @@ def has_total_by_hand(result: Result) -> bool:
 
 
 def has_full_marks(result: Result) -> bool:
-    return result.score >= result.max_score
-
-
-def is_mark(result: Result) -> bool:
-    return result.is_complete
+    return result.score + result.late_penalty >= result.max_score
 
 
 def about_the_total(result: Result) -> list[str]:
@@ -117,7 +113,14 @@ def about_the_total(result: Result) -> list[str]:
         said.append(f"The total leaves out {waiting} that a person has yet to mark.")
     if extra := extra_credit(result):
         said.append(f"The total includes {counted(extra, 'point')} of extra credit.")
+    if result.late_penalty:
+        penalty = counted(result.late_penalty, "point")
+        said.append(f"This work was {lateness(result)}, so the total is {penalty} lower.")
     return said
+
+
+def lateness(result: Result) -> str:
+    return f"{counted(result.days_late, 'day')} late" if result.days_late else "late"
 
 
 def _marked_by_hand(result: Result) -> str:
@@ -128,7 +131,7 @@ def _marked_by_hand(result: Result) -> str:
 
 def extra_credit(result: Result) -> float:
     if has_total_by_hand(result):
-        return tidy(max(result.score - result.max_score, 0))
+        return tidy(max(result.score + result.late_penalty - result.max_score, 0))
     return tidy(sum(max(row.score - row.max_score, 0) for row in result.exercises))
 
 
@@ -258,7 +261,3 @@ def _labelled(label: str, text: str | None) -> str | None:
         return None
     # A table or a conversation starts on a line of its own, to keep its columns.
     return f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"
-
-
-def late_tag(result: Result) -> str:
-    return "late"

@@ -166,8 +166,9 @@ def _has_own_fault(verdict: Verdict) -> bool:
 
 
 def _tags(result: Result) -> list[str]:
+    penalty = f": -{tidy(result.late_penalty)}" if result.late_penalty else ""
     applies = {
-        say.late_tag(result): result.late,
+        say.lateness(result) + penalty: result.late,
         "marked by hand": result.automatic_score is not None,
         "extra credit": say.extra_credit(result) > 0,
         f"{len(result.pending)} pending": bool(result.pending) and not result.is_complete,
