@@ -13,10 +13,16 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+from msgspec.structs import replace
+
+from grader.assignment.locate import locate
+from grader.assignment.store import open_assignment
 from grader.classroom.copies import LikelyCopies
 from grader.result import Result, Verdict
 
 CLASS_SIZE, CLASSES = 30, 20
+# Only its solution matters here, and that is replaced with each task's own.
+ASSIGNMENT = open_assignment(locate("microchips"), None, None)
 ATTEMPTED = Result(
     assignment="", student="", score=1, max_score=1, exercises=[Verdict("f", "passed", 1, 1)]
 )
@@ -30,8 +36,7 @@ def flagged(sources: list[str], solution: str = "") -> set[int]:
     copies = LikelyCopies(
         students,
         lambda student: {"work.py": sources[int(student)].encode()},
-        starter=[],
-        solutions={"the reference": solution},
+        replace(ASSIGNMENT, sources={"solution.py": solution}),
     )
     return set(map(int, copies.flags))
 
@@ -51,6 +56,8 @@ def disguised(source: str) -> str:
 def measure_task(task: Path, draw: random.Random) -> list[str]:
     attempts = [path.read_text("utf-8") for path in sorted(task.glob("code/correct/*.py"))]
     solution = next(task.glob("code/reference/*.py")).read_text("utf-8")
+    # The data does not say whose an attempt is, so the same one handed in again is left out.
+    attempts = list({ast.dump(ast.parse(attempt)): attempt for attempt in attempts}.values())
     alarms = caught = 0
     for _ in range(CLASSES):
         sample = draw.sample(attempts, CLASS_SIZE)

@@ -18,9 +18,9 @@ Fingerprints = Collection[Fingerprint]
 _LEAST_EVIDENCE = 100
 # That must also be this share of the smaller work's uncommon code, or of a solution.
 _LEAST_SHARE = 0.7
-# Each statement of a work may be common while the whole is not. Works that are the same from end
-# to end match from this weight on: if even their names and comments agree, and if only shapes do.
-_LEAST_SAME_TEXT, _LEAST_SAME_SHAPES = 120, 300
+# When many students wrote the same statements under different names, the exercise may have only
+# one natural answer. Such a group matches only from this weight on.
+_LEAST_EVIDENCE_OF_MANY = 300
 
 
 class Match(NamedTuple):
@@ -51,17 +51,20 @@ class Index:
         """A match if this work is too particular for two students to have typed it alike."""
         work = self._works[index]
         uncommon, own = total_weight(filter(self.is_uncommon, work)), self._own_weight([index])
-        if uncommon >= _LEAST_EVIDENCE or own >= _LEAST_SAME_TEXT:
-            return Match([index], 1, own)
-        return None
+        evidence = max(uncommon, own)
+        return Match([index], 1, evidence) if evidence >= _LEAST_EVIDENCE else None
 
     def same_shapes(self) -> Iterator[Match]:
-        """Groups of any size whose works differ only in names, comments and order."""
+        """Groups whose works differ only in names, comments and order.
+
+        Each of their statements may be common while the whole is not.
+        """
         groups: defaultdict[int, list[int]] = defaultdict(list)
         for index, work in enumerate(self._works):
             groups[hash(tuple(work))].append(index)
         for group in (group for group in groups.values() if len(group) > 1):
-            if (own := self._own_weight(group)) >= _LEAST_SAME_SHAPES:
+            least = _LEAST_EVIDENCE if len(group) <= self._most_holders else _LEAST_EVIDENCE_OF_MANY
+            if (own := self._own_weight(group)) >= least:
                 yield Match(group, 1, own)
 
     def similar_pairs(self) -> Iterator[Match]:
