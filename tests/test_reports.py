@@ -310,7 +310,7 @@ def test_a_pending_row_is_never_a_zero():
     assert "Next:" not in as_text(marked) and "Everything passes" not in as_text(marked)
     assert ElementTree.fromstring(as_junit([marked])).get("skipped") == "1"
     assert for_gradescope(marked)["tests"][-1].keys() == {"name", "output"}
-    assert for_prairielearn(marked)["score"] == 1
+    assert for_prairielearn(marked)["score"] == 1 and len(for_prairielearn(marked)["tests"]) == 5
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,8 @@ def for_prairielearn(result: Result) -> dict[str, Any]:
                 **_points(verdict, "points", "max_points"),
             }
             for verdict, output in _rows(result)
+            # One test without points would make PrairieLearn hide the points of all.
+            if verdict.status != "pending"
         ],
     }
 
