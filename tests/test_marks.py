@@ -10,9 +10,16 @@ from msgspec.structs import replace
 
 from grader.assignment.questions import Question
 from grader.classroom import ledger as ledger_module
-from grader.classroom.final_marks import answer_digest, apply_marks, group_key, read_marks
+from grader.classroom.final_marks import (
+    answer_digest,
+    apply_marks,
+    group_key,
+    read_marks,
+    short_digest,
+)
 from grader.classroom.ledger import Ledger, Mark, RubricItem, Subject
 from grader.classroom.rubrics import write_questions
+from grader.classroom.store import unknown_work_digest
 from grader.errors import InputError
 from grader.result import AnswerPart, Result, Verdict
 
@@ -64,11 +71,20 @@ def test_a_rule_covers_later_work_that_behaves_alike_unless_the_student_is_excep
 
 
 def test_a_rule_follows_its_work_into_a_new_group_but_not_into_a_pass(tmp_path):
-    save(tmp_path, GROUP, Mark(score=6, work_digests=["w1", ""]))
+    save(tmp_path, GROUP, Mark(score=6, work_digests=["w1"]))
     named = replace(WRONG, mistakes=["off-by-one"])
     assert final(tmp_path, rows=[named]).score == 6
-    assert final(tmp_path, rows=[named], work="").score == 1
+    assert final(tmp_path, rows=[named], work="w2").score == 1
     assert final(tmp_path, rows=[Verdict("mean", "passed", 10, 10)]).score == 10
+
+
+def test_marks_given_on_a_store_of_version_1_hold_after_the_regrade(tmp_path):
+    unknown = [short_digest(unknown_work_digest("s1"))]
+    save(tmp_path, GROUP, Mark(score=6, work_digests=unknown))
+    save(tmp_path, WHY_OF_S1, Mark(score=2, work_digests=unknown))
+    rows = [replace(WRONG, behaviour="b2"), WHY]
+    assert (final(tmp_path, rows=rows).score, final(tmp_path, rows=rows).flags) == (8, [])
+    assert final(tmp_path, "s2", rows).score == 1
 
 
 def test_a_question_is_pending_until_it_has_a_score(tmp_path):

@@ -15,6 +15,7 @@ from grader.assignment.cache import digest
 from grader.classroom.ledger import LEDGER, Change, Ledger, Mark, RubricItem, Subject
 from grader.classroom.manual import MANUAL, TOTAL, ManualMark, MarkedWork, read_manual
 from grader.classroom.rubrics import QUESTIONS, current_rubrics, read_questions, rubric_score
+from grader.classroom.store import UNKNOWN_WORK, unknown_work_digest
 from grader.result import HandMark, Result, Verdict, tidy
 
 
@@ -99,12 +100,15 @@ class ClassMarks:
         changes = [change for id in members for change in self._changes_by_student.get(id, [])]
         latest = {c.subject.exercise: c for c in sorted(changes, key=lambda each: each.order)}
         own = {exercise: self._decision(change) for exercise, change in latest.items()}
+        # A rule that was given on a store of version 1 knows the student, but not their work.
+        known_as = map(short_digest, [*map(unknown_work_digest, members), work_digest])
+        earlier = [self._rules_by_work.get(each, {}) for each in known_as]
         return Marks(
             work_digest=short_digest(work_digest),
             own={exercise: decision for exercise, decision in own.items() if decision},
             manual=self._manual_marks(members, work_digest),
             rules=self._rules,
-            earlier_rules=self._rules_by_work.get(short_digest(work_digest), {}),
+            earlier_rules={exercise: rule for rules in earlier for exercise, rule in rules.items()},
         )
 
     def remember_work(self) -> None:
@@ -119,7 +123,7 @@ class ClassMarks:
                 if mark.score is None and exercise in marks:
                     comments = marks[exercise].comments + mark.comments
                     marks[exercise] = replace(marks[exercise], comments=comments)
-                elif mark.score is not None and work_digest:
+                elif mark.score is not None and not work_digest.startswith(UNKNOWN_WORK):
                     changed = self._marked_work.has_changed(member, exercise, mark, work_digest)
                     marks[exercise] = replace(mark, outdated=changed)
                 else:
@@ -132,7 +136,7 @@ class ClassMarks:
         exercise = change.subject.exercise
         rule = replace(decision, mark=replace(decision.mark, work_digests=[]))
         self._rules.setdefault(exercise, {})[change.subject.name] = rule
-        for work_digest in filter(None, decision.mark.work_digests):
+        for work_digest in decision.mark.work_digests:
             self._rules_by_work[work_digest][exercise] = rule
 
     def _decision(self, change: Change) -> Decision | None:
@@ -237,8 +241,8 @@ def _from_manual(mark: ManualMark) -> HandMark:
 
 def _has_changed(mark: Mark, row: Verdict, work_digest: str) -> bool:
     """A mark on a written answer is not outdated by a change elsewhere in the work."""
-    # A digest is empty where the store is of version 1, which kept none.
-    if not work_digest or {work_digest, ""} & set(mark.work_digests):
+    digests = [work_digest, *mark.work_digests]
+    if work_digest in mark.work_digests or any(d.startswith(UNKNOWN_WORK) for d in digests):
         return False
     return mark.answer_digest is None or mark.answer_digest != answer_digest(row)
 

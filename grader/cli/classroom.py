@@ -20,6 +20,7 @@ from grader.classroom.identity import AssignmentIdentity, identity_of
 from grader.classroom.late import parse_due, parse_penalty
 from grader.classroom.opening import check_same_assignment, open_for_run
 from grader.classroom.recognition import recognise_class
+from grader.classroom.rubrics import write_questions
 from grader.classroom.run import Advance, ClassRun
 from grader.classroom.settings import (
     has_public_solution,
@@ -74,6 +75,7 @@ def grade_class(paths: list[Path], options: ClassOptions) -> int:
         if not options.same_assignment:
             check_same_assignment(folder, identity)
         _remember(folder, identity, seed=seed, **late_settings)
+        write_questions(folder.path, [], job.assignment.sources.get("solution.py", ""))
         run = ClassRun(folder, locations, job, _workers(options), tell)
         with _progress("Marking", len(locations)) as advance:
             results = run.mark(advance)
