@@ -1,0 +1,32 @@
+"""Fuzzes what the tests' side of a connection does with a student's bytes: it gives a value, the
+student's exception or Disconnected, and never sends what it did not hand over.
+
+python tests/fuzz/handles.py -max_total_time=150 -timeout=5 [CORPUS_FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import atheris
+
+sys.path.append(str(Path(__file__).parents[1]))
+with atheris.instrument_imports(include=["grader"]):
+    from forged_messages import converse
+
+
+def check(data):
+    source = atheris.FuzzedDataProvider(data)
+
+    def damage(message):
+        if source.ConsumeIntInRange(0, 7) < 7:
+            return message
+        start = source.ConsumeIntInRange(0, len(message))
+        patch = source.ConsumeBytes(source.ConsumeIntInRange(1, 8))
+        return message[:start] + patch + message[start + len(patch) :]
+
+    converse(lambda choices: source.PickValueInList(list(choices)), damage)
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()
