@@ -4,12 +4,14 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import ExitStack, suppress
 
 
 def main() -> None:
     # The collector would only re-scan the modules as they load. Long runs turn it on again.
     gc.disable()
     from grader.sandbox.interpreter import ONE_THREAD
+    from grader.sandbox.servers import shared_servers
 
     os.environ.update(ONE_THREAD)
     status = 3
@@ -23,12 +25,26 @@ def main() -> None:
         finally:
             os._exit(status)
 
-    from grader.cli.main import grade
+    with ExitStack() as stack:
+        # The sandbox's servers start on another core, while this process imports the rest.
+        # If that fails, the command tries again when it needs them, and reports the cause.
+        if path := next(filter(os.path.exists, sys.argv[1:]), None):
+            with suppress(OSError):
+                stack.enter_context(shared_servers(_likely_imports(path)))
+        from grader.cli.main import grade
 
-    try:
-        grade(prog_name="grade")
-    except SystemExit as end:
-        status = end.code if isinstance(end.code, int) else 3
+        try:
+            grade(prog_name="grade")
+        except SystemExit as end:
+            status = end.code if isinstance(end.code, int) else 3
+
+
+def _likely_imports(path: str) -> list[str]:
+    """A guess, made before the file is parsed. A wrong one costs a little time, and no more."""
+    if not os.path.isfile(path):
+        return []
+    with open(path, "rb") as file:
+        return ["numpy"] if b"numpy" in file.read(1 << 20) else []
 
 
 if __name__ == "__main__":

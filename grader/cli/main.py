@@ -2,7 +2,6 @@
 
 import gc
 import os
-from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -145,39 +144,25 @@ def grade(paths: tuple[Path, ...], single: bool, **options: Any) -> int:
     is_class = len(paths) > 1 or paths[0].is_dir() or paths[0].suffix.lower() == ".zip"
     for_one = {name: options.pop(name) for name in ("watch", "html")}
     for_class = {name: options.pop(name) for name in _FOR_A_CLASS}
-    from grader.sandbox.servers import shared_servers
-
+    lazy_imports.install()
     if single or not is_class:
         if any(for_class[name] for name in ("out", "scheduler", "due", "late")):
             raise InputError(
                 "--out, --due, --late and --scheduler are for a class. "
                 "For one file, use --html or --json."
             )
-        # The servers start on another core, while this process imports the rest.
-        with shared_servers(_likely_imports(paths[0])):
-            lazy_imports.install()
-            from grader.cli.single import grade_one
+        from grader.cli.single import grade_one
 
-            return grade_one(paths[0], **for_one, **options)
+        return grade_one(paths[0], **for_one, **options)
     if any(for_one.values()):
         raise InputError(
             "--watch and --html are for one student. If this is one's work, add --single."
         )
-    lazy_imports.install()
     for_class["out"] = for_class["out"] or Path("grades")
     for_class["explain"] = not for_class.pop("no_explain")
-    with nullcontext() if for_class["scheduler"] else shared_servers():
-        from grader.cli.classroom import ClassOptions, grade_class
+    from grader.cli.classroom import ClassOptions, grade_class
 
-        gc.freeze()
-        gc.set_threshold(50_000)  # or much of a worker's time goes on scanning its imports
-        gc.enable()
-        return grade_class(list(paths), ClassOptions(**for_class, **options))
-
-
-def _likely_imports(path: Path) -> list[str]:
-    """A guess, made before the file is parsed. A wrong one costs a little time, and no more."""
-    if not path.is_file():
-        return []
-    with path.open("rb") as file:
-        return ["numpy"] if b"numpy" in file.read(1 << 20) else []
+    gc.freeze()
+    gc.set_threshold(50_000)  # or much of a worker's time goes on scanning its imports
+    gc.enable()
+    return grade_class(list(paths), ClassOptions(**for_class, **options))

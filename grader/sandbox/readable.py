@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 
 from grader.files import DATA, PACKAGE, REFERENCE
@@ -11,10 +12,11 @@ _SYSTEM = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/s
 _SYSTEM += ["/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom"]
 # torch asks what the processor can do, and older matplotlib lists the system's fonts.
 _SYSTEM += ["/proc/cpuinfo", "/sys/devices/system/cpu", "/usr/share/fonts"]
+_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 
 def package_folders() -> list[str]:
-    return [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    return [entry for entry in sys.path if entry.endswith(_PACKAGE_FOLDERS)]
 
 
 def python_roots() -> list[str]:
@@ -38,14 +40,18 @@ def is_within(path: str, trees: Iterable[str]) -> bool:
 
 def hidden_paths(secrets: Iterable[str]) -> list[str]:
     """The caller's secrets, and the built-in assignments of this and any other install."""
-    of_other_installs = [
-        install / shipped.name
-        for root in python_roots()
-        if root.endswith("lib")
-        for install in Path(root).glob(f"python3*/*-packages/{PACKAGE.name}")
-        for shipped in (REFERENCE, DATA)
-    ]
-    return [os.path.realpath(str(path)) for path in (*secrets, REFERENCE, DATA, *of_other_installs)]
+    shipped = [install / folder.name for install in _installs() for folder in (REFERENCE, DATA)]
+    return [os.path.realpath(str(path)) for path in (*secrets, REFERENCE, DATA, *shipped)]
+
+
+def _installs() -> Iterator[Path]:
+    """Each copy of this grader in a folder such as /usr/lib/python3.12/site-packages."""
+    for root in python_roots():
+        if root.endswith("lib") and os.access(root, os.R_OK):
+            pythons = [name for name in os.listdir(root) if name.startswith("python3")]
+            for python, packages in product(pythons, _PACKAGE_FOLDERS):
+                if os.path.isdir(install := Path(root, python, packages, PACKAGE.name)):
+                    yield install
 
 
 def around(path: str, hidden: list[str]) -> Iterator[str]:
