@@ -173,14 +173,21 @@ def _function(node: Definition, names: Names) -> Nodes:
     optional = (each for each in (given.vararg, given.kwarg) if each)
     parameters = [*given.posonlyargs, *given.args, *given.kwonlyargs, *optional]
     inner = scan(node.body if isinstance(node.body, list) else [node.body])
-    for imported in inner.imports:
-        reads = (inner.later.reads | inner.now.reads).items()
-        imported.reads |= {path: line for path, line in reads if root(path) == imported.bound}
+    if inner.imports:
+        _note_reads_of_imports(inner)
     local = (inner.now.bound - inner.declared_global) | {each.arg for each in parameters}
     _include_scope(inner, local, names, names.later, inner.depth + 1)
     annotations = [*(each.annotation for each in parameters), getattr(node, "returns", None)]
     names.annotations += filter(None, annotations)
     return *_decorators(node, names), *given.defaults, *given.kw_defaults
+
+
+def _note_reads_of_imports(function: Names) -> None:
+    by_root: dict[str, dict[str, int]] = {}
+    for path, line in (function.later.reads | function.now.reads).items():
+        by_root.setdefault(root(path), {})[path] = line
+    for imported in function.imports:
+        imported.reads |= by_root.get(imported.bound, {})
 
 
 def _class(node: ast.ClassDef, names: Names) -> Nodes:

@@ -32,9 +32,9 @@ def find_uses(project: Project, own: list[Step], others: list[Step]) -> dict[str
     classes = _OwnClasses(project, own + others)
     found: dict[str, Place] = {}
     own_names = {name for step in own if step.names.depth for name in step.names.now.bound}
-    for step in own + others:
+    for count, step in enumerate(own + others):
         names = [*_global_names(project, step), *_attributes(project, step, classes)]
-        if step.names.depth and (step in own or own_names & step.names.now.bound):
+        if step.names.depth and (count < len(own) or own_names & step.names.now.bound):
             names += _loops(step)
         for name, line in sorted(names, key=lambda each: (each[1], each[0])):
             found.setdefault(name.removeprefix("builtins."), step.module.source.place(line))
