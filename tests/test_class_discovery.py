@@ -177,6 +177,12 @@ def test_files_of_one_name_are_called_after_their_folders(tmp_path):
     assert list(found(*folder.glob("*/hw.py"), folder / "s1/hw.py")) == ["s1", "s2"]
 
 
+def test_a_file_in_a_folder_of_its_own_brings_the_data_that_it_names(tmp_path):
+    files = {"s1/hw.py": "open('a.csv')", "s1/a.csv": "1", "s2/hw.py": "open('a.csv')"}
+    students = found(*make(tmp_path, files).glob("*/hw.py"))
+    assert [files_of(each) for each in students.values()] == [["a.csv", "hw.py"], ["hw.py"]]
+
+
 def test_links_get_a_row_and_are_not_followed(tmp_path):
     folder = make(tmp_path, ["s1/a.py"])
     (tmp_path / "outside.py").write_text("secret")

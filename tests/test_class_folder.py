@@ -91,6 +91,14 @@ def test_a_report_takes_no_name_of_the_folders_own(course, name):
         course.grade(junit=course.out / name)
 
 
+def test_someone_elses_class_json_is_not_replaced(course):
+    course.out.mkdir()
+    (course.out / "class.json").write_text('{"room": 12}')
+    with pytest.raises(InputError, match="move it away"):
+        course.grade()
+    assert "room" in (course.out / "class.json").read_text()
+
+
 def test_only_an_unedited_report_is_replaced(tmp_path):
     path, told = tmp_path / "report.html", []
     path.write_text("My notes")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from grader.classroom.pool import on_this_machine
 from grader.cli import classroom
+from grader.report import page
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs confinement and fork")
 
@@ -55,6 +56,15 @@ def test_what_could_change_a_verdict_is_judged_apart(course):
         (course.folder / student / "data.txt").write_text(data)
     course.grade()
     assert len(course.judged[False]) == 6
+
+
+def test_a_page_is_made_once(course, monkeypatch):
+    made = []
+    monkeypatch.setattr(page, "student_page", lambda result, _: made.append(result.student) or "")
+    course.hand_in(s1=RIGHT, s2=WRONG)
+    course.grade()
+    course.grade()
+    assert sorted(made) == ["s1", "s2"]
 
 
 def test_a_fault_of_the_machine_is_not_shared(course):

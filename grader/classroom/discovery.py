@@ -16,7 +16,8 @@ from grader.classroom.listing import InZip, Item, OnDisk, open_zip
 from grader.classroom.store import STORE
 from grader.errors import InputError
 from grader.report.text import clean
-from grader.submission.collect import MAX_BYTES, gather, suffix
+from grader.submission.collect import gather
+from grader.submission.limits import MAX_BYTES, suffix
 from grader.submission.program import Work
 
 MAX_STUDENTS = 100_000
@@ -32,6 +33,8 @@ class WorkLocation(Struct):
     parts: list[tuple[str, Item]]
     # Equal for the members of a group, who each have the same work.
     group: str | None = None
+    # Files from several folders, as in `grade */hw.py`, are each read as if graded alone.
+    with_data_beside: bool = False
 
     @property
     def student(self) -> str:
@@ -45,6 +48,8 @@ class WorkLocation(Struct):
                 raise InputError(item.problem.format(name))
             if item.is_folder:
                 return self._take_timestamp(replace(item.work(), student=self.student))
+            if self.with_data_beside:
+                return replace(item.work(), student=self.student)
         try:
             return gather(self.student, [item.entry(name) for name, item in self.parts])
         except OSError as error:
@@ -181,19 +186,22 @@ def _from_plain(items: list[Item]) -> list[WorkLocation]:
     """A student is called after the file or folder, and as much more as tells them apart."""
     stems = [item.name if item.is_folder else os.path.splitext(item.name)[0] for item in items]
     taken = Counter(stems)
-    paths: dict[Item, Path]
-    paths = {item: item.path.absolute() for item in items if isinstance(item, OnDisk)}
-    folders = {path.parent for path in paths.values()}
-    top = os.path.commonpath(folders) if folders else ""
+    paths: dict[Item, str]
+    paths = {item: os.path.abspath(item.path) for item in items if isinstance(item, OnDisk)}
+    folders = set(map(os.path.dirname, paths.values()))
+    top = os.path.commonpath(list(folders)) if folders else ""
+    # Given as */hw.py, the folders are the students'.
+    in_own_folders = len(folders) == len(items) > 1
     submissions = []
     for stem, item in zip(stems, items, strict=True):
         if taken[stem] > 1 and len(folders) > 1:
-            # Given as */hw.py, the folders name the students.
-            path = paths[item].parent if len(folders) == len(items) else paths[item]
+            path = Path(paths[item]).parent if in_own_folders else Path(paths[item])
             stem = clean(path.relative_to(top).as_posix())
         elif taken[stem] > 1:
             stem = item.name
-        submissions.append(WorkLocation(HandIn(stem), [(item.name, item)]))
+        location = WorkLocation(HandIn(stem), [(item.name, item)])
+        location.with_data_beside = len(folders) > 1
+        submissions.append(location)
     return submissions
 
 

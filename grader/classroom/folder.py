@@ -143,8 +143,9 @@ class ClassFolder:
         hand_ins = self.store.hand_ins()
         if not hand_ins and self.store.is_finished():
             raise DamagedStore(self.path)
-        for hand_in in hand_ins:
-            if stored := self.store.load(hand_in.student):
+        results = self.store.load_each([hand_in.student for hand_in in hand_ins])
+        for hand_in, stored in zip(hand_ins, results, strict=True):
+            if stored:
                 yield hand_in, stored
             elif self.store.is_finished():
                 raise DamagedStore(self.path)

@@ -11,6 +11,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -171,10 +172,23 @@ def _mentions(text: str, word: str) -> bool:
 
 
 def _syntax_tree(script: str) -> str | None:
+    """The tree without its positions, breadth first. `ast.dump` takes several times as long."""
     try:
-        return "tree " + ascii(ast.dump(_parse(script), annotate_fields=False))
+        queue: list[Any] = [_parse(script)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    words = []
+    for item in queue:
+        if isinstance(item, ast.AST):
+            words.append(type(item).__name__)
+            for field in item._fields:
+                queue.append(getattr(item, field, None))
+        elif type(item) is list:
+            words.append(f"[{len(item)}]")
+            queue += item
+        else:
+            words.append(hex(item) if type(item) is int else ascii(item))
+    return " ".join(words)
 
 
 def _parse(script: str) -> ast.Module:

@@ -40,5 +40,7 @@ def is_same(old: AssignmentIdentity, new: AssignmentIdentity) -> bool:
     mostly_same_solution = 2 * len(old_lines & new_lines) > max(len(old_lines), len(new_lines))
     if old.folder == new.folder:
         return shares_exercises or mostly_same_solution
-    was_moved = old.checks_digest == new.checks_digest and not os.path.exists(old.folder)
-    return shares_exercises and (mostly_same_solution or old_lines <= new_lines or was_moved)
+    was_moved = not os.path.exists(old.folder) and (
+        old.checks_digest == new.checks_digest or old_lines <= new_lines
+    )
+    return shares_exercises and (mostly_same_solution or was_moved)

@@ -70,6 +70,17 @@ class LateRule:
             return bool(self._settings.percent_per_day)
         return self._submitted(hand_in) is None
 
+    def warnings(self, hand_ins: list[HandIn]) -> list[str]:
+        if not (lacking := sum(map(self.lacks_time, hand_ins))):
+            return []
+        start = f"The late rule is not applied to {lacking} of the students"
+        if self._due is None:
+            return [f"{start}, as it has no due time. Add --due."]
+        return [
+            f"{start}, as the download does not say when they handed in. {_GIVE_THE_TIME} "
+            "For Moodle there is no need: `grade export` reads it from the worksheet."
+        ]
+
     def _penalised(self, result: Result, days: int) -> Result:
         share = days * self._settings.percent_per_day / 100
         penalty = tidy(min(share * result.max_score, max(result.score, 0)))

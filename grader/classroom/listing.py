@@ -1,5 +1,6 @@
 """One view of a file or folder, whether it lies on disk or in a zip."""
 
+import os
 import stat
 import zipfile
 from collections import defaultdict
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from grader.errors import InputError
 from grader.report.text import clean
-from grader.submission.collect import Entry, collect, gather, is_junk, read_member
+from grader.submission.collect import Entry, collect, gather, read_member
+from grader.submission.limits import is_junk
 from grader.submission.program import Work
 
 _LINK = "{} is a link or a device, and was not followed."
@@ -20,14 +22,15 @@ Members = list[tuple[str, zipfile.ZipInfo]]
 class OnDisk:
     def __init__(self, path: Path, follow: bool = False) -> None:
         self.path = path
-        self.name = clean(path.absolute().name)
+        self.name = clean(path.name or path.absolute().name)
         self.is_folder = path.is_dir()
         ordinary = (self.is_folder or path.is_file()) and (follow or not path.is_symlink())
         self.problem = None if ordinary else _LINK
 
     def children(self) -> list["Item"]:
         try:
-            return [OnDisk(path) for path in sorted(self.path.iterdir()) if not is_junk(path.name)]
+            names = sorted(os.listdir(self.path))
+            return [OnDisk(self.path / name) for name in names if not is_junk(name)]
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
 

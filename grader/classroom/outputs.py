@@ -178,7 +178,9 @@ def grade_rows(results: Iterable[Result], exercises: list[str]) -> Iterator[list
 
 def _page_inputs(result: Result, work_digest: str) -> str:
     """Flags are for the instructor alone, and the picture follows from the work."""
-    return digest(msgspec.json.encode(replace(result, flags=[], picture=None)), work_digest)[:16]
+    shown = msgspec.json.encode(replace(result, flags=[], picture=None))
+    # Read back, as the store does it, so that a score of 10 and one of 10.0 are the same.
+    return digest(msgspec.json.encode(msgspec.json.decode(shown, type=Result)), work_digest)[:16]
 
 
 def _is_ours(folder: Path) -> bool:

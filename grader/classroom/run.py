@@ -53,6 +53,8 @@ class ClassRun:
         self._pages = page_names(list(self._locations))
         self._packages = _installed_packages()
         self._written_before = last_written(folder.path)
+        self._reasons: dict[str, str] = {}
+        self._save_class(finished=False)
         # This refuses a faulty manual.csv before anything is graded.
         self._derivation = MarkDerivation(
             folder.path, read_settings(folder.path), job.assignment.points, list(self._locations)
@@ -63,7 +65,6 @@ class ClassRun:
 
     def mark(self, advance: Advance) -> list[Result]:
         """Grade what the store lacks, write every output, and return the final results."""
-        self._save_class(finished=False)
         self._judge(self._job, self._tasks_to_mark(advance), self._store_mark, advance)
         self._point_out_copies()
         with self._folder.writing():
@@ -86,10 +87,8 @@ class ClassRun:
         return changed_marks(self._written_before, results, why_graded)
 
     def warnings(self) -> list[str]:
-        hand_ins = (location.hand_in for location in self._locations.values())
-        if lacking := sum(map(self._derivation.late_rule.lacks_time, hand_ins)):
-            return [*self._derivation.warnings(), _NO_TIME.format(lacking)]
-        return self._derivation.warnings()
+        hand_ins = [location.hand_in for location in self._locations.values()]
+        return self._derivation.warnings() + self._derivation.late_rule.warnings(hand_ins)
 
     def _job_for_explaining(self) -> Job:
         """Everyone is marked by now, so here the job can be given what the class as a whole
@@ -115,13 +114,15 @@ class ClassRun:
                 once.done(task, outcome)
 
     def _tasks_to_mark(self, advance: Advance) -> Iterator[Task]:
-        for student, location in self._locations.items():
-            task, stored = _read(location), self._store.load(student)
+        results = self._store.load_each(list(self._locations))
+        for location, stored in zip(self._locations.values(), results, strict=True):
+            task = _read(location)
             if stored and self._is_current(stored, task):
                 self._note_if_unexplained(stored)
                 self.reused += 1
                 advance(1)
             else:
+                self._reasons[location.student] = _why_graded(stored, task)
                 yield task
 
     def _tasks_to_explain(self, advance: Advance) -> Iterator[Task]:
@@ -147,7 +148,7 @@ class ClassRun:
         inputs = self._inputs(task)
         all_passed = all(row.status in ("passed", "pending") for row in result.exercises)
         key = None if result.has_error else inputs.key if all_passed else inputs.key_with_packages
-        reason = _why_graded(self._store.load(result.student), inputs)
+        reason = self._reasons.pop(result.student)
         stored = Stored(result, key, inputs.work, reason, explained=False)
         self._note_if_unexplained(stored)
         self._save(stored, task.work)
@@ -200,13 +201,6 @@ class ClassRun:
             keep_copy(grades, self._tell, f"has {students} whom this class lacks")
 
 
-_NO_TIME = (
-    "The late rule is not applied to {} of the students, as the download does not say when they "
-    "handed in. Moodle's worksheet does, and `grade export` reads it. Otherwise give the times in "
-    "the column “submitted” of extensions.csv."
-)
-
-
 def _read(location: WorkLocation) -> Task:
     try:
         return Task(location.read(), None)
@@ -214,12 +208,12 @@ def _read(location: WorkLocation) -> Task:
         return Task(Work(location.student, {}), str(error))
 
 
-def _why_graded(before: Stored | None, inputs: _Inputs) -> str:
+def _why_graded(before: Stored | None, task: Task) -> str:
     if before is None:
         return "graded again, as no result was stored"
     if not before.has_sources:
         return "graded again by a new version of grade"
-    if before.work_digest != inputs.work:
+    if before.work_digest != digest(*task.work.files.values()):
         return "the work changed"
     if before.key is None:
         return "graded again after a fault of the grader or the machine"

@@ -16,7 +16,9 @@ from grader.report.saving import read_or_empty
 SETTINGS = "class.json"
 
 
-class ClassSettings(Document):
+class ClassSettings(Document, forbid_unknown_fields=True):
+    """A class.json with other fields is someone else's, and must not be replaced."""
+
     # Only for an assignment whose solution is public.
     seed: int | None = None
     # An ISO time with its offset, and the share of the points that each started day costs.

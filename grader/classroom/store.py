@@ -41,6 +41,7 @@ _VERSION_2 = [
     "CREATE TABLE class (hand_ins BLOB, finished INTEGER)",
 ]
 _SECONDS_TO_WAIT = 60
+_BATCH = 100
 # Version 1 kept no code. Such work gets a digest that starts so, and that equals nobody else's.
 UNKNOWN_WORK = "?"
 
@@ -123,12 +124,18 @@ class Store:
 
     def load(self, student: str) -> Stored | None:
         """None if the student has no result, or a damaged one."""
-        query = "SELECT result, key, work_digest, reason, explained FROM results WHERE student = ?"
-        for packed, key, work_digest, reason, explained in self._rows(query, student):
-            if (result := _unpack(packed, Result)) and result.student == student:
-                work_digest = work_digest or unknown_work_digest(student)
-                return Stored(result, key, work_digest, reason, bool(explained))
-        return None
+        return next(self.load_each([student]))
+
+    def load_each(self, students: list[str]) -> Iterator[Stored | None]:
+        """In batches, since every query takes a lock, and one long query would hold up a run."""
+        for start in range(0, len(students), _BATCH):
+            batch = students[start : start + _BATCH]
+            query = (
+                "SELECT student, result, key, work_digest, reason, explained FROM results "
+                f"WHERE student IN ({', '.join('?' for _ in batch)})"
+            )
+            found = {row[0]: _stored(*row) for row in self._rows(query, *batch)}
+            yield from map(found.get, batch)
 
     def any_result(self) -> Result | None:
         students = (student for (student,) in self._rows("SELECT student FROM results"))
@@ -192,6 +199,15 @@ def _too_new(path: Path) -> InputError:
 
 class _Versioned(Struct):
     schema: int
+
+
+def _stored(
+    student: str, packed: bytes, key: str | None, work_digest: str, reason: str, explained: int
+) -> Stored | None:
+    result = _unpack(packed, Result)
+    if result is None or result.student != student:
+        return None
+    return Stored(result, key, work_digest or unknown_work_digest(student), reason, bool(explained))
 
 
 def _pack(value: object) -> bytes:
