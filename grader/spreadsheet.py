@@ -37,9 +37,9 @@ def read_text(path: Path) -> str:
         text = content.decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
     except UnicodeError:
         raise not_text from None
-    if "\0" in text or content.startswith(_WORKBOOKS):
+    if "\0" in text[:16] or content.startswith(_WORKBOOKS):
         raise not_text
-    return text
+    return text.replace("\0", "")  # Some exports leave one in a cell, and csv may refuse it.
 
 
 def is_decoded(text: str) -> bool:
