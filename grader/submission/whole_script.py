@@ -19,13 +19,14 @@ def whole_script(project: Project, modules: list[Module], needed: Collection[Ste
     others imports runs as a script. Only what would replace a graded function is left out."""
     modules = with_their_imports(project, modules)
     imported = project.imported_by(step for module in modules for step in module.steps)
-    needed_blocks = {step.block or step for step in needed}
+    # A hoisted definition runs within its block, unless that block's header does not parse.
+    wanted = {step.block if step.block and not step.block.error else step.top for step in needed}
     steps = []
     for module in modules:
         other_side = "as script" if module in imported else "on import"
-        for step in (step for step in module.steps if not step.block):
-            runs = step.runs != other_side and not _replaces_graded_function(project, step)
-            if runs or step in needed_blocks:
+        for step in module.steps:
+            runs = not step.block and step.runs != other_side
+            if step in wanted or (runs and not _replaces_graded_function(project, step)):
                 steps.append(step)
     return steps
 
