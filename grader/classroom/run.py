@@ -245,8 +245,9 @@ def _failure(job: Job, task: Task, reason: str) -> Result:
 def _installed_packages() -> str:
     """Changes when a package is installed, upgraded or removed."""
     names: list[str] = []
+    added = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     for folder in sys.path:
-        if folder.endswith(("site-packages", "dist-packages")):
+        if folder.endswith(("site-packages", "dist-packages")) or folder in added:
             with suppress(OSError):
                 names += sorted({*os.listdir(folder)} - {"__pycache__"})
     return digest(ascii(names))

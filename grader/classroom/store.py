@@ -72,9 +72,10 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.path = folder / STORE
         self.has_locks = has_locks(folder)
-        address = self.path.absolute().as_uri()
+        address = str(self.path.absolute())
         if not self.has_locks:
-            address += "?vfs=win32-none" if sys.platform == "win32" else "?vfs=unix-none"
+            system = "win32" if sys.platform == "win32" else "unix"
+            address = f"{self.path.absolute().as_uri()}?vfs={system}-none"
         self._db = sqlite3.connect(
             address, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
         )
