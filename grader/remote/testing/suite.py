@@ -1,0 +1,30 @@
+"""An author's tests as plain data. Keys and kits store these, so a new field needs a default."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class CellTest(Struct, omit_defaults=True):
+    """A test that runs among the global names of a notebook."""
+
+    # "statements" pass if they raise nothing, and what they assign stays for later tests, as in
+    # nbgrader. A "doctest" is text with `>>>` prompts. For a "function", `code` is run, and then
+    # the function called `name`: its parameters name the notebook's variables, or `env` for all.
+    style: Literal["statements", "doctest", "function"]
+    code: str
+    name: str = ""
+    points: float = 0
+    hidden: bool = False
+    # The author's words for a student who fails it.
+    failure_message: str = ""
+
+
+class Question(Struct, omit_defaults=True):
+    """One row of the result. It is worth the sum of its tests' points."""
+
+    name: str
+    tests: list[CellTest]
+    all_or_nothing: bool = False
+    # The notebook's file name in the handout, where an assignment has several.
+    notebook: str = ""
