@@ -1,0 +1,91 @@
+"""What is true of all the inputs on which a function fails, and sets them apart from the rest."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any
+
+from msgspec import Struct
+
+from grader.diagnosis.input_facts import degeneracy, facts_about, measures
+
+# Among dozens of statements one may fit by luck. So a statement is made only if failures that
+# were spread at random would all meet it less often than this.
+_MAX_CHANCE = 0.001
+_MAX_CHANCE_OF_EXACT_FIT = 0.02
+
+
+class Condition(Struct, frozen=True):
+    # Such as "`items` has duplicates".
+    text: str
+    # True if every input that meets it fails. Otherwise some of those pass.
+    always_fails: bool
+
+    @property
+    def clause(self) -> str:
+        """Completes "It fails ..."."""
+        return f"{'whenever' if self.always_fails else 'only when'} {self.text}"
+
+
+class Conditions:
+    """The statements about one list of inputs. Build it once, and ask it about many functions.
+
+    Sets of inputs are bit masks. Give no hidden input, since a condition describes its inputs.
+    """
+
+    def __init__(self, names: Sequence[str], inputs: Sequence[Sequence[Any]]) -> None:
+        self._count = len(inputs)
+        self._measures = [measures(names, values) for values in inputs]
+        self._degenerate = _mask([degeneracy(values) > 1 for values in inputs])
+        self._masks: dict[str, int] = {}
+        for index, values in enumerate(inputs):
+            for text, holds in facts_about(names, values).items():
+                self._masks[text] = self._masks.get(text, 0) | holds << index
+
+    def of_failures(self, passed: Sequence[bool]) -> Condition | None:
+        """`passed` has an entry for each input. None if nothing sets the failures apart."""
+        passing = _mask(passed)
+        failing = ~passing & (1 << self._count) - 1
+        # Any statement would do for a function that is right only on the empty input.
+        if not failing or not passing & ~self._degenerate:
+            return None
+        return next(self._conditions(failing, passed), None)
+
+    def _conditions(self, failing: int, passed: Sequence[bool]) -> Iterator[Condition]:
+        only_degenerate = not failing & ~self._degenerate
+        chance = self._chance(failing, failing)
+        if only_degenerate or chance < _MAX_CHANCE_OF_EXACT_FIT:
+            yield from (Condition(t, True) for t, mask in self._masks.items() if mask == failing)
+        if chance < _MAX_CHANCE:
+            sufficient = {t: mask for t, mask in self._masks.items() if mask | failing == failing}
+            for first, second in combinations(sufficient, 2):
+                if sufficient[first] | sufficient[second] == failing:
+                    yield Condition(f"{first} or {second}", True)
+            yield from self._thresholds(passed)
+        necessary = {t: mask for t, mask in self._masks.items() if mask & failing == failing}
+        for text, mask in sorted(necessary.items(), key=lambda item: item[1].bit_count()):
+            rules_out_ordinary = (mask | self._degenerate).bit_count() < self._count
+            is_sure = not mask & ~self._degenerate or self._chance(failing, mask) < _MAX_CHANCE
+            if rules_out_ordinary and is_sure:
+                yield Condition(text, False)
+
+    def _chance(self, failing: int, meeting: int) -> float:
+        """How likely it is that this many failures, placed at random, all fall among `meeting`."""
+        failures = failing.bit_count()
+        return math.comb(meeting.bit_count(), failures) / math.comb(self._count, failures)
+
+    def _thresholds(self, passed: Sequence[bool]) -> Iterator[Condition]:
+        """A number or a length beyond which all inputs fail. The true limit may lie further out."""
+        for name in self._measures[0]:
+            if all(name in each for each in self._measures):
+                sides: dict[bool, list[Any]] = {True: [], False: []}
+                for each, has_passed in zip(self._measures, passed, strict=True):
+                    sides[bool(has_passed)].append(each[name])
+                if max(sides[True]) < min(sides[False]):
+                    yield Condition(f"{name} is above {max(sides[True])}", False)
+                if min(sides[True]) > max(sides[False]):
+                    yield Condition(f"{name} is below {min(sides[True])}", False)
+
+
+def _mask(flags: Sequence[bool]) -> int:
+    return sum(1 << index for index, flag in enumerate(flags) if flag)
