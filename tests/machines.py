@@ -49,7 +49,8 @@ def bare_venv(folder):
     """A virtual environment that borrows this one's packages, and its own site-packages."""
     venv.create(folder, symlinks=True)
     (packages,) = folder.glob("lib/python*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    borrowed = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    (packages / "borrowed.pth").write_text("\n".join(borrowed))
     return packages
 
 
