@@ -11,6 +11,7 @@ SCHEMA = 1
 # A `pending` row waits for a person, and an `error` row met a fault of the grader. The score of
 # both is unknown: it is stored as 0, and must never be shown or exported as 0.
 Status = Literal["passed", "failed", "blank", "blocked", "error", "pending"]
+ImageType = Literal["image/png", "image/jpeg", "image/gif", "image/svg+xml"]
 
 
 class AnswerPart(Struct):
@@ -23,7 +24,7 @@ class AnswerPart(Struct):
 class Figure(Struct):
     """A plot as an image. Show it only as an <img>, where an SVG cannot run a script."""
 
-    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/svg+xml"]
+    media_type: ImageType
     base64: str
     drawn_by: Literal["student", "reference"] = "student"
 
