@@ -1,4 +1,5 @@
 import os
+import shutil
 from functools import cache
 
 import pytest
@@ -10,6 +11,8 @@ from grader.assignment.store import open_assignment
 from grader.judge.grader import Grader
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -69,3 +72,12 @@ def gives_3(tmp_path_factory, shared_launcher):
         return {verdict.name: verdict.status for verdict in result.exercises}[name] == "passed"
 
     return passes
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)

@@ -4,7 +4,6 @@ import base64
 import html
 import json
 import re
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -37,16 +36,6 @@ from grader.result import Figure, HandMark
 SOURCE = b"import numpy as np\r\n\x0c# caf\xc3\xa9\r\nreturn cost + penalty\r\n"
 FALLING = [(step, 1 / (step + 1)) for step in range(1000)]
 PICTURE = Picture("Cost", "Iteration", "Cost", [FALLING], {"Seen": [(1, 1)]}, [FALLING])
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture

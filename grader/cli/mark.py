@@ -5,6 +5,7 @@ import getpass
 import signal
 import threading
 import webbrowser
+from functools import partial
 from pathlib import Path
 
 import click
@@ -30,13 +31,16 @@ def mark(folder: Path, port: int, no_browser: bool, marker: str | None) -> None:
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    click.echo(f"Mark at {server.address}")
-    click.echo("Every change is saved at once. Press Ctrl-C to stop.")
-    if not no_browser:
-        # Some browsers do not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-    server.run()
+    server.run(partial(_announce, in_browser=not no_browser))
     click.echo(f"The marks and feedback pages in {folder} are up to date.")
+
+
+def _announce(address: str, in_browser: bool) -> None:
+    click.echo(f"Mark at {address}")
+    click.echo("Every change is saved at once. Press Ctrl-C to stop.")
+    if in_browser:
+        # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
 
 def _login_name() -> str:

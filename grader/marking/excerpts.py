@@ -59,7 +59,7 @@ def _marked_lines(row: Verdict, block: Block) -> list[int]:
 
 
 def _definitions(exercise: str, source: str) -> list[list[int]]:
-    """The line numbers of each function or class that is named as the exercise is."""
+    """The line numbers of each function, class or variable that is named as the exercise is."""
     name = exercise.rpartition(".")[2]
     if name not in source:
         return []
@@ -70,7 +70,13 @@ def _definitions(exercise: str, source: str) -> list[list[int]]:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
     nodes = [n for n in ast.walk(tree) if isinstance(n, _DEFINITIONS) and n.name == name]
-    return list(map(_lines_without_docstring, nodes))
+    assignments = [list(_span(node)) for node in tree.body if _assigns(node, name)]
+    return list(map(_lines_without_docstring, nodes)) or assignments
+
+
+def _assigns(node: ast.stmt, name: str) -> bool:
+    stored = (n for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store)
+    return not isinstance(node, _DEFINITIONS) and any(each.id == name for each in stored)
 
 
 def _lines_without_docstring(

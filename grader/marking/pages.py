@@ -12,11 +12,13 @@ from grader.classroom.final_marks import Decision, answer_digest, disputed_by, g
 from grader.classroom.ledger import Change, Subject
 from grader.marking.excerpts import Code, model_code, student_code
 from grader.marking.state import Entry, Group, MarkingState
+from grader.submission.answers import Answer, as_answer, cells_of
 
 # The side list shows this many before and after the current one, so a large class stays quick.
 NEIGHBOURS = 20
 CHANGES_PER_PAGE = 100
 COMMENTS_OFFERED = 5
+MOST_FILES_SHOWN = 10
 
 _Listed = TypeVar("_Listed", Entry, Group)
 
@@ -44,6 +46,9 @@ class Progress(Struct):
 
     @property
     def marked(self) -> int:
+        """A comment settles a failure, which has a score already. An answer needs a score."""
+        if self.is_written:
+            return sum(entry.is_done for entry in self.entries)
         return sum(entry.final.by_hand is not None for entry in self.to_mark)
 
 
@@ -103,7 +108,8 @@ def by_question(state: MarkingState, exercise: str) -> str:
         answer_digest=answer_digest(row) or "",
         group_key=None if submission.student.result.problem else group_key(row),
         rule=rule_for(row, entry.marks),
-        code=None if row.answer else _code(state, entry),
+        code=_code(state, entry) if row.answer is None else None,
+        whole_work=_whole_work(state, entry),
         **_about_exercise(state, exercise),
     )
 
@@ -194,6 +200,15 @@ def _form(state: MarkingState, subject: Subject, key: str, decision: Decision | 
 def _code(state: MarkingState, entry: Entry) -> Code:
     files, graded = state.sources(entry.submission), entry.submission.student.result.files
     return student_code(entry.automatic, {name: files[name] for name in graded if name in files})
+
+
+def _whole_work(state: MarkingState, entry: Entry) -> dict[str, Answer] | None:
+    """Every cell of each file, where no answer was found or the marker asks for it."""
+    row = entry.automatic
+    if row.answer is None or ((row.answer or row.figures) and "whole" not in request.args):
+        return None
+    files = list(state.sources(entry.submission).items())[:MOST_FILES_SHOWN]
+    return {file: as_answer(cells_of(file, content)) for file, content in files}
 
 
 def _about_exercise(state: MarkingState, exercise: str) -> dict[str, object]:

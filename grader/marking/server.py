@@ -37,14 +37,15 @@ class MarkingServer:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # Its log would show the token.
         with _listen(port) as listener:
             self._server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
-            self.address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
+            self._address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
 
-    def run(self) -> None:
-        """Serve until Ctrl-C, then bring the outputs up to date."""
+    def run(self, when_ready: Callable[[str], None]) -> None:
+        """Serve until Ctrl-C, then bring the outputs up to date. `when_ready` gets the address."""
         # Requests must not wait long for this thread while it rewrites a class's pages.
         sys.setswitchinterval(0.0005)
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         try:
+            when_ready(self._address)
             self._keep_in_step()
         except KeyboardInterrupt:
             self._server.shutdown()
