@@ -109,7 +109,8 @@ def as_answer(cells: Sequence[Cell]) -> Answer:
         parts.append(part)
         room -= len(part.text)
     figures = [figure for cell in cells for figure in _figures(cell)]
-    kept, room = [], MOST_FIGURE_BYTES
+    kept: list[Figure] = []
+    room = MOST_FIGURE_BYTES
     for figure in figures:
         if len(kept) < MOST_FIGURES and len(figure.base64) <= room:
             kept.append(figure)
