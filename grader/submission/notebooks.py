@@ -38,6 +38,8 @@ class Cell(Struct):
     # The stored outputs: their images, and what was printed or shown as plain text.
     images: list[Image] = []
     output_text: str = ""
+    # What Python's own prompt would have shown: no warnings or displays. None if it was never run.
+    console_text: str | None = None
 
 
 class _StoredCode(Struct):
@@ -58,6 +60,7 @@ class _StoredCell(_StoredCode):
     metadata: Any = None
     attachments: Any = None
     outputs: Any = None
+    execution_count: Any = None
 
 
 class _Kernel(Struct):
@@ -96,6 +99,11 @@ def notebook_cells(file: str, content: bytes) -> list[Cell]:
     return [_cell(at, each) for at, each in enumerate(_stored_cells(file, content, _StoredCell), 1)]
 
 
+def notebook_metadata(content: bytes) -> dict[str, Any]:
+    """Of a notebook whose cells could be read."""
+    return _mapping(msgspec.json.decode(decode(content)).get("metadata"))
+
+
 def _stored_cells(file: str, content: bytes, kind: type[_StoredCode]) -> list[Any]:
     try:
         notebook = msgspec.json.decode(decode(content), type=_Notebook)
@@ -116,6 +124,7 @@ def _cell(number: int, stored: _StoredCell) -> Cell:
     outputs = list(map(_mapping, stored.outputs)) if isinstance(stored.outputs, list) else []
     bundles = [_mapping(output.get("data")) or output for output in outputs]
     attached = _mapping(stored.attachments).items()
+    was_run = outputs or stored.execution_count is not None
     return Cell(
         number,
         "markdown" if stored.cell_type == "heading" else stored.cell_type,
@@ -125,7 +134,14 @@ def _cell(number: int, stored: _StoredCell) -> Cell:
         attachments={name: image for name, each in attached for image in _image(_mapping(each))},
         images=[image for bundle in bundles for image in _image(bundle)],
         output_text="".join(_text(each.get("text/plain") or each.get("text")) for each in bundles),
+        console_text="".join(map(_on_console, outputs)) if was_run else None,
     )
+
+
+def _on_console(output: dict[str, Any]) -> str:
+    if output.get("output_type") == "execute_result":
+        return _text(_mapping(output.get("data")).get("text/plain"))
+    return _text(output.get("text")) if output.get("name") == "stdout" else ""
 
 
 def _image(bundle: dict[str, Any]) -> Iterator[Image]:
