@@ -18,6 +18,7 @@ import students
 
 DIRECT = build_opener(ProxyHandler({}))
 STARTS = 5
+COMMENT = "Nearly there."
 
 
 class Page:
@@ -55,11 +56,17 @@ def time_marking(page, path, count):
     saving, showing = [], []
     form = page.form(path)
     for _ in range(count):
-        saving.append(seconds(page.ask, "/mark", form | {"score": "7.5", "comment": "Nearly."}))
+        saving.append(seconds(page.ask, "/mark", form | {"score": "7.5", "comment": COMMENT}))
         began = time.perf_counter()
         form = page.form(path)
         showing.append(time.perf_counter() - began)
     return saving, showing
+
+
+def wait_for_rewriting(first_page):
+    """The outputs are rewritten when the marker pauses."""
+    while COMMENT not in first_page.read_text("utf-8"):
+        time.sleep(0.01)
 
 
 def main():
@@ -81,6 +88,10 @@ def main():
             times["save a group's mark"], times["show the next group"] = groups
             singles = time_marking(page, "/question/predict", size)
             times["save a student's mark"], times["show the next student"] = singles
+            wait_for_rewriting(folder / "grades/feedback/s00000.html")
+            times["save while every page is rewritten"], _ = time_marking(
+                page, "/question/J_reg", 9
+            )
             process.terminate()
             process.wait()
         results = students.check_class(folder / "grades", {}).values()
