@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from types import ModuleType, SimpleNamespace
 
 from grader.remote.handles.connection import Connection
-from grader.remote.handles.namespaces import Namespace, outline_of, student_module
+from grader.remote.handles.namespaces import Namespace, student_module
+from grader.remote.handles.outline import outline_of
 from grader.remote.handles.secrecy import Secrecy
 from grader.remote.handles.surroundings import Surroundings
 

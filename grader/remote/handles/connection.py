@@ -160,9 +160,7 @@ class Connection:
             sys.stdout, sys.stderr, self._printed = before
 
     def _place_of_call(self, request: Message, values: list[Any]) -> Place | None:
-        if request.operation != "call":
-            return None
-        function = values[0].__func__ if type(values[0]) is MethodType else values[0]
+        function = _function_called(request.operation, values)
         if type(function) is FunctionType and function.__code__.co_filename in self._files:
             return function.__code__.co_filename, function.__code__.co_firstlineno
         return None
@@ -174,6 +172,21 @@ class Connection:
                 place = file, step.tb_lineno or 0
             step = step.tb_next
         return place
+
+
+def _function_called(operation: str, values: list[Any]) -> Any:
+    """Found without running any code of the object's own."""
+    if operation == "special":
+        return _member(type(values[0]), values[1])
+    if operation != "call":
+        return None
+    if issubclass(type(values[0]), type):
+        return _member(values[0], "__init__")
+    return values[0].__func__ if type(values[0]) is MethodType else values[0]
+
+
+def _member(kind: type, name: str) -> Any:
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
 
 
 class _Bytes(io.BytesIO):

@@ -58,6 +58,8 @@ class _Packer:
 
     def node(self, value: Any, depth: int = 0) -> Node:
         kind = type(value)
+        if kind is str and self.tables.private_folder:
+            value = value.replace(*self.tables.private_folder)
         if kind in _AS_THEY_ARE or _is_short_int_or_valid_text(value):
             return value  # type: ignore[no-any-return]
         if kind is bytes:

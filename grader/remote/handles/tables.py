@@ -9,6 +9,8 @@ from grader.remote.handles.sharing import SharedContainers
 class Tables:
     def __init__(self, guarded: bool) -> None:
         self.guarded = guarded
+        # A folder that the other side cannot read, and the one that it is told of instead.
+        self.private_folder: tuple[str, str] | None = None
         self.shared = SharedContainers()
         # By the other side's numbers, which are negative here.
         self.proxies: dict[int, Any] = {}

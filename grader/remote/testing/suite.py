@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.remote.handles.outline import Outline
+
 
 class CellTest(Struct, omit_defaults=True):
     """A test that runs among the global names of a notebook."""
@@ -18,6 +20,8 @@ class CellTest(Struct, omit_defaults=True):
     hidden: bool = False
     # The author's words for a student who fails it.
     failure_message: str = ""
+    # If its last statement is an expression that gives a number, it earns that many points.
+    partial_credit: bool = False
 
 
 class Question(Struct, omit_defaults=True):
@@ -28,3 +32,58 @@ class Question(Struct, omit_defaults=True):
     all_or_nothing: bool = False
     # The notebook's file name in the handout, where an assignment has several.
     notebook: str = ""
+    # Which of the suite's modules has the names, if it is not the first.
+    module: str = ""
+
+    def id_of(self, index: int) -> str:
+        return f"{self.name} #{index + 1}"
+
+
+class Suite(Struct, omit_defaults=True):
+    # The student's modules, by name. A notebook is one too.
+    modules: dict[str, Outline]
+    # What only the tests' child gets: test files, and the modules and data that they use.
+    files: dict[str, bytes] = {}
+    # Those among `files` that pytest collects.
+    test_files: list[str] = []
+    questions: list[Question] = []
+    # What the tests may ask of the student's objects: see `handles/secrecy.py`. None allows all.
+    operators: list[str] | None = None
+    # Libraries that the tests' child has imported beforehand.
+    libraries: list[str] = []
+    seed: int = 0
+
+
+class FileTest(Struct, omit_defaults=True):
+    """What pytest and gradescope-utils' decorators tell of one test."""
+
+    id: str  # pytest's node id
+    # Where its function is defined, with the first line of its decorators.
+    file: str = ""
+    line: int = 0
+    title: str = ""
+    weight: float | None = None
+    hidden: bool = False
+    # The author's words, to show in place of the failure's own.
+    failure_message: str = ""
+
+
+class TestResult(Struct, omit_defaults=True):
+    """Any text here may hold a student's words, and an expected value."""
+
+    __test__ = False  # for pytest, which goes by the name
+
+    status: Literal["passed", "failed", "skipped", "stopped"]
+    # For a stopped test, this completes "Your code ...".
+    message: str = ""
+    # The test's own statement that failed, and for a doctest what it should and did print.
+    statement: str = ""
+    expected: str | None = None
+    got: str | None = None
+    # The student's module and line that raised, or else where the last function called starts.
+    place: tuple[str, int] | None = None
+    # A name that the test needs, and the student has not defined.
+    missing: str = ""
+    # The points that a test with partial credit gave.
+    score: float | None = None
+    seconds: float = 0

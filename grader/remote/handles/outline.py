@@ -1,0 +1,63 @@
+"""Which global names of a module are the student's, by the reference's source.
+
+A library that the reference imports is always the test's own copy, or `np.allclose(answer, 9)`
+would run whatever the student calls `np`.
+"""
+
+import ast
+import symtable
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+
+class Outline(Struct):
+    """The global names of one module of the reference. It holds none of its code."""
+
+    defined: list[str]
+    # For each imported name, a statement that imports it; and the `from ... import *` statements.
+    imported: dict[str, str] = {}
+    star_imports: list[str] = []
+
+
+def outline_of(source: str, own_modules: frozenset[str] = frozenset()) -> Outline:
+    """What is imported from `own_modules`, which students write too, counts as defined."""
+    outline = Outline([])
+    for name, module, statement in _imports(ast.parse(source)):
+        if not module or module.partition(".")[0] in own_modules:
+            outline.defined += [name] if name != "*" else []
+        elif name == "*":
+            outline.star_imports.append(statement)
+        else:  # `import a.b` and `import a.c` both bind `a`
+            outline.imported[name] = f"{outline.imported.get(name, '')}\n{statement}"
+    assigned = set(_assigned_globals(symtable.symtable(source, "reference", "exec")))
+    outline.defined = sorted(assigned.union(outline.defined))
+    outline.imported = {name: how for name, how in outline.imported.items() if name not in assigned}
+    return outline
+
+
+def _imports(node: ast.AST) -> Iterator[tuple[str, str, str]]:
+    """Each global name that is imported, from which module ("" if relative), and the statement."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Import):
+            for alias in child.names:
+                name = alias.asname or alias.name.partition(".")[0]
+                yield name, alias.name, ast.unparse(ast.Import([alias]))
+        elif isinstance(child, ast.ImportFrom):
+            module = "" if child.level else child.module or ""
+            for alias in child.names:
+                statement = ast.unparse(ast.ImportFrom(child.module, [alias], child.level))
+                yield alias.asname or alias.name, module, statement
+        elif not isinstance(
+            child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.expr
+        ):
+            yield from _imports(child)
+
+
+def _assigned_globals(table: symtable.SymbolTable) -> Iterator[str]:
+    is_top = table.get_type() == "module"
+    for symbol in table.get_symbols():
+        if symbol.is_assigned() and (is_top or symbol.is_declared_global()):
+            yield symbol.get_name()
+    for child in table.get_children():
+        yield from _assigned_globals(child)

@@ -1,0 +1,175 @@
+"""Runs test files under pytest.
+
+pytest is configured when this module is imported, which a fork server does once for a whole
+class. No test file is known by then, so the plugin below collects the files itself.
+"""
+
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pytest
+
+from grader.remote.testing import gradescope, missing
+from grader.remote.testing.context import Context, shortened
+from grader.remote.testing.messages import RunFiles
+from grader.remote.testing.suite import FileTest, TestResult
+
+# These write reports or act on the whole process. Each costs time, and no test can use it here.
+_UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
+    setupplan stepwise threadexception unraisableexception warnings logging"""
+
+
+def _configure() -> pytest.Config:
+    arguments = [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
+    arguments += ["-c", os.devnull, "--rootdir", os.sep, "--noconftest", "--capture=no"]
+    arguments += ["-qq", "--no-header", "--no-summary", "-o", "verbosity_assertions=0"]
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    try:
+        return pytest.Config.fromdictargs({"trace": False, "usepdb": False}, arguments)
+    finally:
+        del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+
+
+_CONFIG = _configure()
+
+
+def run_files(context: Context, request: RunFiles) -> None:
+    """Only once in a process."""
+    gradescope.install(lambda path: (context.private_folder / path).exists())
+    _CONFIG.option.basetemp = str(context.shared_folder / "temporary")
+    _CONFIG.pluginmanager.register(_Plugin(context, request))
+    _CONFIG.hook.pytest_cmdline_main(config=_CONFIG)
+
+
+class _Plugin:
+    def __init__(self, context: Context, request: RunFiles) -> None:
+        self._context, self._request = context, request
+        self._is_collecting = True
+        self._conftests: set[Path] = set()
+        # The first failure or skip in the test or the file at hand.
+        self._result: TestResult | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        self._context.make_modules_importable(self._placeholder)
+        items = [item for name in self._request.files for item in self._collect(session, name)]
+        session.config.hook.pytest_collection_modifyitems(
+            session=session, config=session.config, items=items
+        )
+        wanted = {item.nodeid for item in items} - set(self._request.done)
+        if self._request.wanted is not None:
+            wanted &= set(self._request.wanted)
+        session.items = [item for item in items if item.nodeid in wanted]
+        session.testsfailed = 0  # one file that cannot be collected does not stop the others
+        self._is_collecting = False
+        return True
+
+    def _placeholder(self, name: str) -> missing.Placeholder | None:
+        return missing.Placeholder(name) if self._is_collecting else None
+
+    def _collect(self, session: pytest.Session, name: str) -> list[pytest.Item]:
+        self._context.start(name)
+        self._result = None
+        path = self._context.private_folder / name
+        try:
+            self._load_conftests(session.config, name)
+            pytest.register_assert_rewrite(path.stem)
+            module = pytest.Module.from_parent(session, path=path, nodeid=name)
+            items = list(_items_of(module))
+        except BaseException as error:
+            self._note(
+                error.__cause__ if isinstance(error, pytest.Collector.CollectError) else error
+            )
+            self._context.finish(self._result or TestResult("failed", shortened(str(error))))
+            return []
+        return items
+
+    def _load_conftests(self, config: pytest.Config, name: str) -> None:
+        for folder in reversed(PurePosixPath(name).parents):
+            path = self._context.private_folder / folder / "conftest.py"
+            if path not in self._conftests and path.exists():
+                sys.path.insert(0, str(path.parent))
+                sys.modules.pop("conftest", None)
+                config.pluginmanager.register(
+                    importlib.import_module("conftest"), folder.name + "/"
+                )
+                self._conftests.add(path)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._context.start(nodeid)
+        self._result = None
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        missing.require_names_of(_function_of(item))
+
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> pytest.TestReport:
+        """In place of pytest's own, which would spend long on a traceback that nobody reads."""
+        outcome: Any = "passed"
+        phase: Any = call.when
+        if call.excinfo:
+            is_skip = isinstance(call.excinfo.value, pytest.skip.Exception)
+            outcome = "skipped" if is_skip else "failed"
+        report = pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, phase)
+        if call.excinfo and not self._has_failed():
+            self._note(call.excinfo.value)
+        if phase == "teardown":
+            self._finish(item)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "wasxfail"):
+            self._result = TestResult("skipped", "it is marked as an expected failure")
+        elif report.failed and not self._result:  # as when an expected failure passes
+            self._result = TestResult("failed", shortened(str(report.longrepr)))
+        elif report.failed and self._result and not self._result.message.startswith("With "):
+            self._result.message = _subtest_label(report) + self._result.message
+
+    def _has_failed(self) -> bool:
+        return self._result is not None and self._result.status == "failed"
+
+    def _note(self, error: BaseException | None) -> None:
+        if isinstance(error, pytest.skip.Exception):
+            self._result = TestResult("skipped", shortened(str(error)))
+        elif error:
+            folder = str(self._context.private_folder)
+            self._result = self._context.failure(error, lambda file: file.startswith(folder))
+            self._result.message = self._result.message.replace(folder + os.sep, "")
+
+    def _finish(self, item: pytest.Item) -> None:
+        function, test = getattr(item, "function", None), FileTest(item.nodeid)
+        if code := getattr(_function_of(item), "__code__", None):
+            file = os.path.relpath(code.co_filename, self._context.private_folder)
+            test.file, test.line = file.replace(os.sep, "/"), code.co_firstlineno
+        gradescope.read_decorators(function, test)
+        result = self._result or TestResult("passed")
+        result.score = gradescope.score_of(function)
+        self._context.finish(result, test)
+
+
+def _items_of(node: pytest.Item | pytest.Collector) -> Iterator[pytest.Item]:
+    if isinstance(node, pytest.Item):
+        yield node
+    else:
+        for child in node.collect():
+            yield from _items_of(child)
+
+
+def _function_of(item: pytest.Item) -> Any:
+    """The test as its author wrote it, inside any decorators."""
+    return inspect.unwrap(getattr(item, "function", print))
+
+
+def _subtest_label(report: pytest.TestReport) -> str:
+    """Such as "With n=3: ". Before version 9, pytest does not tell."""
+    if not (subtest := getattr(report, "context", None)):
+        return ""
+    parts = [subtest.msg] if subtest.msg else []
+    parts += [f"{name}={value}" for name, value in subtest.kwargs.items()]
+    return shortened(f"With {', '.join(parts)}:") + " " if parts else ""

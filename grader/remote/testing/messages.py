@@ -1,0 +1,53 @@
+"""What the judge and the tests' child say to each other, beside what is relayed."""
+
+from msgspec import msgpack
+
+from grader.remote.relay import Relayed
+from grader.remote.testing.suite import CellTest, FileTest, Suite, TestResult
+from grader.sandbox.channel import Message
+
+
+class Begin(Message):
+    suite: Suite
+    # The text of each of the student's modules.
+    sources: dict[str, str]
+    private_folder: str
+    # Both children get these.
+    data_files: dict[str, bytes]
+
+
+class RunFiles(Message):
+    files: list[str]
+    # Ids of the tests to run (None for all), and of those that an earlier child has run.
+    wanted: list[str] | None
+    done: list[str]
+
+
+class RunCellTest(Message):
+    id: str
+    module: str
+    test: CellTest
+
+
+class Started(Message):
+    id: str  # of a test, or of a file that is being collected
+
+
+class Finished(Message):
+    """A test has ended, or a file could not be collected."""
+
+    result: TestResult
+    test: FileTest | None = None
+    operators: list[str] = []
+    # False if the connection to the student's child is lost.
+    can_go_on: bool = True
+
+
+class Done(Message):
+    """The end of the answer to one request."""
+
+
+requests = msgpack.Decoder(Begin | RunFiles | RunCellTest)
+replies: "msgpack.Decoder[Started | Finished | Done | Relayed]" = msgpack.Decoder(
+    Started | Finished | Done | Relayed
+)
