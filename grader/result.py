@@ -69,6 +69,8 @@ class Verdict(Struct):
     call: str | None = None
     expected: str | None = None
     got: str | None = None
+    # The index of the line to mark in each of those two, where lines that differ may both be right.
+    marked_lines: tuple[int, int] | None = None
     # What a whole-program check measured, such as "98 of 118 (83.1%)".
     summary: str | None = None
     # A remark on right work. It costs nothing.

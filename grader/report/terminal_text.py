@@ -7,6 +7,7 @@ import click
 
 from grader.report.findings import Finding, place
 from grader.report.text import clean, counted, cut, first_difference
+from grader.result import Verdict
 
 WIDTH = 80
 _MOST_EXAMPLES = 3
@@ -52,7 +53,7 @@ def evidence(finding: Finding, with_file: bool) -> Iterator[str]:
             yield f"  {where}"
         if verdict.call:
             yield from _call(verdict.call)
-        yield from _answers(verdict.expected, verdict.got)
+        yield from _answers(verdict)
 
 
 def _call(call: str) -> Iterator[str]:
@@ -68,12 +69,12 @@ def _call(call: str) -> Iterator[str]:
         yield "  " + click.style(call, fg="cyan")
 
 
-def _answers(expected: str | None, got: str | None) -> list[str]:
-    given = {"expected": expected, "got": got}
+def _answers(verdict: Verdict) -> list[str]:
+    given = {"expected": verdict.expected, "got": verdict.got}
     answers = {label: text for label, text in given.items() if text is not None}
     if any("\n" in text for text in answers.values()):
-        differs_at = None if expected is None or got is None else first_difference(expected, got)
-        return [line for label in answers for line in _block(label, answers[label], differs_at)]
+        marked = dict(zip(given, first_difference(verdict), strict=True))
+        return [line for label in answers for line in _block(label, answers[label], marked[label])]
     side_by_side = " ".join(_labelled(label, cut(text, 400)) for label, text in answers.items())
     if answers and len(click.unstyle(side_by_side)) <= WIDTH:
         return [side_by_side]

@@ -3,7 +3,7 @@
 import re
 from itertools import zip_longest
 
-from grader.result import tidy
+from grader.result import Verdict, tidy
 
 # Controls other than tab and newline, line separators, bidi marks, and what XML forbids.
 _UNSAFE = (
@@ -48,7 +48,10 @@ def some_of(names: list[str], most: int) -> str:
     return f"{', '.join(names[:shown])} and {len(names) - shown} more"
 
 
-def first_difference(expected: str, got: str) -> int | None:
-    """The index of the first line in which two texts differ."""
-    pairs = zip_longest(expected.split("\n"), got.split("\n"))
-    return next((index for index, (left, right) in enumerate(pairs) if left != right), None)
+def first_difference(verdict: Verdict) -> tuple[int | None, int | None]:
+    """The index of the first line that is wrong, in the right answer and in the student's."""
+    if verdict.marked_lines or verdict.expected is None or verdict.got is None:
+        return verdict.marked_lines or (None, None)
+    pairs = zip_longest(verdict.expected.split("\n"), verdict.got.split("\n"))
+    index = next((index for index, (left, right) in enumerate(pairs) if left != right), None)
+    return index, index

@@ -1,0 +1,116 @@
+"""What a script and its user said to each other, and the terminal that records it in the child."""
+
+import io
+import sys
+from typing import Any, Literal
+
+from msgspec import Struct
+
+MAX_PRINTED = 200_000  # bytes in one run
+# A script may meet the end of its input in several loops. One that asks on and on is stopped.
+_MOST_READS_AT_END = 10
+
+# "error" is standard error. "end" is a read that met the end of the input, and has no text.
+Source = Literal["printed", "error", "prompt", "typed", "end"]
+
+
+class Piece(Struct, array_like=True):
+    source: Source
+    text: str
+    # The line of the script that printed it or asked for it.
+    line: int = 0
+
+
+class Interrupt(BaseException):
+    """Stops a script, as its user would with Ctrl-C. `scripts.py` lets no `except` catch it."""
+
+
+class StillAsking(Interrupt):
+    pass
+
+
+class PrintedTooMuch(Interrupt):
+    pass
+
+
+class Terminal:
+    """Its streams are real text streams, so `buffer` and `reconfigure` work."""
+
+    def __init__(self, typed: list[str]) -> None:
+        self._unread = typed[::-1]
+        self._chunks: list[tuple[Source, bytearray, int]] = []
+        self._room, self._reads_at_end = MAX_PRINTED, 0
+        self.is_recording = True
+        self.stdin = self._stream("typed")
+        self.stdout, self.stderr = self._stream("printed"), self._stream("error")
+
+    def _stream(self, source: Source) -> io.TextIOWrapper:
+        buffer: Any = _Buffer(self, source)
+        return io.TextIOWrapper(buffer, "utf-8", "replace", newline="\n", write_through=True)
+
+    def pieces(self) -> list[Piece]:
+        return [
+            Piece(source, data.decode(errors="replace").replace("\r\n", "\n"), line)
+            for source, data, line in self._chunks
+        ]
+
+    def input(self, prompt: object = "", /) -> str:
+        if text := str(prompt):
+            self.record("prompt", text.encode(errors="replace"), sys._getframe(1).f_lineno)
+        if not (line := sys.stdin.readline()):
+            raise EOFError("EOF when reading a line")
+        return str(line.removesuffix("\n"))
+
+    def record(self, source: Source, data: bytes, line: int = 0) -> None:
+        if not self.is_recording:
+            return
+        chunks, kept = self._chunks, data[: self._room]
+        if chunks and chunks[-1][2] == line and chunks[-1][0] == source:
+            chunks[-1][1].extend(kept)
+        else:
+            chunks.append((source, bytearray(kept), line))
+        self._room -= len(kept)
+        if len(kept) < len(data):
+            raise PrintedTooMuch
+
+    def next_line(self) -> bytes:
+        if self._unread:
+            line = f"{self._unread.pop()}\n".encode(errors="replace")
+            self._room += len(line)
+            self.record("typed", line)
+            return line
+        self._reads_at_end += 1
+        self.record("end", b"")
+        if self._reads_at_end > _MOST_READS_AT_END:
+            raise StillAsking
+        return b""
+
+
+class _Buffer(io.BufferedIOBase):
+    """Gives one line for each read, as a keyboard does, so that the order of events is known."""
+
+    def __init__(self, terminal: Terminal, source: Source) -> None:
+        self._terminal, self._source = terminal, source
+        self._rest_of_line = b""
+
+    def readable(self) -> bool:
+        return self._source == "typed"
+
+    def writable(self) -> bool:
+        return self._source != "typed"
+
+    def write(self, data: Any) -> int:
+        # `print` and the text stream are written in C, so the caller is the script.
+        self._terminal.record(self._source, data, sys._getframe(1).f_lineno)
+        return len(data)
+
+    def read1(self, size: int = -1) -> bytes:
+        line = self._rest_of_line or self._terminal.next_line()
+        end = len(line) if size < 0 else size
+        self._rest_of_line = line[end:]
+        return line[:end]
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(self.read1, b""))
+        return self.read1(size)

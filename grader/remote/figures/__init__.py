@@ -1,0 +1,1 @@
+"""What matplotlib figures show, as plain values. Only `reading` and `marks` import matplotlib."""

@@ -1,0 +1,144 @@
+"""What a figure shows is the same however it was drawn, and every real difference is named."""
+
+import pytest
+
+from grader.judge.figures import figure_difference, page_figures
+from grader.remote.figures.plots import Drawing, decode_drawing, encode_drawing
+from grader.values import Tolerance
+
+pytest.importorskip("matplotlib").use("agg")
+pytest.importorskip("seaborn")
+
+SETUP = """
+import matplotlib.pyplot as plt, numpy as np, pandas as pd, seaborn as sns
+x, y, names, kinds = [1, 2, 4, 7], [3.5, 1, 4, 9], list("cabd"), list("uvuv")
+df = pd.DataFrame({"x": x, "y": y, "name": names, "kind": kinds})
+days = pd.date_range("2024-01-01", periods=4)
+grid = [[1, 2], [3, 4]]
+"""
+
+
+def drawn(code, with_images=False):
+    from grader.remote.figures.reading import FigureWatcher
+
+    with FigureWatcher(with_images).watching() as watcher:
+        exec(SETUP + code, {})
+        return decode_drawing(encode_drawing(watcher.drawing()))
+
+
+def difference(got, want, labels="same"):
+    return figure_difference(drawn(got), drawn(want), Tolerance(), labels)
+
+
+ALIKE = {
+    "line": [
+        "plt.plot(x, y)",
+        "plt.subplots()[1].plot(x[::-1], y[::-1], 'ro--'); plt.grid(); plt.axhline(0); plt.show()",
+        "df.plot(x='x', y='y'); plt.savefig('a.png'); plt.clf()",
+        "sns.lineplot(pd.concat([df, df]), x='x', y='y', errorbar='sd'); plt.close()",
+        "plt.figure(); plt.Figure().subplots().plot(x, y)",
+    ],
+    "points": [
+        "plt.scatter(x, y)",
+        "plt.plot(x[::-1], y[::-1], 'o')",
+        "df.plot.scatter('x', 'y', c='y')",
+        "sns.scatterplot(df, x='x', y='y', hue='kind')",
+    ],
+    "groups": [
+        "for k, g in df.groupby('kind'): plt.scatter(g.x, g.y, label=k)\nplt.legend()",
+        "sns.scatterplot(df[::-1], x='x', y='y', hue='kind')",
+    ],
+    "bars": [
+        "plt.bar(names, y)",
+        "plt.bar(range(4), y, width=0.3); plt.xticks(range(4), names)",
+        "df.plot.bar(x='name', y='y')",
+        "sns.barplot(pd.concat([df, df]), x='name', y='y', hue='kind', errorbar='sd')",
+    ],
+    "bars at numbers": ["plt.bar(x, y)", "df.plot.bar(x='x', y='y')", "sns.barplot(x=x, y=y)"],
+    "horizontal bars": [
+        "plt.barh(names, y)",
+        "df.plot.barh('name', 'y')",
+        "sns.barplot(x=y, y=names)",
+    ],
+    "grouped bars": [
+        "df.plot.bar(x='name', y=['x', 'y']); plt.xlabel('')",
+        "sns.barplot(df.melt('name', ['x', 'y']), x='name', y='value', hue='variable')",
+    ],
+    "histogram": [
+        "plt.hist(y, bins=4)",
+        "plt.hist(y, bins=4, histtype='step'); plt.xticks(range(10))",
+        "plt.stairs(*np.histogram(y, 4))",
+        "df.y.plot.hist(bins=4, rwidth=0.8)",
+        "sns.histplot(y, bins=4)",
+    ],
+    "dates": ["plt.plot(days, y)", "pd.Series(y, days).plot()", "sns.lineplot(x=days, y=y)"],
+    "categories": ["plt.plot(names, y)", "pd.Series(y, names).plot()"],
+    "boxes": ["plt.boxplot(y + [90])", "pd.Series(y + [90]).plot.box()", "sns.boxplot(y=y + [90])"],
+    "pie": ["plt.pie(y, labels=names)", "pd.Series(y, names)[::-1].plot.pie(startangle=90)"],
+    "image": ["plt.imshow(grid)", "sns.heatmap(grid)", "plt.matshow(grid); plt.colorbar()"],
+    "title": [
+        "plt.plot(x, y); plt.title('Rain fall')",
+        "plt.plot(x, y); plt.suptitle('rain  Fall'); plt.xlabel('day')",
+    ],
+}
+
+
+@pytest.mark.parametrize("ways", ALIKE.values(), ids=ALIKE)
+def test_the_way_of_drawing_does_not_matter(ways, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    want = drawn(ways[0])
+    assert want.plots
+    for way in ways[1:]:
+        assert figure_difference(drawn(way), want, Tolerance()) is None, way
+
+
+LINE = "plt.plot(x, y)"
+TWO_LINES = "plt.plot(x, x); plt.plot(x, y); plt.legend({})"
+
+
+@pytest.mark.parametrize(
+    ("got", "want", "message"),
+    [
+        ("plt.figure()", LINE, "draws no figure"),
+        ("plt.scatter(x, y)", LINE, "shows scattered points; it should show a line"),
+        ("plt.plot(y, x)", LINE, "x and y the wrong way round"),
+        ("plt.plot(y)", LINE, "the point (0, 3.5) where the point (1, 3.5) is expected"),
+        (f"{LINE}; plt.plot(x, x)", LINE, "has 2 lines; it should have 1"),
+        (f"{LINE}; plt.show(); {LINE}", LINE, "draws 2 plots; it should draw 1"),
+        (LINE, "plt.semilogy(x, y)", "linear scale on the y axis; it should be log"),
+        (f"{LINE}; plt.show(); plt.title('a')", f"{LINE}; plt.title('a')", "has no title"),
+        (f"{LINE}; plt.xlabel('b')", f"{LINE}; plt.xlabel('a')", "'b' as its label on the x axis"),
+        (
+            TWO_LINES.format("'ba'"),
+            TWO_LINES.format("'ab'"),
+            "'b' in its legend for the data of 'a'",
+        ),
+        ("plt.bar(names[::-1], y[::-1])", "plt.bar(names, y)", "right bars in the wrong order"),
+        ("plt.bar(names, x)", "plt.bar(names, y)", "a bar of 1 at 'c' where a bar of 3.5 at 'c'"),
+        ("plt.hist(y, 4, density=True)", "plt.hist(y, 4)", "a bar of 0.125 at 2"),
+        ("plt.scatter(x, y)", "plt.scatter(x, y, c=[0, 1, 0, 1])", "has 1 colour of points"),
+        ("plt.boxplot(x)", "plt.boxplot(y)", "has the box (1, 1.75, 3, 4.75, 7)"),
+        ("plt.imshow(np.transpose(grid))", "plt.imshow(grid)", "other values in row 0"),
+        ("plt.fill_between(x, x)", "plt.fill_between(x, y)", "the point (1, 1) where"),
+        ("plt.plot(days + pd.Timedelta('1h'), y)", "plt.plot(days, y)", "(2024-01-01, 3.5) is"),
+    ],
+)
+def test_a_difference_is_named(got, want, message):
+    assert message in difference(got, want)
+
+
+def test_the_author_may_leave_the_wording_of_labels_free():
+    want = f"{LINE}; plt.title('a')"
+    assert difference(f"{LINE}; plt.title('b')", want, "any") is None
+    assert difference(LINE, want, "any") == "Your plot has no title."
+    assert difference(LINE, want, "none") is None
+
+
+def test_images_are_rendered_only_on_request():
+    assert drawn(LINE).images == []
+    figures = page_figures(drawn(LINE, with_images=True), Drawing(images=[b"<svg>"]))
+    assert [(each.drawn_by, each.base64[:5]) for each in figures] == [("student", "iVBOR")]
+
+
+def test_a_forged_drawing_shows_nothing():
+    assert decode_drawing(b"\x91\x91\x05") == decode_drawing(7) == Drawing()
