@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 from machines import (
-    CHECKOUT,
     bare_venv,
     doublers,
     environment,
@@ -31,6 +30,18 @@ MACHINES = [
 ]
 NAMES = ["right", "reads_the_solution", "reads_the_platform", "writes_the_result"]
 HIDDEN = "from grader import hidden\nhidden('right').example(x=987654.5)\n"
+NEEDS_THREE_ROWS = """
+from grader import check, dataset
+
+@dataset("sample.txt")
+def load(path):
+    return [float(line) for line in open(path)]
+
+@check(points=5)
+def all_rows(right, data):
+    "Every row is doubled"
+    assert [right(x) for x in data] == [2, 4, 6]
+"""
 
 
 @pytest.fixture
@@ -107,13 +118,20 @@ def test_gradescope_marks_confined_code_with_the_key_from_set_up(root, prefix):
 
 
 @needs_landlock
-def test_gradescope_gives_a_zero_only_for_the_students_own_fault(root):
-    home = set_up_gradescope(root, root / "hw")
+def test_gradescope_uses_the_courses_data_and_gives_a_zero_only_for_a_students_fault(root):
+    (root / "hw/sample.txt").write_text("1\n2\n")
+    (root / "course.txt").write_text("1\n2\n3\n")
+    with (root / "hw/checks.py").open("a") as checks:
+        checks.write(NEEDS_THREE_ROWS)
+    home = set_up_gradescope(root, root / "hw", root / "course.txt")
     (home / "submission/essay.docx").write_bytes(b"PK")
     unreadable, _ = gradescope_result(root)
     assert unreadable["score"] == 0 and "Not graded" in unreadable["output"]
 
     shutil.copy(root / "hw/solution.py", home / "submission")
+    right, log = gradescope_result(root)
+    assert right.get("score") == 45 and "course.txt" in right["output"], log
+
     (home / "source/assignment/hw/hidden.py").write_text("raise ValueError('987654.5')")
     broken, log = gradescope_result(root)
     assert "score" not in broken and "not a mark" in broken["output"]
@@ -121,16 +139,6 @@ def test_gradescope_gives_a_zero_only_for_the_students_own_fault(root):
 
     shutil.rmtree(home / "venv")
     assert gradescope_result(root)[0] == broken
-
-
-@needs_landlock
-def test_gradescope_grades_a_built_in_assignment_on_the_courses_data(root):
-    data = root / "course.txt"
-    data.write_text("".join((CHECKOUT / "data/microchips.csv").read_text().splitlines(True)[9:]))
-    home = set_up_gradescope(root, CHECKOUT / "reference/microchips", data)
-    shutil.copy(CHECKOUT / "reference/microchips/solution.py", home / "submission")
-    result, _ = gradescope_result(root)
-    assert result["score"] == 100 and "of 109" in result["tests"][-1]["output"]
 
 
 def set_up_prairielearn(root):

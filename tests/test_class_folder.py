@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from authoring import run
 from classes import CHECKS, RIGHT, WRONG, Course
 
-from grader.classroom import locks
+from grader.classroom import locks, settings
 from grader.classroom.folder import ClassFolder
 from grader.classroom.run import ClassRun
 from grader.errors import InputError
-from grader.files import REFERENCE
 from grader.report.saving import check_report_path, save_report
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs confinement and fork")
@@ -132,24 +132,52 @@ def test_failures_are_graded_again_once_a_package_is_installed(course, monkeypat
     assert "1 graded, 1 unchanged" in capsys.readouterr().out
 
 
-def test_a_public_solution_gets_a_secret_seed_that_outlives_the_store(course, monkeypatch):
-    from grader.cli import classroom
+@pytest.fixture
+def public(course, monkeypatch):
+    """The course's assignment stands for a built-in one."""
+    monkeypatch.setattr(settings, "REFERENCE", course.root)
+    monkeypatch.setenv("GRADE_CACHE", str(course.root / "cache"))
+    return course
 
-    opened, seeds = classroom.open_assignment(course.assignment), []
 
-    def open_assignment(folder, data, seed):
-        seeds.append(seed)
-        return opened
+def test_a_table_of_answers_to_a_public_solution_passes_only_alone(public):
+    drawn = public.root / "drawn.txt"
+    noting = f"""
+def note(n):
+    with open({str(drawn)!r}, "a") as file:
+        print(n, file=file)
+    return n
+"""
+    checks = noting + CHECKS.replace("999)", "10**9).map(note)", 1)
+    (public.assignment / "checks.py").write_text(checks)
+    alone = ["-a", public.assignment, public.folder / "s1.py"]
+    run(*alone)
+    table = {int(n): 2 * int(n) for n in drawn.read_text().split()}
+    public.hand_in(s1=RIGHT.replace("2 * n", f"{table}.get(n)"))
+    assert run(*alone).exit_code == 0
+    public.grade()
+    assert public.results()["s1"]["exercises"][0]["status"] == "failed"
 
-    monkeypatch.setattr(classroom, "open_assignment", open_assignment)
-    course.grade()
-    for user, out in [("one", "a"), ("one", "b"), ("two", "c"), ("two", "a")]:
-        monkeypatch.setenv("GRADE_CACHE", str(course.root / user))
-        course.grade(assignment=str(REFERENCE / "microchips"), out=course.root / out)
-        (course.root / out / ".grade-store.sqlite").unlink()
-    own, first, same_user, other_user, recorded = seeds
-    assert own is None and first == same_user == recorded != other_user
-    assert json.loads((course.root / "a/class.json").read_text())["seed"] == first
+
+def test_the_secret_seed_is_the_users_and_stays_with_the_class(public, monkeypatch):
+    def seed_of(user, out):
+        monkeypatch.setenv("GRADE_CACHE", str(public.root / user))
+        public.grade(out=public.root / out)
+        (public.root / out / ".grade-store.sqlite").unlink()
+        return json.loads((public.root / out / "class.json").read_text())["seed"]
+
+    first = seed_of("one", "a")
+    assert first == seed_of("one", "b") == seed_of("two", "a") != seed_of("two", "c")
+
+
+def test_a_platform_gets_the_secret_seed_and_a_students_repository_does_not(public):
+    for whom in ("gradescope", "github"):
+        run("pack", public.assignment, "--for", whom, "--out", public.root / whom)
+    seeds = [
+        json.loads((public.root / path).read_text())["seed"]
+        for path in ("gradescope/bundle.json", "github/.grade/bundle.json")
+    ]
+    assert seeds == [settings.secret_seed(), None]
 
 
 class TestFolderOfTheFirstRelease:

@@ -1,5 +1,6 @@
 """Marks come before explanations, and identical work is judged once."""
 
+import json
 import sys
 
 import pytest
@@ -45,6 +46,43 @@ def test_the_same_syntax_tree_is_judged_once_and_quoted_from_each_file(course):
     course.out = course.root / "alone"
     course.grade(explain=True)
     assert course.results()["s2"]["exercises"] == shared["exercises"]
+
+
+def test_each_distinct_function_is_explained_once_on_each_students_own_line(course):
+    double, negate = CRASH.split("\n\n\n")
+    other_negate = "def negate(n):\n    return 0 - n\n"
+    cells = [{"cell_type": "code", "source": text} for text in (other_negate, f"# Mine\n{double}")]
+    (course.folder / "s3.ipynb").write_text(json.dumps({"cells": cells}))
+    course.hand_in(s1=f"{double}  # private remark\n{negate}", s2=f"{other_negate}\n{double}")
+    course.hand_in(s4=f"{double}\n{negate.replace('-n', 'n')}", s5=WRONG)
+
+    def reword(job, result):
+        rows = [replace(row, advice=f"From {result.student[1]}") for row in result.exercises]
+        return replace(result, exercises=rows) if job.explain else result
+
+    course.alter = reword
+    course.grade(explain=True)
+    assert len(course.judged[False]) == 5 and sorted(course.judged[True]) == ["s1", "s4", "s5"]
+    rows = {student: result["exercises"][0] for student, result in course.results().items()}
+    assert [row["advice"][-1] for row in rows.values()] == list("11115")
+    places = [(row["file"], row["cell"], row["line"], row["code"]) for row in rows.values()]
+    assert places[1:3] == [
+        ("s2.py", None, 5, "return n + None"),
+        ("s3.ipynb", 2, 3, "return n + None"),
+    ]
+
+
+@pytest.mark.parametrize("words", ["Look at line 2.", "`f(n,  # mine`", "It is in s1.py."])
+def test_words_that_fit_only_one_student_are_not_shared(course, words):
+    def reword(job, result):
+        rows = [replace(row, message=words) for row in result.exercises]
+        return replace(result, exercises=rows) if job.explain and result.student == "s1" else result
+
+    course.hand_in(s1=CRASH, s2=CRASH.replace("-n", "0 - n"))
+    course.alter = reword
+    course.grade(explain=True)
+    assert course.judged[True] == ["s1", "s2"]
+    assert course.results()["s2"]["exercises"][0]["message"] != words
 
 
 def test_what_could_change_a_verdict_is_judged_apart(course):

@@ -4,14 +4,18 @@ import json
 import os
 import signal
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing, suppress
+from pathlib import Path
 
 import psutil
 import pytest
-from classes import RIGHT, WRONG, Course, slow_students, wait_until
+from classes import CHECKS, RIGHT, WRONG, Course, slow_students, wait_until
 
+from grader.classroom.discovery import discover
 from grader.classroom.manual import read_manual
+from grader.classroom.recognition import recognise_class
 from grader.errors import GradeError, InputError
 from grader.files import REFERENCE
 from grader.judge.grader import Grader
@@ -189,9 +193,7 @@ def test_the_assignment_is_recognised_from_more_than_the_first(course):
         course.grade(assignment=None)
     course.hand_in(s1=(REFERENCE / "loans/solution.py").read_text("utf-8"), s2="")
     course.hand_in(s3=solution, s4=solution, s5=solution, s6=solution)
-    course.grade(assignment=None)
-    assert course.results()["s3"]["assignment"] == "microchips"
-    assert course.results()["s3"]["score"] == 100
+    assert recognise_class(discover([course.folder], [], print)) == REFERENCE / "microchips"
 
 
 def has_ended(process):
@@ -262,3 +264,29 @@ def test_two_solutions_in_one_folder_are_flagged(tmp_path):
     course.grade()
     assert "one student's?" in course.results()["section"]["flags"][0]
     assert not course.results()["c"]["flags"]
+
+
+def test_an_earlier_part_that_the_work_imports_is_no_second_solution(tmp_path):
+    course = Course(tmp_path)
+    (course.folder / "s1").mkdir()
+    checks = CHECKS.replace("points=6", "points=6, aliases='part1 part2'")
+    (course.assignment / "checks.py").write_text(checks)
+    parts = {
+        "s1/part1": "def part1(n):\n    return n\n",
+        "s1/part2": "from part1 import part1\n\ndef part2(n):\n    return part1(n) + n\n",
+        "s1/negate": "def negate(n):\n    return -n\n",
+    }
+    course.hand_in(**parts)
+    course.grade()
+    assert (course.results()["s1"]["score"], course.results()["s1"]["flags"]) == (10, [])
+
+
+def test_a_students_module_never_stands_in_for_one_of_pythons(course):
+    """`python -m grader` would run it, which is why nothing suggests that for a class."""
+    ran = course.root / "ran"
+    course.hand_in(types=f"open({str(ran)!r}, 'w')")
+    command = [Path(sys.executable).with_name("grade"), ".", "-a", course.assignment]
+    if not command[0].exists():
+        pytest.skip("grade is not installed beside this Python")
+    subprocess.run([*command, "--out", course.out], cwd=course.folder, check=True)
+    assert not ran.exists() and len(course.grades()) == 3

@@ -15,6 +15,7 @@ from grader.classroom.outputs import FEEDBACK, check_not_ours, page_names
 from grader.classroom.sheet import as_csv, number
 from grader.errors import InputError
 from grader.report.findings import concerns
+from grader.report.text import counted
 from grader.result import Result, tidy
 from grader.spreadsheet import Row, as_bytes, is_decoded
 
@@ -68,7 +69,8 @@ class _Export:
         scale = "NOT scaled (give --points to scale)"
         if self._points:
             scale = f"out of {tidy(self._points)}"
-        told = [f"Wrote {out}: {len(self._filled)} marks in “{rows[0][book.item]}”, {scale}."]
+        marks = counted(len(self._filled), "mark")
+        told = [f"Wrote {out}: {marks} in “{rows[0][book.item]}”, {scale}."]
         if not is_decoded(table):
             told.append(
                 "The roster is not in UTF-8, so its names go back as the bytes that came. If the "
@@ -88,7 +90,8 @@ class _Export:
         if not named and not (archive.exists() and lms in feedback_zip.HOW_TO_UPLOAD):
             return []
         self._source.write(archive, feedback_zip.as_zip(named))
-        told = [f"Wrote {archive}: {len(named)} feedback pages. {feedback_zip.HOW_TO_UPLOAD[lms]}"]
+        count = counted(len(named), "feedback page")
+        told = [f"Wrote {archive}: {count}. {feedback_zip.HOW_TO_UPLOAD[lms]}"]
         if lms == "moodle" and any(found.is_group for found in self._matches.values()):
             told.append(feedback_zip.MOODLE_GROUPS)
         return told
@@ -163,7 +166,8 @@ class _Export:
         elif found.is_group and self._options.lms == "canvas" and len(found.lines) == 1:
             self._note("Group work, in one member's row: Canvas marks the others alike", result)
         if result.late_penalty:
-            self._note("Late", result, f"{result.late_penalty} of {result.max_score} taken off")
+            penalty, out_of = tidy(result.late_penalty), tidy(result.max_score)
+            self._note("Late", result, f"{penalty} of {out_of} taken off")
         elif result.late:
             self._note("Late, with no penalty applied", result)
         elif result.student in self._source.without_time:

@@ -4,24 +4,28 @@ Work is identical if it has the same files, or if it is one script with the same
 the same data. A result is then moved to each student's own file name and lines.
 """
 
-import ast
 import re
 import sys
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
+from grader.classroom.same_code import (
+    CannotMove,
+    mentions,
+    moved_row,
+    node_lines,
+    syntax_tree,
+    wording,
+)
 from grader.classroom.worker import Task
-from grader.result import Result, Verdict
-from grader.submission.program import Work
+from grader.result import Result
+from grader.submission.program import Place, Work
 from grader.submission.source import is_code
 
 # With these, code can see its own text or file name, and tests can see a student's.
@@ -90,7 +94,7 @@ class JudgeOnce:
     def _share(self, judged: _Judged, task: Task) -> None:
         try:
             result = _moved(judged, task.work.student, *self._what_may_differ(task.work))
-        except _CannotMove:
+        except CannotMove:
             self._alone.append(task)
         else:
             self._finish(task, result)
@@ -103,7 +107,7 @@ class JudgeOnce:
             if name != file:
                 parts += [ascii(name), content]
             else:
-                parts += [PurePosixPath(name).suffix, (script and _syntax_tree(script)) or content]
+                parts += [PurePosixPath(name).suffix, (script and syntax_tree(script)) or content]
         return digest(*parts)
 
     def _what_may_differ(self, work: Work) -> tuple[str | None, str | None]:
@@ -123,75 +127,27 @@ class JudgeOnce:
         stem = PurePosixPath(file).stem.lower()
         if stem in sys.stdlib_module_names or stem == "main" or ("/" in file and file_count > 1):
             return True
-        return _mentions(self._assignment_text.lower(), stem) or _mentions(text.lower(), stem)
-
-
-class _CannotMove(Exception):
-    """The result says something that may be true only of the work that was judged."""
+        return mentions(self._assignment_text.lower(), stem) or mentions(text.lower(), stem)
 
 
 def _moved(judged: _Judged, student: str, file: str | None, script: str | None) -> Result:
     result = replace(judged.result, student=student)
     if judged.file is None or file is None:
         return result
-    bare_rows = [replace(row, file=None, code=None, figures=[]) for row in result.exercises]
-    wording = msgspec.json.encode([bare_rows, result.notes, result.flags]).decode()
-    if file != judged.file and _mentions(wording, PurePosixPath(judged.file).stem):
-        raise _CannotMove
-    rows = [replace(row, file=file) if row.file == judged.file else row for row in result.exercises]
+    rows, remarks = result.exercises, " ".join(result.notes + result.flags)
+    if file != judged.file and mentions(wording(rows) + remarks, PurePosixPath(judged.file).stem):
+        raise CannotMove
+    rows = [replace(row, file=file) if row.file == judged.file else row for row in rows]
     if judged.script is not None and script is not None and script != judged.script:
-        if re.search(r"(?i)lines? \d", wording) or any(row.answer is not None for row in rows):
-            raise _CannotMove
-        rows = [_on_own_line(row, judged.script, script, wording) for row in rows]
+        if re.search(r"(?i)lines? \d", remarks) or any(row.answer is not None for row in rows):
+            raise CannotMove
+        has_lines = any(row.line for row in rows)
+        old, new = (_places(file, text) if has_lines else [] for text in (judged.script, script))
+        rows = [moved_row(row, old, new) for row in rows]
     files = [file if name == judged.file else name for name in result.files]
     return replace(result, exercises=rows, files=files)
 
 
-def _on_own_line(row: Verdict, judged: str, own: str, wording: str) -> Verdict:
-    if row.line is None:
-        return row
-    pairs = zip(ast.walk(_parse(judged)), ast.walk(_parse(own)), strict=True)
-    lines = {vars(node)["lineno"] for old, node in pairs if vars(old).get("lineno") == row.line}
-    if len(lines) != 1:
-        raise _CannotMove
-    (line,) = lines
-    code = re.split(r"\r\n?|\n", own)[line - 1].strip()
-    if row.code and row.code != code and msgspec.json.encode(row.code)[1:-1].decode() in wording:
-        raise _CannotMove
-    return replace(row, line=line, code=row.code and code)
-
-
-def _mentions(text: str, word: str) -> bool:
-    start = text.find(word)
-    while start >= 0 and word:
-        around = text[max(start - 1, 0) : start] + text[start + len(word) :][:1]
-        if not re.search(r"\w", around):
-            return True
-        start = text.find(word, start + 1)
-    return False
-
-
-def _syntax_tree(script: str) -> str | None:
-    """The tree without its positions, breadth first. `ast.dump` takes several times as long."""
-    try:
-        queue: list[Any] = [_parse(script)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    words = []
-    for item in queue:
-        if isinstance(item, ast.AST):
-            words.append(type(item).__name__)
-            for field in item._fields:
-                queue.append(getattr(item, field, None))
-        elif type(item) is list:
-            words.append(f"[{len(item)}]")
-            queue += item
-        else:
-            words.append(hex(item) if type(item) is int else ascii(item))
-    return " ".join(words)
-
-
-def _parse(script: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(script)
+def _places(file: str, script: str) -> list[Place]:
+    lines = re.split(r"\r\n?|\n", script)
+    return [Place(file, line, None, lines[line - 1].strip()) for line in node_lines(script)]

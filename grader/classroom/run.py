@@ -13,12 +13,13 @@ from grader.classroom.changes import changed_marks
 from grader.classroom.copies import LikelyCopies
 from grader.classroom.derivation import MarkDerivation
 from grader.classroom.discovery import WorkLocation
-from grader.classroom.folder import ClassFolder
+from grader.classroom.explaining import ExplainOnce, needs_explaining, with_explanations
+from grader.classroom.folder import ClassFolder, DamagedStore
 from grader.classroom.identical import JudgeOnce
 from grader.classroom.outputs import GRADES, last_written, page_names
 from grader.classroom.settings import read_settings
 from grader.classroom.store import Stored
-from grader.classroom.worker import Job, Task, Workers
+from grader.classroom.worker import Job, NextTask, Task, Workers
 from grader.errors import InputError
 from grader.report.overview import COPIES_PAGE
 from grader.report.saving import keep_copy, read_or_empty
@@ -65,7 +66,9 @@ class ClassRun:
 
     def mark(self, advance: Advance) -> list[Result]:
         """Grade what the store lacks, write every output, and return the final results."""
-        self._judge(self._job, self._tasks_to_mark(advance), self._store_mark, advance)
+        finish = _then_advance(self._store_mark, advance)
+        works = JudgeOnce(self._job.assignment, self._tasks_to_mark(advance), finish)
+        self._judge(self._job, works.next_task, works.done)
         self._point_out_copies()
         with self._folder.writing():
             self._folder.outputs.remove_other_pages(self._pages.values())
@@ -76,8 +79,10 @@ class ClassRun:
     def explain(self, advance: Advance) -> None:
         """Grade the failures again, to find their lines. Each page is rewritten as it finishes."""
         self._derivation = self._folder.derivation()
-        tasks = self._tasks_to_explain(advance)
-        self._judge(self._job_for_explaining(), tasks, self._store_explanation, advance)
+        job, finish = self._job_for_explaining(), _then_advance(self._store_explanation, advance)
+        works = JudgeOnce(job.assignment, self._tasks_to_explain(advance), finish)
+        functions = ExplainOnce(job.assignment, self._marked, works.next_task, works.done)
+        self._judge(job, functions.next_task, functions.done)
 
     def changes(self, results: list[Result]) -> list[str]:
         def why_graded(student: str) -> str:
@@ -95,23 +100,10 @@ class ClassRun:
         shows, such as the passing students' code (`ClassFolder.students` and `.sources`)."""
         return replace(self._job, explain=True)
 
-    def _judge(
-        self,
-        job: Job,
-        tasks: Iterator[Task],
-        store: Callable[[Task, Result], None],
-        advance: Advance,
-    ) -> None:
-        def finish(task: Task, result: Result) -> None:
-            store(task, result)
-            advance(1)
-
-        once = JudgeOnce(job.assignment, tasks, finish)
-        with closing(self._workers(job, once.next_task)) as outcomes:
+    def _judge(self, job: Job, next_task: NextTask, done: Callable[[Task, Result], None]) -> None:
+        with closing(self._workers(job, next_task)) as outcomes:
             for task, outcome in outcomes:
-                if isinstance(outcome, str):
-                    outcome = _failure(job, task, outcome)
-                once.done(task, outcome)
+                done(task, _failure(job, task, outcome) if isinstance(outcome, str) else outcome)
 
     def _tasks_to_mark(self, advance: Advance) -> Iterator[Task]:
         results = self._store.load_each(list(self._locations))
@@ -132,6 +124,11 @@ class ClassRun:
                 yield task
             else:  # The file has changed since it was marked. The next run takes it up.
                 advance(1)
+
+    def _marked(self, student: str) -> Result:
+        if (stored := self._store.load(student)) is None:
+            raise DamagedStore(self._folder.path)
+        return stored.result
 
     def _is_current(self, stored: Stored, task: Task) -> bool:
         inputs = self._inputs(task)
@@ -157,10 +154,8 @@ class ClassRun:
         stored = self._store.load(task.work.student)
         if stored is None or explained.has_error:
             return
-        better = {row.name: row for row in explained.exercises}
-        rows = [_with_explanation(row, better.get(row.name)) for row in stored.result.exercises]
-        picture = self._store.picture(task.work.student)
-        result = replace(stored.result, exercises=rows, picture=picture)
+        result = with_explanations(stored.result, {row.name: row for row in explained.exercises})
+        result.picture = self._store.picture(task.work.student)
         self._save(replace(stored, result=result, explained=True), task.work)
 
     def _save(self, stored: Stored, work: Work) -> None:
@@ -175,7 +170,7 @@ class ClassRun:
         )
 
     def _note_if_unexplained(self, stored: Stored) -> None:
-        failed = any(row.status == "failed" for row in stored.result.exercises)
+        failed = any(map(needs_explaining, stored.result.exercises))
         if failed and stored.key and not stored.explained:
             self.unexplained.append(stored.result.student)
 
@@ -201,6 +196,16 @@ class ClassRun:
             keep_copy(grades, self._tell, f"has {students} whom this class lacks")
 
 
+def _then_advance(
+    store: Callable[[Task, Result], None], advance: Advance
+) -> Callable[[Task, Result], None]:
+    def finish(task: Task, result: Result) -> None:
+        store(task, result)
+        advance(1)
+
+    return finish
+
+
 def _read(location: WorkLocation) -> Task:
     try:
         return Task(location.read(), None)
@@ -218,15 +223,6 @@ def _why_graded(before: Stored | None, task: Task) -> str:
     if before.key is None:
         return "graded again after a fault of the grader or the machine"
     return "the assignment, the grader or the installed packages changed"
-
-
-def _with_explanation(marked: Verdict, explained: Verdict | None) -> Verdict:
-    """Take the words and the place, but nothing that a score or a group's rule depends on."""
-    if marked.status != "failed" or explained is None or explained.status != "failed":
-        return marked
-    if (explained.score, explained.mistakes) != (marked.score, marked.mistakes):
-        return marked
-    return replace(explained, behaviour=marked.behaviour, figures=marked.figures)
 
 
 def _failure(job: Job, task: Task, reason: str) -> Result:

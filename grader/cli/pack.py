@@ -26,9 +26,13 @@ def pack(name: str, whom: str, out: Path, data: Path | None, seed: int | None) -
     from grader.assignment.store import is_kit
     from grader.authoring.bundles import write_bundle
     from grader.authoring.kit import write_kit
+    from grader.classroom.settings import has_public_solution, secret_seed
     from grader.report.terminal import echo
 
     if is_kit(folder := locate(name)):
         raise InputError(f"{folder} is a student kit. Pack the assignment that it came from.")
+    # These give marks. A kit's seed is in students' hands, so it must not be the secret one.
+    if seed is None and whom in ("gradescope", "prairielearn") and has_public_solution(folder):
+        seed = secret_seed()
     write = write_kit if whom == "students" else partial(write_bundle, whom)
     echo(write(folder, data, seed, out))

@@ -197,7 +197,9 @@ def _is_handled(result: Result) -> bool:
     A mark that is itself in doubt settles nothing, and nor does a rule for a whole group.
     """
     marks = [result.by_hand, *(row.by_hand for row in result.exercises)]
-    if extra_credit(result) or any(mark and (mark.outdated or mark.disputed) for mark in marks):
+    if any(mark and (mark.outdated or mark.disputed) for mark in marks):
+        return False
+    if extra_credit(result) and not overall_comment(result):  # It may be a typing error.
         return False
     if has_total_by_hand(result):
         return True
