@@ -272,8 +272,8 @@ def test_an_earlier_part_that_the_work_imports_is_no_second_solution(tmp_path):
     checks = CHECKS.replace("points=6", "points=6, aliases='part1 part2'")
     (course.assignment / "checks.py").write_text(checks)
     parts = {
-        "s1/part1": "def part1(n):\n    return n\n",
-        "s1/part2": "from part1 import part1\n\ndef part2(n):\n    return part1(n) + n\n",
+        "s1/part1": "def part1():\n    return 2\n",
+        "s1/part2": "from part1 import part1\n\ndef part2(n):\n    return part1() * n\n",
         "s1/negate": "def negate(n):\n    return -n\n",
     }
     course.hand_in(**parts)
