@@ -1,0 +1,1 @@
+"""An author's notebook as plain data. Start at `reading.py`. Nothing is run here."""

@@ -1,0 +1,89 @@
+"""A cell's code as Python: its statements, its names, and its form with the answer left out."""
+
+import ast
+from collections.abc import Iterable
+from copy import copy
+from functools import lru_cache
+
+from msgspec import Struct
+
+from grader.assignment.notebooks.model import CellError
+from grader.submission.imports import root
+from grader.submission.recovery import parse
+from grader.submission.scope import scan
+from grader.submission.source import from_cells
+
+
+class Code(Struct):
+    # With IPython's magics turned into Python, line for line.
+    lines: list[str]
+    statements: list[ast.stmt]
+    # The first syntax error, or "".
+    error: str
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+
+@lru_cache(maxsize=4096)
+def code_of(cell: str) -> Code:
+    """A cell that is no Python, such as one that starts with `%%bash`, is empty."""
+    sources = [each for each in from_cells("cell", [cell], {}) if each.path == "cell"]
+    if not sources:
+        return Code([], [], "")
+    statements, lines, errors = parse(sources[0])
+    problems = (f"line {each.place.line}: {each.message}" for each in errors.values())
+    return Code(lines, statements, next(problems, ""))
+
+
+def valid_code(cell: str) -> Code:
+    code = code_of(cell)
+    if code.error:
+        raise CellError(f"this test is not valid Python. Mend {code.error}")
+    return code
+
+
+def names_read(statements: Iterable[ast.stmt]) -> set[str]:
+    """The global names that these read, at once or when their functions are called."""
+    names = scan(statements)
+    return {root(path) for path in (*names.now.reads, *names.later.reads)}
+
+
+def names_bound(statements: Iterable[ast.stmt]) -> set[str]:
+    """The global names that these bind, delete or plainly change."""
+    names = scan(statements)
+    return names.now.bound | names.now.changed | names.later.bound | names.later.changed
+
+
+def imports_of(cell: str) -> str:
+    statements = code_of(cell).statements
+    return "\n".join(
+        ast.unparse(s) for s in statements if isinstance(s, ast.Import | ast.ImportFrom)
+    )
+
+
+def blanked(cell: str) -> str:
+    """Starter code for an answer that has no markers: its imports, and the names to define."""
+    blanks = (_blank(node) for node in code_of(cell).statements)
+    return "\n".join(dict.fromkeys(filter(None, blanks))).strip() or "..."
+
+
+def _blank(node: ast.stmt) -> str:
+    match node:
+        case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Name()):
+            return ast.unparse(node)
+        case ast.FunctionDef() | ast.ClassDef():
+            return ast.unparse(_without_body(node)) + "\n"
+        case ast.Assign() | ast.AnnAssign():
+            return "\n".join(f"{name} = ..." for name in sorted(scan([node]).now.bound))
+    return ""
+
+
+def _without_body(node: ast.FunctionDef | ast.ClassDef) -> ast.stmt:
+    body = node.body[:1] if ast.get_docstring(node) else []
+    methods = [each for each in node.body if isinstance(each, ast.FunctionDef)]
+    blanks = list(map(_without_body, methods)) if isinstance(node, ast.ClassDef) else []
+    blank = copy(node)
+    blank.body = body + (blanks or [ast.Expr(ast.Constant(...))])
+    return blank

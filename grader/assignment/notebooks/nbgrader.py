@@ -1,0 +1,119 @@
+"""Reads a source notebook of nbgrader, which marks its cells in their metadata."""
+
+import ast
+import re
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from grader.assignment.notebooks import markers
+from grader.assignment.notebooks.code import code_of, imports_of, valid_code
+from grader.assignment.notebooks.model import (
+    CellError,
+    HandMarked,
+    Role,
+    SourceCell,
+    SourceNotebook,
+    check_cell,
+    reading_cell,
+    settings_of,
+    source_cell,
+)
+from grader.remote.testing.suite import CellTest, Question
+from grader.submission.notebooks import Cell
+
+_HIDDEN = "HIDDEN TESTS"
+
+
+class _CellSettings(Struct):
+    grade_id: str = ""
+    grade: bool = False
+    solution: bool = False
+    task: bool = False
+    points: float | None = None
+
+
+def uses_nbgrader(cells: list[Cell]) -> bool:
+    return any(cell.metadata.get("nbgrader") for cell in cells)
+
+
+def read(path: Path, cells: list[Cell]) -> SourceNotebook:
+    notebook = SourceNotebook(path, "nbgrader")
+    for cell in cells:
+        with reading_cell(path, cell.number):
+            _add(notebook, cell, settings_of(cell.metadata.get("nbgrader") or {}, _CellSettings))
+    return notebook
+
+
+def _add(notebook: SourceNotebook, cell: Cell, settings: _CellSettings) -> None:
+    name, points = settings.grade_id, settings.points or 0
+    if (settings.grade or settings.task) and not (name and 0 <= points < float("inf")):
+        raise CellError("give this graded cell an id, and points of 0 or more.")
+    public = markers.replace_regions(cell.source, _HIDDEN)
+    public = markers.replace_regions(public, "MARK SCHEME")
+    if settings.grade and not settings.solution and cell.type == "code":
+        notebook.questions.append(Question(name, _tests(cell.source, name, points), True))
+        test = source_cell(cell, imports_of(cell.source), _starter(cell, public), role="test")
+        notebook.cells += [test, check_cell(cell.number, name)]
+        return
+    if cell.type == "code" and _HIDDEN in cell.source:
+        raise CellError("hidden tests count only in a cell of type Autograder tests. Move them.")
+    starter = _starter(cell, public, is_answer=settings.solution)
+    role: Role = "answer" if settings.solution or starter != public else "given"
+    if settings.grade or settings.task:
+        model_answer = structs.replace(cell, source=_model_answer(cell, settings))
+        notebook.hand_marked.append(
+            HandMarked(
+                name,
+                points,
+                prompt=_text_before(notebook.cells) if settings.solution else starter,
+                model_answer=[model_answer] if model_answer.source else [],
+                starter=[starter] if settings.solution else [],
+                is_code=cell.type == "code",
+            )
+        )
+    notebook.cells.append(source_cell(cell, cell.source, starter, role=role))
+
+
+def _starter(cell: Cell, text: str, is_answer: bool = False) -> str:
+    stub = markers.NBGRADER_CODE_STUB if cell.type == "code" else markers.NBGRADER_TEXT_STUB
+    if is_answer and "BEGIN SOLUTION" not in text:
+        return stub
+    return markers.replace_regions(text, "SOLUTION", lambda part: stub)
+
+
+def _model_answer(cell: Cell, settings: _CellSettings) -> str:
+    if settings.solution:
+        return "\n".join(
+            line for part in markers.parts_of(cell.source, "SOLUTION") for line in part.lines
+        )
+    scheme = (part for part in markers.parts_of(cell.source, "MARK SCHEME") if part.marker)
+    return "\n".join(line for part in scheme for line in part.lines)
+
+
+def _text_before(cells: list[SourceCell]) -> str:
+    """The nearest cell of the author's text."""
+    texts = (cell for cell in reversed(cells) if cell.type == "markdown" and cell.role == "given")
+    return next((cell.handout or "" for cell in texts), "")
+
+
+def _tests(source: str, name: str, points: float) -> list[CellTest]:
+    """The whole cell gives the mark. If part of it is hidden, the rest is a test for the kit."""
+    if re.search(r"(?m)^\s*#+ *(HASHED )?AUTOTEST", source):
+        raise CellError(
+            "AUTOTEST lines are not read. Run `nbgrader generate_assignment --source_with_tests`, "
+            "and use the notebook that it writes."
+        )
+    whole, public = valid_code(source), code_of(markers.replace_regions(source, _HIDDEN))
+    if not _does_something(whole.statements):
+        raise CellError("this test cell tests nothing, so everyone would pass. Add an `assert`.")
+    tests = [CellTest("statements", whole.text, name, points, hidden=_HIDDEN in source)]
+    if _HIDDEN in source and not public.error and _does_something(public.statements):
+        tests.insert(0, CellTest("statements", public.text, name))
+    return tests
+
+
+def _does_something(statements: list[ast.stmt]) -> bool:
+    """False for a description alone."""
+    values = (each.value if isinstance(each, ast.Expr) else each for each in statements)
+    return not all(isinstance(each, ast.Constant) for each in values)

@@ -1,0 +1,156 @@
+"""Reads a notebook that Otter Assign built, with the answers filled in.
+
+It has `grader.check("q1")` cells. Its tests are in its metadata, or in tests/q1.py beside it.
+"""
+
+import ast
+import re
+from pathlib import Path
+from typing import Any
+
+from grader.assignment.notebooks import markers, otter_tests
+from grader.assignment.notebooks.code import blanked, code_of, names_bound, names_read
+from grader.assignment.notebooks.given_names import statements_of
+from grader.assignment.notebooks.model import (
+    CellError,
+    HandMarked,
+    Role,
+    SourceCell,
+    SourceNotebook,
+    check_cell,
+    reading_cell,
+    source_cell,
+)
+from grader.assignment.notebooks.otter import ANSWER_PLACEHOLDER, BEGIN_ANSWERED, END_ANSWERED
+from grader.submission.checkpoints import ToolCalls, checks_after
+from grader.submission.notebooks import Cell
+
+_ANSWER_TAGS = {"otter_answer_cell", "otter_assign_solution_cell"}
+
+
+def uses_otter(cells: list[Cell]) -> bool:
+    code = (cell.source for cell in cells if cell.type == "code")
+    return any(re.search(r"(?m)^\w+ *= *(otter\.)?Notebook\(", source) for source in code)
+
+
+def read(path: Path, cells: list[Cell], metadata: dict[str, Any]) -> SourceNotebook:
+    notebook = SourceNotebook(path, "Otter")
+    tool = ToolCalls()
+    for cell in cells:
+        with reading_cell(path, cell.number):
+            notebook.cells += _cells(cell, tool)
+    stored = dict((metadata.get("otter") or {}).get("tests") or {}) or _test_files(notebook)
+    checked = {cell.question: cell.number for cell in notebook.cells if cell.question}
+    for name in checked | stored:
+        with reading_cell(path, checked.get(name, 1)):
+            if name not in stored:
+                raise CellError(f"the tests of {name} are missing. Put tests/{name}.py beside it.")
+            notebook.questions.append(otter_tests.from_stored(stored[name]))
+        notebook.questions[-1].name = name
+    regions = _hand_marked_regions(notebook.cells)
+    _find_answers(notebook)
+    by_number = {cell.number: cell for cell in cells}
+    notebook.hand_marked = [_hand_marked(n, r, by_number) for n, r in enumerate(regions, 1)]
+    return notebook
+
+
+def _cells(cell: Cell, tool: ToolCalls) -> list[SourceCell]:
+    """The cell without its calls of Otter, and the checks that it made."""
+    is_answer = bool(_ANSWER_TAGS.intersection(cell.metadata.get("tags", ())))
+    if cell.type != "code":
+        handout = ANSWER_PLACEHOLDER if is_answer else cell.source
+        return [source_cell(cell, cell.source, handout, role="answer" if is_answer else "given")]
+    lines, checked, calls_otter = cell.source.split("\n"), checks_after(cell), False
+    for node in reversed(_otter_calls(cell, tool, checked)):
+        del lines[node.lineno - 1 : node.end_lineno]
+        calls_otter = True
+    text = "\n".join(lines)
+    checks = [check_cell(cell.number, name) for name in checked]
+    if calls_otter and not code_of(text).statements:
+        return checks
+    role: Role = "answer" if is_answer or markers.has_solution_marker(text) else "given"
+    return [source_cell(cell, text, markers.otter_starter(text), role=role), *checks]
+
+
+def _otter_calls(cell: Cell, tool: ToolCalls, checked: list[str]) -> list[ast.stmt]:
+    """The statements that use Otter. The questions that they check are added to `checked`."""
+    calls = []
+    for node in code_of(cell.source).statements:
+        if (questions := tool.questions_checked(node)) is not None:
+            calls.append(node)
+            checked += questions
+    return calls
+
+
+def _test_files(notebook: SourceNotebook) -> dict[str, str]:
+    files = sorted((notebook.path.parent / "tests").glob("[!_]*.py"))
+    notebook.definition_files += [f"tests/{file.name}" for file in files]
+    return {file.stem: file.read_text("utf-8-sig", "replace") for file in files}
+
+
+def _find_answers(notebook: SourceNotebook) -> None:
+    """Without markers or tags, an answer is the code between a question's text and its check."""
+    since_text: list[SourceCell] = []
+    for cell in notebook.cells:
+        if cell.role == "check" and not any(each.role == "answer" for each in since_text):
+            for each in since_text:
+                each.role = "answer"
+        if cell.type == "code" and cell.role != "check":
+            since_text.append(cell)
+        elif cell.role == "check" or not (cell.solution or "").startswith(END_ANSWERED):
+            since_text = []
+    _mark_tested_definitions(notebook)
+    answers = [cell for cell in notebook.code_cells() if cell.role == "answer"]
+    unmarked = [cell for cell in answers if not markers.has_solution_marker(cell.solution or "")]
+    for cell in unmarked:
+        cell.handout = blanked(cell.solution or "")
+    if unmarked:
+        notebook.notes.append(markers.unmarked_note([cell.number for cell in unmarked]))
+
+
+def _mark_tested_definitions(notebook: SourceNotebook) -> None:
+    """A function that tests read is an answer too, wherever it stands."""
+    tests = (test for question in notebook.questions for test in question.tests)
+    tested = names_read(node for test in tests for node in statements_of(test))
+    if any(_ANSWER_TAGS.intersection(cell.metadata.get("tags", ())) for cell in notebook.cells):
+        return
+    for cell in notebook.code_cells():
+        statements = code_of(cell.solution or "").statements
+        if tested & names_bound(each for each in statements if isinstance(each, ast.FunctionDef)):
+            cell.role = "answer"
+
+
+def _hand_marked_regions(cells: list[SourceCell]) -> list[list[SourceCell]]:
+    """Each is a cell of text that asks, and the cells that answer, which are marked as such."""
+    regions: list[list[SourceCell]] = []
+    is_open = False
+    for cell in cells:
+        text = cell.solution or "" if cell.type == "markdown" else ""
+        if BEGIN_ANSWERED in text or END_ANSWERED in text:
+            is_open = text.rfind(BEGIN_ANSWERED) > text.rfind(END_ANSWERED)
+            regions += [[cell]] * is_open
+        elif is_open and cell.role != "check":
+            regions[-1].append(cell)
+    for region in regions:
+        untagged = [c for c in region[1:] if c.type == "code"] or region[1:][-1:]
+        for cell in [c for c in region if c.role == "answer"] or untagged:
+            cell.role = "answer"
+            cell.handout = cell.handout if cell.type == "code" else ANSWER_PLACEHOLDER
+    return regions
+
+
+def _hand_marked(count: int, region: list[SourceCell], cells: dict[int, Cell]) -> HandMarked:
+    """Otter keeps neither its name nor its points, so these are taken from its text."""
+    answers = [cell for cell in region if cell.role == "answer"]
+    texts = (cell.handout or "" for cell in region if cell.role == "given" and cell.type != "code")
+    prompt = "\n\n".join(texts).rpartition(BEGIN_ANSWERED)[2].strip()
+    number = re.search(r"(?i)question (\d+(\.\w+)*)", prompt)
+    points = re.search(r"(?i)\((\d+(?:\.\d+)?) points?\)|_Points:_ (\d+(?:\.\d+)?)", prompt)
+    return HandMarked(
+        f"q{number[1].replace('.', '_')}_written" if number else f"written_{count}",
+        float(points[1] or points[2]) if points else 1,
+        prompt,
+        model_answer=[cells[cell.number] for cell in answers],
+        starter=[cell.handout or "" for cell in answers],
+        is_code=any(cell.type == "code" for cell in answers),
+    )

@@ -1,0 +1,93 @@
+"""What students get of an author's notebook: the same notebook without its answers, or a script."""
+
+import json
+import re
+import textwrap
+from base64 import b64encode
+from typing import Any
+from urllib.parse import unquote
+
+from grader.assignment.notebooks.code import code_of
+from grader.assignment.notebooks.model import SourceCell, SourceNotebook
+from grader.assignment.notebooks.otter import BEGIN_ANSWERED, END_ANSWERED
+from grader.submission.checkpoints import check_statement
+from grader.submission.notebooks import Image
+
+# Other metadata may hold tests, or a widget's copy of an output.
+_KEPT_METADATA = ("deletable", "editable", "nbgrader", "slideshow", "tags")
+
+
+def notebook_file(cells: list[dict[str, Any]]) -> str:
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    document = {
+        "cells": cells,
+        "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def new_cell(kind: str, text: str) -> dict[str, Any]:
+    unrun: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
+    return {"cell_type": kind, "metadata": {}, **unrun, "source": text.splitlines(keepends=True)}
+
+
+def handout(notebook: SourceNotebook, assignment: str | None) -> str:
+    """`assignment` is what its check cells pass to `grade`; None in a kit's own folder."""
+    cells = []
+    for cell in notebook.cells:
+        if cell.handout is not None:
+            is_check = cell.role == "check"
+            text = check_statement(cell.question, assignment) if is_check else cell.handout
+            cells.append(new_cell(cell.type, text) | _extras(cell, text))
+        elif cell.role == "check" and cells:  # the question is still tested at this place
+            placed = cells[-1]["metadata"].setdefault("otter", {"tests": []})
+            placed["tests"].append(cell.question)
+    return notebook_file(cells)
+
+
+def _extras(cell: SourceCell, text: str) -> dict[str, Any]:
+    """Only the images that the text still shows: another may be part of the solution."""
+    metadata = {key: cell.metadata[key] for key in _KEPT_METADATA if key in cell.metadata}
+    shown = {
+        name: {image.media_type: _stored(image)}
+        for name, image in cell.attachments.items()
+        if f"attachment:{name}" in text + unquote(text)
+    }
+    return {"metadata": metadata} | ({"attachments": shown} if shown else {})
+
+
+def _stored(image: Image) -> str:
+    return b64encode(image.content).decode()
+
+
+def script(notebooks: list[SourceNotebook]) -> str:
+    """The starter code, under the author's text as comments."""
+    cells = (cell for notebook in notebooks for cell in notebook.cells)
+    blocks = [_as_python(c) for c in cells if c.handout and c.role in ("given", "answer")]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _as_python(cell: SourceCell) -> str:
+    text = (cell.handout or "").strip("\n")
+    if text in (BEGIN_ANSWERED, END_ANSWERED):
+        return ""
+    if cell.type != "code":
+        wrapped = (textwrap.wrap(line, 98) or [""] for line in text.split("\n"))
+        return _comment([line for lines in wrapped for line in lines])
+    typed, python = text.split("\n"), code_of(text).lines
+    if len(typed) != len(python):  # it is no Python, as under %%bash
+        return _comment(typed)
+    return "\n".join(map(_script_line, typed, python))
+
+
+def _script_line(typed: str, python: str) -> str:
+    """A magic is kept as a comment. Starter code that is not yet valid stays as it is."""
+    if typed == python or not re.match(r"\s*([\w, ]+= *)?[%!]", typed):
+        return typed
+    return f"# {typed}" if python == "pass" else f"{python}  # {typed.strip()}"
+
+
+def _comment(lines: list[str]) -> str:
+    return "\n".join(f"# {line}".rstrip() for line in lines)

@@ -1,0 +1,153 @@
+"""Where in a student's notebook each question's tests run, and what of the notebook is left out.
+
+As in Otter and nbgrader, a question is tested at its check cell, since a later cell may reuse a
+name. The cell gives only the place: tests in a student's notebook are never run.
+"""
+
+import ast
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+
+from msgspec import Struct, structs
+
+from grader.submission.notebooks import Cell
+from grader.submission.program import Program, Statement
+from grader.submission.reader import Submission, whole_program
+from grader.submission.scope import base_name, last_name
+from grader.submission.source import module_path
+
+_TOOLS = ("otter", "grader", "nbgrader")
+
+
+class Seed(Struct, frozen=True):
+    """Before each cell, `variable` is set to `value`. Without one, random and numpy are seeded."""
+
+    value: int
+    variable: str = ""
+
+    @property
+    def code(self) -> str:
+        if self.variable:
+            return f"{self.variable} = {self.value}"
+        return "; ".join(f"__import__('{m}', fromlist='_').seed({self.value})" for m in _SEEDED)
+
+
+_SEEDED = ("random", "numpy.random")
+
+
+def check_statement(question: str, assignment: str | None = None) -> str:
+    """The code of a check cell. `assignment` is None in a kit's own folder."""
+    arguments = [json.dumps(assignment)] if assignment else []
+    arguments.append(f"question={json.dumps(question, ensure_ascii=False)}")
+    return f"import grader\ngrader.grade({', '.join(arguments)})"
+
+
+def checks_after(cell: Cell) -> list[str]:
+    """The questions that a cell's metadata places after it, as for Otter's `check_cell: false`."""
+    match cell.metadata:
+        case {"nbgrader": {"grade": True, "grade_id": str(name)} as settings}:
+            return [] if settings.get("solution") else [name]
+        case {"otter": {"tests": list(names)}}:
+            return list(map(str, names))
+    return []
+
+
+class ToolCalls:
+    """Tells the statements that use Otter or this grader. Give it a notebook's, in order."""
+
+    def __init__(self) -> None:
+        # Otter's handouts call their `Notebook` object `grader`, too.
+        self._names = {"grader"}
+
+    def questions_checked(self, node: ast.stmt) -> list[str] | None:
+        """None for a statement that is the student's own."""
+        match node:
+            case ast.Import(names) if all(each.name.partition(".")[0] in _TOOLS for each in names):
+                self._names.update(each.asname or each.name.partition(".")[0] for each in names)
+            case ast.ImportFrom(str(module), names) if module.partition(".")[0] in _TOOLS:
+                self._names.update(each.asname or each.name for each in names)
+            case ast.Assign([ast.Name(name)], ast.Call(function)) if self._is_tool(function):
+                self._names.update([name] if last_name(function) == "Notebook" else [])
+                return _named_question(node.value)
+            case ast.Expr(ast.Call(function)) if self._is_tool(function):
+                return _named_question(node.value)
+            case ast.Assign([ast.Name(name)]) | ast.FunctionDef(name) | ast.ClassDef(name):
+                self._names.discard(name)
+                return None
+            case _:
+                return None
+        return []
+
+    def _is_tool(self, function: ast.expr) -> bool:
+        return base_name(function) in self._names
+
+
+def _named_question(call: ast.expr) -> list[str]:
+    assert isinstance(call, ast.Call)
+    named = [each.value for each in call.keywords if each.arg == "question"]
+    named += call.args[:1] if last_name(call.func) == "check" else []
+    return [str(each.value) for each in named if isinstance(each, ast.Constant)]
+
+
+def notebook_program(
+    submission: Submission, notebook: str, questions: Collection[str], seed: Seed | None = None
+) -> tuple[Program, dict[str, int]]:
+    """The student's version of `notebook`, and for each question that has a check there, the
+    `Statement.cell` after which its tests run. The others' run at the end."""
+    file = _students_version(submission, notebook, questions)
+    program = whole_program(submission, file)
+    cells = {cell.number: cell for cell in submission.cells(file)}
+    places = {name: number for number, cell in cells.items() for name in checks_after(cell)}
+    own = [each for each in program.statements if each.module == program.main]
+    statements = [each for each in program.statements if each.module != program.main]
+    tool, previous_cell = ToolCalls(), None
+    for statement in own:
+        if (checked := tool.questions_checked(ast.parse(statement.source).body[0])) is not None:
+            places |= dict.fromkeys(checked, statement.cell) if statement.cell else {}
+        elif not _is_left_out(statement, cells.get(statement.cell or 0)):
+            if seed and (statement.cell or 0) != previous_cell:
+                statements.append(structs.replace(statement, source=seed.code))
+            statements.append(statement)
+            previous_cell = statement.cell or 0
+    program.statements = statements or [Statement(program.main, 1, "pass")]
+    program.imports = [name for name in program.imports if name.partition(".")[0] not in _TOOLS]
+    # A live session has its cells in the order that they were run, so its end is the present.
+    wanted = () if submission.live_cells else questions
+    return program, {name: places[name] for name in wanted if name in places}
+
+
+def _is_left_out(statement: Statement, cell: Cell | None) -> bool:
+    match cell and cell.metadata:
+        case {"nbgrader": dict()} if cell and checks_after(cell):
+            return not statement.is_import  # later cells may rely on a test cell's imports
+        case {"tags": list(tags)} if "otter_ignore" in tags:
+            return True
+        case {"otter": {"ignore": True}}:
+            return True
+    return False
+
+
+def _students_version(submission: Submission, notebook: str, questions: Collection[str]) -> str:
+    """The file of the handout's name, or else the one that checks most of its questions."""
+    files = list(dict.fromkeys([*submission.scripts(), *_notebooks(submission)]))
+    if len(files) == 1:
+        return files[0]
+    named = [file for file in files if _stem(file) == _stem(notebook)]
+    return max(named or files, key=lambda file: _mentions(submission.cells(file), questions))
+
+
+def _notebooks(submission: Submission) -> Iterator[str]:
+    sources = (module.source for module in submission.project.modules)
+    return (each.path for each in sources if each.cells[0] and each.path == each.file)
+
+
+def _stem(file: str) -> list[str]:
+    return module_path(posixpath.basename(file).lower())
+
+
+def _mentions(cells: list[Cell], questions: Collection[str]) -> int:
+    quoted = (re.findall(r"""(?:check\(|question=)["'](.+?)["']""", cell.source) for cell in cells)
+    names = {name for found in (*quoted, *map(checks_after, cells)) for name in found}
+    return len(names.intersection(questions))
