@@ -13,6 +13,8 @@ from grader.diagnosis.input_facts import degeneracy, facts_about, measures
 # were spread at random would all meet it less often than this.
 _MAX_CHANCE = 0.001
 _MAX_CHANCE_OF_EXACT_FIT = 0.02
+# A statement that is true of more of the ordinary inputs than this says too little.
+_MAX_SHARE = 0.7
 
 
 class Condition(Struct, frozen=True):
@@ -53,7 +55,7 @@ class Conditions:
 
     def _conditions(self, failing: int, passed: Sequence[bool]) -> Iterator[Condition]:
         only_degenerate = not failing & ~self._degenerate
-        chance = self._chance(failing, failing)
+        chance = _chance(failing, failing, self._count)
         if only_degenerate or chance < _MAX_CHANCE_OF_EXACT_FIT:
             yield from (Condition(t, True) for t, mask in self._masks.items() if mask == failing)
         if chance < _MAX_CHANCE:
@@ -62,17 +64,24 @@ class Conditions:
                 if sufficient[first] | sufficient[second] == failing:
                     yield Condition(f"{first} or {second}", True)
             yield from self._thresholds(passed)
-        necessary = {t: mask for t, mask in self._masks.items() if mask & failing == failing}
-        for text, mask in sorted(necessary.items(), key=lambda item: item[1].bit_count()):
-            rules_out_ordinary = (mask | self._degenerate).bit_count() < self._count
-            is_sure = not mask & ~self._degenerate or self._chance(failing, mask) < _MAX_CHANCE
-            if rules_out_ordinary and is_sure:
-                yield Condition(text, False)
+        yield from self._necessary(failing)
 
-    def _chance(self, failing: int, meeting: int) -> float:
-        """How likely it is that this many failures, placed at random, all fall among `meeting`."""
-        failures = failing.bit_count()
-        return math.comb(meeting.bit_count(), failures) / math.comb(self._count, failures)
+    def _necessary(self, failing: int) -> Iterator[Condition]:
+        """Degenerate inputs are much alike, and so are no evidence for any other statement."""
+        ordinary = ~self._degenerate & (1 << self._count) - 1
+        narrowest = sorted(self._masks.items(), key=lambda item: item[1].bit_count())
+        degenerate = [(text, mask) for text, mask in narrowest if not mask & ordinary]
+        if not failing & ordinary:
+            yield from (Condition(t, False) for t, mask in degenerate if not failing & ~mask)
+        for text, mask in narrowest:
+            is_narrow = (mask & ordinary).bit_count() <= _MAX_SHARE * ordinary.bit_count()
+            if failing & ordinary & ~mask or not is_narrow:
+                continue
+            if _chance(failing & ordinary, mask & ordinary, ordinary.bit_count()) < _MAX_CHANCE:
+                if not (rest := failing & ~mask):
+                    yield Condition(text, False)
+                others = (other for other, other_mask in degenerate if not rest & ~other_mask)
+                yield from (Condition(f"{other} or {text}", False) for other in others)
 
     def _thresholds(self, passed: Sequence[bool]) -> Iterator[Condition]:
         """A number or a length beyond which all inputs fail. The true limit may lie further out."""
@@ -85,6 +94,12 @@ class Conditions:
                     yield Condition(f"{name} is above {max(sides[True])}", False)
                 if min(sides[True]) > max(sides[False]):
                     yield Condition(f"{name} is below {min(sides[True])}", False)
+
+
+def _chance(failing: int, meeting: int, count: int) -> float:
+    """How likely it is that failures at random among `count` inputs all fall within `meeting`."""
+    failures = failing.bit_count()
+    return math.comb(meeting.bit_count(), failures) / math.comb(count, failures)
 
 
 def _mask(flags: Sequence[bool]) -> int:
