@@ -65,7 +65,7 @@ def crash_site(error: BaseException, step: TracebackType, statement: ast.AST) ->
 
 def _position(step: TracebackType) -> Any:
     """The span of the instruction that raised. Python 3.10 keeps none."""
-    positions = getattr(step.tb_frame.f_code, "co_positions", tuple)()
+    positions: Any = getattr(step.tb_frame.f_code, "co_positions", tuple)()
     return next(islice(positions, step.tb_lasti // 2, None), None)
 
 
