@@ -13,6 +13,7 @@ from classes import CHECKS, RIGHT, WRONG, Course
 
 from grader.classroom import locks, settings
 from grader.classroom.folder import ClassFolder
+from grader.classroom.identity import AssignmentIdentity, is_same
 from grader.classroom.run import ClassRun
 from grader.errors import InputError
 from grader.report.saving import check_report_path, save_report
@@ -46,6 +47,13 @@ def test_a_folder_follows_its_assignment_but_takes_no_other(course):
     assert course.grades()["s1"]["score"] == "10"
     course.grade(same_assignment=True)
     assert course.grades()["s1"]["score"] != "10"
+
+
+def test_without_a_solution_a_folders_name_and_a_question_called_q1_are_not_enough():
+    old = AssignmentIdentity("hw", {"q1": 5}, "/week1/hw", "checks")
+    assert is_same(old, AssignmentIdentity("hw", {"q1": 9}, "/week1/hw", "edited"))
+    assert is_same(old, AssignmentIdentity("moved", {"q1": 5}, "/moved", "checks"))
+    assert not is_same(old, AssignmentIdentity("hw", {"q1": 5}, "/week2/hw", "other"))
 
 
 def test_export_sends_current_marks_or_says_why_not(course, monkeypatch):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from classes import CHECKS, RIGHT, WRONG, Course, slow_students, wait_until
+from classes import RIGHT, WRONG, Course, slow_students, wait_until
 
 from grader.classroom.discovery import discover
 from grader.classroom.manual import read_manual
@@ -20,6 +20,7 @@ from grader.errors import GradeError, InputError
 from grader.files import REFERENCE
 from grader.judge.grader import Grader
 from grader.sandbox.launcher import Confinement, Launcher
+from grader.submission.program import Work
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs confinement and fork")
 
@@ -266,19 +267,16 @@ def test_two_solutions_in_one_folder_are_flagged(tmp_path):
     assert not course.results()["c"]["flags"]
 
 
-def test_an_earlier_part_that_the_work_imports_is_no_second_solution(tmp_path):
-    course = Course(tmp_path)
-    (course.folder / "s1").mkdir()
-    checks = CHECKS.replace("points=6", "points=6, aliases='part1 part2'")
-    (course.assignment / "checks.py").write_text(checks)
-    parts = {
-        "s1/part1": "def part1():\n    return 2\n",
-        "s1/part2": "from part1 import part1\n\ndef part2(n):\n    return part1() * n\n",
-        "s1/negate": "def negate(n):\n    return -n\n",
+def test_an_earlier_part_that_the_work_imports_is_no_second_solution(graders):
+    files = {
+        "sigmoid.py": b"def sigmoid(z): return z / 2",
+        "costFunction.py": b"from sigmoid import sigmoid\n"
+        b"def costFunction(theta, x, y): return sum(sigmoid(x @ theta) - y)",
+        "costFunctionReg.py": b"from costFunction import costFunction\n"
+        b"def costFunctionReg(theta, x, y, lambdaa): return costFunction(theta, x, y) + lambdaa",
     }
-    course.hand_in(**parts)
-    course.grade()
-    assert (course.results()["s1"]["score"], course.results()["s1"]["flags"]) == (10, [])
+    result = graders().grade(Work("s1", files))
+    assert "costFunctionReg.py counts" in " ".join(result.notes) and result.flags == []
 
 
 def test_a_students_module_never_stands_in_for_one_of_pythons(course):

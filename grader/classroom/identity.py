@@ -34,8 +34,11 @@ def identity_of(assignment: Assignment) -> AssignmentIdentity:
 def is_same(old: AssignmentIdentity, new: AssignmentIdentity) -> bool:
     """Two signs must agree, since weeks may share a folder's name, or exercises called `q1`."""
     shares_exercises = bool(old.points.keys() & new.points.keys())
-    if not old.solution_lines or not new.solution_lines:
+    if not old.folder:
         return shares_exercises and old.name == new.name
+    if not old.solution_lines or not new.solution_lines:
+        unchanged = (old.checks_digest, old.points) == (new.checks_digest, new.points)
+        return shares_exercises and (old.folder == new.folder or unchanged)
     old_lines, new_lines = set(old.solution_lines.split()), set(new.solution_lines.split())
     mostly_same_solution = 2 * len(old_lines & new_lines) > max(len(old_lines), len(new_lines))
     if old.folder == new.folder:
