@@ -40,7 +40,8 @@ class MarkDerivation:
     def warnings(self) -> list[str]:
         unknown = {MANUAL: self.marks.unknown_students, EXTENSIONS: self.late_rule.unknown_students}
         return [
-            f"{self._folder / file} is not applied to unknown ids: {', '.join(ids)}."
+            f"{self._folder / file} is not applied to unknown ids: {', '.join(ids)}. "
+            "The class's ids are in the first column of grades.csv."
             for file, ids in unknown.items()
             if ids
         ]
