@@ -35,9 +35,10 @@ class Connection:
         files: Container[str] = (),
     ) -> None:
         self.tables = Tables(guarded)
-        # Set on the side of tests: see `secrecy.py` and `surroundings.py`.
+        # Set on the side of tests: see `secrecy.py`, `surroundings.py` and `testing/call_log.py`.
         self.secrecy: Secrecy | None = None
         self.before_request: Callable[[], None] | None = None
+        self.note_request: Callable[[str, tuple[Any, ...]], None] | None = None
         # This side's classes, by the names of the other side's that they are taken for.
         self.aliases: dict[str, type] = {}
         # Where the other side last raised an exception, or the function that it last ran.
@@ -61,6 +62,8 @@ class Connection:
         with self._turn:
             if self.before_request and not self._depth:
                 self._nested(self.before_request)
+            if self.note_request and not self._depth:
+                self._nested(self.note_request, operation, values)
             self._write(Message("request", operation), list(values))
             reply, result = self._nested(self._await_reply, values)
         self.last_place = reply.place or self.last_place

@@ -16,6 +16,7 @@ from grader.remote.handles.namespaces import Namespace, student_module
 from grader.remote.handles.packing import valid_text
 from grader.remote.handles.secrecy import Secrecy
 from grader.remote.handles.surroundings import Surroundings
+from grader.remote.testing.call_log import CallLog
 from grader.remote.testing.messages import Begin, Finished, Started
 from grader.remote.testing.missing import MissingName
 from grader.remote.testing.suite import FileTest, TestResult
@@ -41,6 +42,9 @@ class Context:
         self.connection = relay.connect(incoming, outgoing, guarded=True)
         self.connection.secrecy = self._secrecy
         self.connection.tables.private_folder = begin.private_folder, str(self.shared_folder)
+        self._call_log = CallLog(self.connection.tables)
+        if self.suite.logs_calls:
+            self.connection.note_request = self._call_log.note
         Surroundings(self.connection, self.suite.libraries)
 
     def _write_files(self, files: dict[str, bytes]) -> None:
@@ -88,6 +92,7 @@ class Context:
     def finish(self, result: TestResult, test: FileTest | None = None) -> None:
         if self.connection.is_closed:  # whatever the test made of that
             result = TestResult("stopped", "sent the tests something that is not a value.")
+        result.calls = self._call_log.take()
         operators = sorted(self._secrecy.used) if self.suite.operators is None else []
         can_go_on = not self.connection.is_closed
         channel.send(self._outgoing, Finished(result, test, operators, can_go_on))

@@ -1,6 +1,6 @@
 """Runs test files under pytest.
 
-pytest is configured when this module is imported, which a fork server does once for a whole
+pytest's session starts when this module is imported, which a fork server does once for a whole
 class. No test file is known by then, so the plugin below collects the files itself.
 """
 
@@ -9,6 +9,7 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -24,26 +25,30 @@ _UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml paste
     setupplan stepwise threadexception unraisableexception warnings logging"""
 
 
-def _configure() -> pytest.Config:
+def _start_session() -> pytest.Session:
     arguments = [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
     arguments += ["-c", os.devnull, "--rootdir", os.sep, "--noconftest", "--capture=no"]
     arguments += ["-qq", "--no-header", "--no-summary", "-o", "verbosity_assertions=0"]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    try:
-        return pytest.Config.fromdictargs({"trace": False, "usepdb": False}, arguments)
-    finally:
-        del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+    config = pytest.Config.fromdictargs({"trace": False, "usepdb": False}, arguments)
+    del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+    session = pytest.Session.from_config(config)
+    config.hook.pytest_configure.call_historic(kwargs={"config": config})
+    config.hook.pytest_sessionstart(session=session)
+    return session
 
 
-_CONFIG = _configure()
+_SESSION = _start_session()
 
 
 def run_files(context: Context, request: RunFiles) -> None:
     """Only once in a process."""
     gradescope.install(lambda path: (context.private_folder / path).exists())
-    _CONFIG.option.basetemp = str(context.shared_folder / "temporary")
-    _CONFIG.pluginmanager.register(_Plugin(context, request))
-    _CONFIG.hook.pytest_cmdline_main(config=_CONFIG)
+    plugin = _Plugin(context, request)
+    _SESSION.config.pluginmanager.register(plugin)
+    plugin.collect(_SESSION)
+    with suppress(KeyboardInterrupt, pytest.exit.Exception):  # the judge sees the unfinished test
+        _SESSION.config.hook.pytest_runtestloop(session=_SESSION)
 
 
 class _Plugin:
@@ -54,8 +59,7 @@ class _Plugin:
         # The first failure or skip in the test or the file at hand.
         self._result: TestResult | None = None
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self, session: pytest.Session) -> bool:
+    def collect(self, session: pytest.Session) -> None:
         self._context.make_modules_importable(self._placeholder)
         items = [item for name in self._request.files for item in self._collect(session, name)]
         session.config.hook.pytest_collection_modifyitems(
@@ -65,9 +69,7 @@ class _Plugin:
         if self._request.wanted is not None:
             wanted &= set(self._request.wanted)
         session.items = [item for item in items if item.nodeid in wanted]
-        session.testsfailed = 0  # one file that cannot be collected does not stop the others
         self._is_collecting = False
-        return True
 
     def _placeholder(self, name: str) -> missing.Placeholder | None:
         return missing.Placeholder(name) if self._is_collecting else None

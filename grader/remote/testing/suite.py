@@ -52,6 +52,7 @@ class Suite(Struct, omit_defaults=True):
     # Libraries that the tests' child has imported beforehand.
     libraries: list[str] = []
     seed: int = 0
+    logs_calls: bool = False
 
 
 class FileTest(Struct, omit_defaults=True):
@@ -87,3 +88,5 @@ class TestResult(Struct, omit_defaults=True):
     # The points that a test with partial credit gave.
     score: float | None = None
     seconds: float = 0
+    # If the suite logs calls: see `call_log.py`.
+    calls: list[int] = []

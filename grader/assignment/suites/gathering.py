@@ -1,0 +1,94 @@
+"""Finds the modules and data files that some files of code need, by reading them."""
+
+import ast
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+# Gives the file at a relative POSIX path, or all the files below it, by their paths.
+Finder = Callable[[str], dict[str, bytes]]
+
+MAX_FILES_IN_A_FOLDER = 500
+
+
+def in_folder(folder: Path) -> Finder:
+    def find(name: str) -> dict[str, bytes]:
+        with suppress(OSError, ValueError):  # most strings in code are no paths
+            path = folder / name
+            below = [path] if path.is_file() else _data_in(path)
+            return {each.relative_to(folder).as_posix(): each.read_bytes() for each in below}
+        return {}
+
+    return find
+
+
+def _data_in(folder: Path) -> list[Path]:
+    """No code, as a word such as "tests" or "solutions" may name a folder by chance."""
+    files = [each for each in sorted(folder.rglob("[!.]*")) if each.is_file()]
+    files = [each for each in files if each.suffix not in (".py", ".pyc", ".ipynb")]
+    return files if len(files) <= MAX_FILES_IN_A_FOLDER else []
+
+
+def among(files: dict[str, bytes]) -> Finder:
+    return lambda name: {path: files[path] for path in files if f"{path}/".startswith(f"{name}/")}
+
+
+def gather(start: dict[str, bytes], find: Finder, left_out: Collection[str]) -> dict[str, bytes]:
+    """`start`, with all that it imports or names, at any depth. `left_out` are the names of
+    modules that are never taken, wherever they lie."""
+    files = dict(start)
+    pending = [name for name in files if name.endswith(".py")]
+    for name in pending:  # the list grows as it is walked
+        for path in _wanted_by(name, files[name]):
+            if _module_parts(path).isdisjoint(left_out) and path not in files:
+                found = {each: data for each, data in find(path).items() if each not in files}
+                files |= found
+                pending += [each for each in found if each.endswith(".py")]
+    return files
+
+
+def pytests_own(test_files: Iterable[str], find: Finder) -> dict[str, bytes]:
+    """The files that pytest reads without being told to."""
+    folders = {folder for name in test_files for folder in PurePosixPath(name).parents}
+    paths = [f"{folder}/__init__.py" for folder in folders if folder.name]
+    paths += [str(folder / "conftest.py") for folder in folders]
+    return {name: content for path in sorted(paths) for name, content in find(path).items()}
+
+
+def _module_parts(path: str) -> set[str]:
+    return set(path.removesuffix(".py").split("/")) if path.endswith(".py") else set()
+
+
+def _wanted_by(name: str, content: bytes) -> Iterator[str]:
+    tree, folder = ast.parse(content, name), posixpath.dirname(name)
+    for path in (*_imported_paths(tree), *_named_paths(tree)):
+        for start in (folder, posixpath.dirname(folder), ""):
+            joined = posixpath.normpath(posixpath.join(start, path))
+            if not joined.startswith((".", "/")):
+                yield joined
+
+
+def _imported_paths(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            modules = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
+        else:
+            continue
+        for parts in (module.split(".") for module in modules):
+            for stem in ("/".join(parts[: end + 1]) for end in range(len(parts))):
+                yield from (f"{stem}.py", f"{stem}/__init__.py")
+
+
+def _named_paths(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Constant(str(text)) if _may_be_a_data_file(text):
+                yield text
+
+
+def _may_be_a_data_file(text: str) -> bool:
+    is_path = 0 < len(text) < 200 and text.isprintable() and ":" not in text and "\\" not in text
+    return is_path and not text.endswith((".py", ".ipynb"))

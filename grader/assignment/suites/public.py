@@ -1,0 +1,106 @@
+"""Cuts hidden tests out of a test file, for a student kit."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def without_tests(files: dict[str, bytes], hidden: Collection[tuple[str, int]]) -> dict[str, bytes]:
+    """`hidden` are the file and first line of each test to remove. With them go the helpers,
+    fixtures, constants and imports that only they use. A file that changes loses its comments."""
+    trees = {name: ast.parse(files[name], name) for name in files if name.endswith(".py")}
+    used_before, changed = _uses(trees.values()), set()
+    for name, tree in trees.items():
+        for owner, node in list(_definitions(tree)):
+            if isinstance(node, _Function) and (name, _first_line(node)) in hidden:
+                _remove(owner, node)
+                changed.add(name)
+    while unused := _no_longer_used(trees, set(used_before)):
+        for name, owner, node in unused:
+            _remove(owner, node)
+            changed.add(name)
+    return files | {name: (ast.unparse(trees[name]) + "\n").encode() for name in changed}
+
+
+def _definitions(node: ast.AST) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:
+    """Each statement outside a function, with the list that holds it."""
+    for field in ("body", "orelse", "finalbody"):
+        for child in (owner := getattr(node, field, [])):
+            yield owner, child
+            if not isinstance(child, _Function):
+                yield from _definitions(child)
+
+
+def _first_line(node: _Function) -> int:
+    return min([node.lineno, *(each.lineno for each in node.decorator_list)])
+
+
+def _remove(owner: list[ast.stmt], node: ast.stmt) -> None:
+    owner.remove(node)
+    if not owner:
+        owner.append(ast.Pass())
+
+
+def _no_longer_used(
+    trees: dict[str, ast.Module], used_before: set[str]
+) -> list[tuple[str, list[ast.stmt], ast.stmt]]:
+    statements = [(name, *each) for name, tree in trees.items() for each in _definitions(tree)]
+    uses = _uses(trees.values())
+    for _, _, node in statements:  # as in `CASES.append(...)`, or a function that calls itself
+        own_uses = _uses([node])
+        uses.subtract({name: own_uses[name] for name in _names_bound(node)})
+    return [
+        (file, owner, node)
+        for file, owner, node in statements
+        if (names := _names_bound(node)) & used_before
+        and all(uses[name] <= 0 for name in names)
+        and not _is_found_by_pytest(node)
+    ]
+
+
+def _is_found_by_pytest(node: ast.stmt) -> bool:
+    if isinstance(node, ast.ClassDef):
+        return any(_is_found_by_pytest(each) for each in node.body) or "Test" in node.name
+    if not isinstance(node, _Function):
+        return False
+    is_automatic = any("autouse" in ast.unparse(each) for each in node.decorator_list)
+    return is_automatic or node.name.lower().startswith(("test", "setup", "teardown", "__"))
+
+
+def _names_bound(node: ast.stmt) -> set[str]:
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return {name}
+        case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+            return {each.asname or each.name.partition(".")[0] for each in aliases}
+        case ast.Assign(targets):
+            return {name for target in targets for name in _roots(target)}
+        case ast.AnnAssign(target) | ast.AugAssign(target):
+            return set(_roots(target))
+        case ast.Expr(ast.Call(ast.Attribute(target, "append" | "extend" | "update" | "add"))):
+            return set(_roots(target))
+    return set()
+
+
+def _roots(target: ast.expr) -> Iterator[str]:
+    match target:
+        case ast.Name(name):
+            yield name
+        case ast.Subscript(inner) | ast.Starred(inner):
+            yield from _roots(inner)
+        case ast.Tuple(parts) | ast.List(parts):
+            yield from (name for part in parts for name in _roots(part))
+
+
+def _uses(trees: Collection[ast.AST]) -> Counter[str]:
+    """A fixture is used by a parameter or a string of its name."""
+    uses: Counter[str] = Counter()
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        match node:
+            case ast.Name(name, ast.Load()) | ast.Attribute(_, name, ast.Load()) | ast.arg(name):
+                uses[name] += 1
+            case ast.Constant(str(name)):
+                uses[name] += 1
+    return uses
