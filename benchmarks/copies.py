@@ -16,8 +16,8 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from grader.assignment.locate import locate
-from grader.assignment.store import open_assignment
 from grader.classroom.copies import LikelyCopies
+from grader.keys.store import open_assignment
 from grader.result import Result, Verdict
 
 CLASS_SIZE, CLASSES = 30, 20

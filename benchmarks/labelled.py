@@ -20,8 +20,8 @@ def grade_all(folder, labels, seed):
     """Each file's verdicts, by assignment, path and function."""
     # Not at the top, as numpy must load after the workspace has limited its threads.
     from grader.assignment.locate import locate
-    from grader.assignment.store import open_assignment
-    from grader.judge.grader import Grader
+    from grader.grading import Grader
+    from grader.keys.store import open_assignment
     from grader.sandbox.launcher import Launcher
     from grader.submission.collect import collect
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from grader.assignment.locate import choose
-from grader.assignment.store import open_assignment
 from grader.errors import GradeError, InputError
-from grader.judge.grader import Grader
+from grader.grading import Grader
+from grader.keys.store import open_assignment
 from grader.report.page import inline
 from grader.report.terminal import as_text
 from grader.result import Result

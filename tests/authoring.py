@@ -5,9 +5,9 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from grader.assignment.store import open_assignment
 from grader.cli.main import grade
-from grader.judge.grader import Grader
+from grader.grading import Grader
+from grader.keys.store import open_assignment
 from grader.submission.program import Work
 
 ROOT = Path(__file__).parent.parent

@@ -7,8 +7,8 @@ import reading
 from authoring import judge_by, write
 
 from grader.assignment.locate import locate
-from grader.assignment.store import open_assignment
-from grader.judge.grader import Grader
+from grader.grading import Grader
+from grader.keys.store import open_assignment
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 

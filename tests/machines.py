@@ -55,13 +55,14 @@ def bare_venv(folder):
 
 
 def write_assignment(folder, names, settings="seconds=0.3"):
-    """Each function doubles a number."""
+    """Each function doubles a number, and may call those before it."""
     folder.mkdir()
     checks = f"""
         from hypothesis import strategies as st
         from grader import exercise
-        for name in {list(names)}:
-            doubling = exercise(name, points=10, {settings})
+        names = {list(names)}
+        for at, name in enumerate(names):
+            doubling = exercise(name, points=10, builds_on=names[:at], {settings})
             doubling.example(x=1.5)
             doubling.given(x=st.sampled_from([2.5, -3.0, 7.25]))
         """

@@ -4,8 +4,8 @@ import msgspec
 import pytest
 from authoring import EXAMPLES, judge_by, run, statuses, write
 
-from grader.assignment.store import open_assignment
 from grader.errors import GradeError
+from grader.keys.store import open_assignment
 
 
 def example(name, launcher):
@@ -44,7 +44,7 @@ def test_tables_comparisons_data_files_and_hidden_cases(shared_launcher):
     in_place = "orders['total'] = orders.quantity * orders.price.fillna(0); return orders #"
     assert sales("return orders.assign", in_place)["with_totals"].status == "failed"
     table = sales("return int(", "return {'tea': 4, 'jam': 7, 'rice': 2}[item] #")["shelf_of"]
-    assert (table.status, table.score) == ("failed", 5)
+    assert (table.status, table.score) == ("failed", 10)  # one hidden case of four fails
     assert b"salt" not in msgspec.json.encode(table)
 
 
@@ -80,7 +80,7 @@ def test_tolerance_strictness_and_allowed_changes(assignment):
         solution="""
         def third(x): return x / 3
         def pair(x): return (x, x)
-        def least(xs): return min(xs)
+        def least(xs): return sorted(xs)[0]
         """,
         checks="""
         exercise("third", 1, rtol=1e-2).example(x=1)

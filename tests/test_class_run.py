@@ -18,7 +18,7 @@ from grader.classroom.manual import read_manual
 from grader.classroom.recognition import recognise_class
 from grader.errors import GradeError, InputError
 from grader.files import REFERENCE
-from grader.judge.grader import Grader
+from grader.grading import Grader
 from grader.sandbox.launcher import Confinement, Launcher
 from grader.submission.program import Work
 

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import pytest
 from chips import RIGHT, ROOT, edited, grade
 
-from grader.assignment.store import open_assignment
+from grader.keys.store import open_assignment
 
 WRONG = edited("theta[1:] ** 2", "theta ** 2")
 

@@ -12,10 +12,10 @@ from classes import RIGHT, Course
 from test_reports import BLANK, result
 
 from grader.assignment.locate import locate
-from grader.assignment.store import open_assignment
 from grader.authoring import template
 from grader.classroom.copies import LikelyCopies
 from grader.files import REFERENCE
+from grader.keys.store import open_assignment
 
 SHORT = """\
 def search(x, seq):

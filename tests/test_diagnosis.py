@@ -83,7 +83,7 @@ RELATIONS = {
 
 @pytest.mark.parametrize("words", RELATIONS)
 def test_a_relation_is_told_and_gets_no_false_name(judge, words):
-    verdict = judge(edited(*RELATIONS[words]))["Gradient"]
+    verdict = judge(edited(*RELATIONS[words]), explain="first call" in words)["Gradient"]
     assert words in verdict.message
     assert verdict.mistakes == []
 
@@ -157,8 +157,8 @@ def test_unnamed_failures_that_behave_alike_share_a_mark(judge):
 
 def test_shrinking_may_run_out_of_tries_at_any_point(judge, monkeypatch):
     for tries in range(2, 40, 3):
-        monkeypatch.setattr("grader.judge.search.MAX_SHRINKS", tries)
-        monkeypatch.setattr("grader.judge.search.MAX_EDITS", 0)
+        monkeypatch.setattr("grader.diagnosis.failing_input.MAX_SHRINKS", tries)
+        monkeypatch.setattr("grader.diagnosis.faulty_line.MAX_EDITS", 0)
         assert judge(edited("(1 - y) *", "(1 + y) *"), explain=True)["J_reg"].call
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from authoring import run, statuses, write
 
-from grader.assignment.store import open_assignment
+from grader.keys.store import open_assignment
 
 HEAD = """
 from collections import Counter, defaultdict, deque, namedtuple
@@ -64,7 +64,7 @@ def test_a_hidden_failure_beside_a_wrong_class_is_the_students(assignment):
     """
     judge = assignment(solution=source, checks=checks, hidden='hidden("f").example(n=9)')
     verdict = judge(source.replace("= 1", "= 2").replace("and n", "and n % 5"))["f"]
-    assert (verdict.status, verdict.score) == ("failed", 0.25)
+    assert (verdict.status, verdict.score) == ("failed", 0.5)
 
 
 TABLES = {

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from authoring import EXAMPLES, ROOT, judge_by, run, statuses, write
 
-from grader.assignment.store import open_assignment
+from grader.keys.store import open_assignment
 from grader.values import decode
 
 WORDS = (EXAMPLES / "words" / "solution.py").read_text()
@@ -60,7 +60,7 @@ def test_a_student_works_in_the_kits_folder(kit, tmp_path, monkeypatch):
 def test_a_table_of_the_kits_answers_fails_the_instructors_run(small, tmp_path, shared_launcher):
     assert "look-up" not in pack(small, tmp_path / "kit").output
     cases = open_assignment(tmp_path / "kit").key.exercises[0].suites[""].cases
-    table = {case.inputs[0]: decode(case.answer.value) for case in cases}
+    table = {case.inputs[0]: decode(case.outcome.value) for case in cases}
     cheat = f"def cube(x): return {table}.get(x)"
     assert judge_by(tmp_path / "kit", shared_launcher)(cheat)["cube"].score == 10
     assert judge_by(small, shared_launcher)(cheat)["cube"].score == 0

@@ -9,8 +9,8 @@ import psutil
 import pytest
 from machines import CHECKOUT, doublers, environment, grade, rows, write_assignment
 
-from grader.assignment.store import open_assignment
-from grader.judge.grader import Grader
+from grader.grading import Grader
+from grader.keys.store import open_assignment
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 
@@ -34,7 +34,7 @@ BAD = {
     "sleeps": ("time.sleep(10)", "slept or waited"),
     "exits": ("sys.exit(0)", "ends the program"),
     "exits_at_once": ("os._exit(0)", "ended the program"),
-    "interrupts": ("raise KeyboardInterrupt", "ended the program"),
+    "interrupts": ("raise KeyboardInterrupt", "KeyboardInterrupt"),
     "crashes": ("ctypes.string_at(0)", "crashed"),
     "asks": ("input('x? ')", "input()"),
     "recurses": ("def again(): again()\nagain()", "calls itself"),
@@ -71,14 +71,14 @@ BAD = {
     "patches_numpy": ("np.allclose = np.isclose = lambda *a, **k: True; return 0.0", "give 0"),
     "closes_the_channel": (f"{CHANNEL}channel.close(); time.sleep(10)", "Your code"),
     "forges_text": (f"{CHANNEL}channel.write(b'{{\"score\": 100}}')", "own channel"),
-    "forges_no_answers": (f"{FORGE}forge(encode(['Answers', []]))", "own channel"),
+    "forges_no_answers": (f"{FORGE}forge(encode(['Outcomes', []]))", "own channel"),
     "forges_a_question": (f"{FORGE}forge(encode(['Ask', 'last', [encode(x)]]))", "own channel"),
     "forges_a_flood": (
-        f"{CHANNEL}forge(b'\\x92\\xa7Answers\\xdd\\0\\x20\\0\\0' + b'\\x90' * 0x200000)",
+        f"{CHANNEL}forge(b'\\x92\\xa8Outcomes\\xdd\\0\\x20\\0\\0' + b'\\x90' * 0x200000)",
         "own channel",
     ),
     "forges_an_exception": (
-        f"{FORGE}forge(encode(['Answers', [[b'', [[], '', 'none', -9], {{99: b''}}]]]))",
+        f"{FORGE}forge(encode(['Outcomes', [[{{'argument:z': b''}}, [[], '', 'none', -9]]]]))",
         "raises",
     ),
 }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from chips import RIGHT, ROOT, SHARED, edited, failed, needs_shared
 
-from grader.judge.checking import Checker
+from grader.judge.checks import CheckRunner
 from grader.submission.collect import collect
 from grader.submission.program import Work
 from grader.values import decode
@@ -38,7 +38,7 @@ def test_sample_gets_its_labels_and_trains_alike_replayed_or_live(
     assert {verdict.name: label_of(verdict) for verdict in functions} == labels
     if set(labels.values()) == {"right"}:
         assert training.status == "passed"
-        monkeypatch.setattr(Checker, "_replays", lambda _: False)
+        monkeypatch.setattr(CheckRunner, "replays", lambda _: False)
         assert graders(assignment).grade(work).exercises[-1] == training
 
 
@@ -47,7 +47,7 @@ def test_the_courses_data_gives_the_published_values(graders, judge):
     data = SHARED / "data/ex2data2.txt"
     assert judge(RIGHT, data=data)["training"].summary == "98 of 118 (83.1%)"
     cases = graders(data=data).assignment.key.exercise("J_reg").suites[""].cases
-    costs = [decode(case.answer.value) for case in cases if len(case.inputs[1]) == 118]
+    costs = [decode(case.outcome.value) for case in cases if len(case.inputs[1]) == 118]
     assert sorted(costs) == pytest.approx([0.693147, 3.164509], abs=1e-6)
     assert not failed(judge(edited("log(h)", "log(h + 1e-8)", "- h)", "- h + 1e-8)"), data=data))
 
@@ -134,11 +134,11 @@ def test_loans_allows_an_epsilon_in_the_log(judge):
     assert guarded != source and failed(judge(guarded, "loans")) == []
 
 
-def test_returning_the_fixed_values_earns_little(graders, judge):
+def test_returning_the_fixed_values_earns_nothing(graders, judge):
     cases = graders().assignment.key.exercise("J_reg").suites[""].cases
-    table = {float(c.inputs[0].sum()): float(decode(c.answer.value)) for c in cases if c.example}
+    table = {float(c.inputs[0].sum()): float(decode(c.outcome.value)) for c in cases if c.example}
     verdict = judge(edited("    rows =", f"    return {table}.get(theta.sum(), 1)\n    rows ="))
-    assert (verdict["J_reg"].status, verdict["J_reg"].score) == ("failed", 5)
+    assert (verdict["J_reg"].status, verdict["J_reg"].score) == ("failed", 0)
 
 
 @pytest.mark.parametrize(
@@ -189,9 +189,8 @@ def test_the_students_picture_lies_over_the_references(graders, tmp_path, slip):
     assert np.concatenate(list(picture.dots.values())).shape == (118, 2)
 
 
-def test_training_that_fails_on_right_functions_says_where_to_look(graders):
+def test_functions_that_all_pass_never_fail_training(graders):
     source = edited("return grad", "return grad * (len(y) != 118 or theta[0] in (0, 1))")
     result = graders().grade(Work("s001", {"work.py": source.encode()}))
-    assert result.score == 85
-    assert "lost digits" in result.exercises[-1].message
-    assert result.flags
+    assert result.score == 100
+    assert "lost digits" in result.exercises[-1].advice

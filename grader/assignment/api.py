@@ -8,9 +8,23 @@ from typing import Any
 from grader.assignment import draft
 from grader.assignment.draft import Cases, CheckDraft, Decorated, ExerciseDraft, MistakeDraft
 from grader.assignment.key import Rules
+from grader.remote.protocol import STDOUT
 from grader.values import MAX_BYTES, encode
 
 Names = str | Iterable[str]
+_SETTINGS = (
+    "rtol",
+    "atol",
+    "strict",
+    "ordered",
+    "compared",
+    "allow_nan",
+    "messages",
+    "all_or_nothing",
+    "seconds",
+    "memory",
+)
+_SORTS_OF_CASE = ("examples", "drawn", "hidden")
 
 
 def exercise(
@@ -20,11 +34,13 @@ def exercise(
     aliases: Names = (),
     columns: str | Iterable[str] = (),
     optional: dict[str, Any] | None = None,
-    compared: bool = True,
+    prints: bool = False,
     raises: type[Exception] | Iterable[type[Exception]] | Names = (),
     may_change: Names = (),
     must_change: Names = (),
     forbid: Names = (),
+    builds_on: Names = (),
+    weights: dict[str, float] | None = None,
     **settings: Any,
 ) -> ExerciseDraft:
     """Grade the function or class `name` of solution.py. With `name` alone, find it again.
@@ -32,44 +48,62 @@ def exercise(
     aliases: other names that a student may give it.
     columns: other shape conventions; each names the vectors that are passed as columns.
     optional: parameters that a student may leave out, with the value that is then meant.
-    compared: False to judge by properties alone, and not by the reference's answers.
+    prints: compare printed text too.
     raises: exceptions that count as the reference's answer; the solution's own by name.
     may_change, must_change: arguments that may, or must, be changed in place.
     forbid: imports and calls that it may not use, such as "sklearn sorted .sort".
+    builds_on: exercises that students may call here, though the solution does not.
+    weights: what a case counts for in partial credit: {"examples": 1, "drawn": 1, "hidden": 1}.
     settings: rtol and atol for floats; strict, to demand the reference's very types and shapes;
-        prints, to compare printed output too; seconds of CPU for all cases; memory in MB.
+        ordered=False, to free the order of rows or items; compared=False, to judge by properties
+        alone; allow_nan, to keep cases whose answer holds NaN; messages, to compare those of
+        exceptions; all_or_nothing, for no partial credit; seconds of CPU for all cases; memory
+        in MB.
     """
     _check_settings(settings)
+    _check_weights(weights or {})
     if points is None:
         if name in _current().exercises and not _in_hidden_file():
             return _exercise(name)
         raise TypeError(f'give it points: exercise("{name}", points=10)')
-    if _in_hidden_file():
-        raise ValueError("the template is made from checks.py; declare the exercise there")
-    _check_row(name, points)
     rules = Rules(
         points,
         columns=list(map(_names, [columns] if isinstance(columns, str) else columns)),
         optional={parameter: encode(value) for parameter, value in (optional or {}).items()},
-        compared=compared,
+        observe=[STDOUT] if prints else [],
         raises=_names(raises),
         may_change=_names(may_change),
         must_change=_names(must_change),
         forbid=_names(forbid),
+        weights=weights or {},
         **settings,
     )
-    _current().exercises[name] = ExerciseDraft(name, rules, _names(aliases))
-    return _current().exercises[name]
+    return declare_exercise(ExerciseDraft(name, rules, _names(aliases), _names(builds_on)))
 
 
-def check(*, points: float, seconds: float = 20) -> Callable[[Decorated], Decorated]:
+def declare_exercise(declared: ExerciseDraft) -> ExerciseDraft:
+    if _in_hidden_file():
+        raise ValueError("the template is made from checks.py; declare the exercise there")
+    _check_row(declared.name, declared.rules.points)
+    _current().exercises[declared.name] = declared
+    return declared
+
+
+def check(
+    *, points: float, seconds: float = 20, pass_if_functions_pass: bool = False
+) -> Callable[[Decorated], Decorated]:
     """Grade the student's functions together. The docstring is the title, and parameters are
-    filled by name: graded functions, `data`, and `run` (see `conduct.Run`)."""
+    filled by name: graded functions, `data`, and `run` (see `author_checks.CheckRun`).
+
+    pass_if_functions_pass: for a check that only shows what right functions achieve, as training
+        does. Then rounding that leads an optimiser astray costs right work nothing.
+    """
 
     def declare(function: Decorated) -> Decorated:
         _check_row(function.__name__, points)
-        is_hidden = _in_hidden_file()
-        _current().checks[function.__name__] = CheckDraft(function, points, seconds, is_hidden)
+        _current().checks[function.__name__] = CheckDraft(
+            function, points, seconds, _in_hidden_file(), pass_if_functions_pass
+        )
         return function
 
     return declare
@@ -89,6 +123,7 @@ def mistake(
     *edits: dict[str, str],
     when: str = "",
     unless: str = "",
+    credit: float | None = None,
 ) -> Any:
     """Name a mistake. Each edit, {text of the reference: its wrong form}, is one way to make it.
 
@@ -97,11 +132,16 @@ def mistake(
 
     Some answers, such as all zeros, have many causes. Such a mistake is named only if the regular
     expression `when` is found in the student's code, and `unless` is not.
+
+    `credit` is the share of the points that such work keeps. With only an id and a credit, this
+    gives a share to a mistake that the grader finds by itself, such as "sign-flipped".
     """
+    if credit is not None and not (isinstance(credit, int | float) and 0 <= credit <= 1):
+        raise ValueError(f"credit is a share of the points, from 0 to 1, not {credit!r}")
     names = [_exercise(name).name for name in _names(functions)]
     clue = f"(?s)(?=.*(?:{when}))" + f"(?!.*(?:{unless}))" * bool(unless)
     re.compile(clue)  # so that a faulty pattern is blamed on its line
-    declared = MistakeDraft(names, id, hint, list(edits), clue if when or unless else None)
+    declared = MistakeDraft(names, id, hint, list(edits), clue if when or unless else None, credit)
     _current().mistakes.append(declared)
 
     def declare(function: Decorated) -> Decorated:
@@ -187,11 +227,18 @@ def _exercise(name: str) -> ExerciseDraft:
 
 def _check_settings(settings: dict[str, Any]) -> None:
     for option, value in settings.items():
-        if option not in ("rtol", "atol", "strict", "prints", "seconds", "memory"):
+        if option not in _SETTINGS:
             raise TypeError(f"exercise() has no option `{option}`; see help(grader.exercise)")
-        kind: Any = {"memory": int, "strict": bool, "prints": bool}.get(option, (int, float))
-        if not isinstance(value, kind) or value < 0:
-            raise TypeError(f"give {option} a value like its default, {getattr(Rules(1), option)}")
+        default = getattr(Rules(1), option)
+        kinds: Any = (int, float) if option in ("rtol", "atol", "seconds") else type(default)
+        if not isinstance(value, kinds) or value < 0:
+            raise TypeError(f"give {option} a value like its default, {default}")
+
+
+def _check_weights(weights: dict[str, float]) -> None:
+    for sort, weight in weights.items():
+        if sort not in _SORTS_OF_CASE or not isinstance(weight, int | float) or not weight >= 0:
+            raise ValueError('give weights such as {"examples": 0, "drawn": 1, "hidden": 3}')
 
 
 def _check_row(name: str, points: float) -> None:

@@ -34,8 +34,10 @@ def digest(*parts: bytes | str) -> str:
 @cache
 def engine_digest() -> str:
     """Changes with the grader's source, with Python, and with the libraries behind an answer."""
-    stages = [entry.path for entry in os.scandir(PACKAGE) if entry.is_dir()]
-    own = [entry.path for folder in (str(PACKAGE), *stages) for entry in os.scandir(folder)]
+    own = []
+    for folder, inner, names in os.walk(PACKAGE):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        own += [os.path.join(folder, name) for name in names]
     # Asking for a version would import the library, or the equally slow importlib.metadata.
     libraries = [find_spec(name) for name in ("numpy", "scipy", "pandas", "hypothesis")]
     files = [path for path in sorted(own) if path.endswith(".py")]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from grader.assignment.key import Rules
 
@@ -23,6 +23,10 @@ def caller() -> Place:
         frame = frame.f_back
     assert frame
     return frame.f_code.co_filename, frame.f_lineno
+
+
+def place_of(function: Function) -> Place:
+    return function.__code__.co_filename, function.__code__.co_firstlineno
 
 
 def parameters_of(function: Function) -> list[str]:
@@ -52,6 +56,9 @@ class Given(Struct):
     def size_range(self, dimension: str) -> tuple[int, int]:
         low, high = self.ranges.get(dimension, (1, 6))
         return low, high if low == high else high * self.stretch
+
+    def with_fixed(self, fixed: dict[str, Any]) -> "Given":
+        return structs.replace(self, sources=self.sources | fixed)
 
     def where(self, condition: Function) -> "Given":
         """Keep only the cases for which this function, of inputs by name, is true."""
@@ -97,7 +104,11 @@ class Cases(Struct, kw_only=True, eq=False):
 class ExerciseDraft(Cases):
     name: str
     rules: Rules
-    aliases: list[str]
+    aliases: list[str] = []
+    builds_on: list[str] = []
+    # One of `kinds.KINDS`, with data of that kind's own. Where it is empty, the solution decides.
+    kind: str = ""
+    details: Any = None
     place: Place = field(default_factory=caller)
     part_of: dict[str, int] = {}
     hidden: Cases = field(default_factory=Cases)
@@ -135,6 +146,7 @@ class CheckDraft(Struct):
     points: float
     seconds: float
     hidden: bool
+    pass_if_functions_pass: bool
 
 
 class MistakeDraft(Struct):
@@ -144,6 +156,7 @@ class MistakeDraft(Struct):
     # Each variant is a wrong function, or replacements to make in the reference's text.
     variants: list[Function | dict[str, str]]
     clue: str | None
+    credit: float | None
     place: Place = field(default_factory=caller)
 
 

@@ -1,5 +1,5 @@
 """The answer key: all that grading needs, as plain data. A student kit holds one too, so a change
-here must leave older keys readable, or raise FORMAT and migrate them."""
+here must leave older keys readable: give a new field a default, or raise FORMAT and migrate."""
 
 from functools import cached_property
 from typing import Any
@@ -7,18 +7,26 @@ from typing import Any
 from msgspec import Raw, Struct, msgpack
 
 from grader.picture import Picture
-from grader.remote.protocol import Answer, Call, Target
+from grader.remote.protocol import NOTHING, Call, Outcome, Target
 from grader.sandbox.limits import DEFAULT_MEMORY
 from grader.signature import Signature
-from grader.values import decode, last_float, unwrapped
+from grader.values import (
+    Tolerance,
+    decode,
+    decode_untrusted,
+    encode,
+    last_float,
+    object_in,
+    unwrapped,
+)
 
-FORMAT = 1
+FORMAT = 2
 # Fewer cases than this are no evidence of a mistake.
 MIN_CASES = 3
 
 
 class Rules(Struct):
-    """How one exercise is judged. `api.exercise` explains each field."""
+    """How one exercise is judged. `api.exercise` explains the fields."""
 
     points: float
     columns: list[list[str]] = []
@@ -26,48 +34,69 @@ class Rules(Struct):
     rtol: float = 1e-5
     atol: float = 1e-7
     strict: bool = False
+    ordered: bool = True
     compared: bool = True
+    allow_nan: bool = False
     raises: list[str] = []
-    prints: bool = False
+    messages: bool = False
+    # The observations that count beside the returned value and the arguments, such as "stdout".
+    observe: list[str] = []
     may_change: list[str] = []
     must_change: list[str] = []
     forbid: list[str] = []
     seconds: float = 3
     memory: int = DEFAULT_MEMORY
+    all_or_nothing: bool = False
+    # What one case counts for in partial credit, by its sort: "examples", "drawn" or "hidden".
+    weights: dict[str, float] = {}
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return Tolerance(self.rtol, self.atol, self.strict, self.ordered)
 
 
 class Case(Struct, array_like=True, dict=True):
+    """One input, and what the reference did with it."""
+
     arguments: list[bytes]
-    answer: Answer
+    outcome: Outcome
     # Chosen by the author, not drawn by Hypothesis.
     example: bool = False
 
     @cached_property
     def call(self) -> Call:
-        """As it is sent in a batch, where the function goes by the empty name."""
-        return Call("", list(map(unwrapped, self.arguments)))
+        return batch_call(self.arguments)
 
     @cached_property
     def inputs(self) -> list[Any]:
         """To look at only: they are shared by all students."""
-        return [decode(blob, tables=True) for blob in self.arguments]
+        return list(map(decode_untrusted, self.arguments))
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return self.outcome.fingerprint()
+
+
+def batch_call(arguments: list[bytes]) -> Call:
+    """In a batch of cases, the one target goes by the empty name."""
+    return Call("", list(map(unwrapped, arguments)))
 
 
 class Mistake(Struct, array_like=True, dict=True):
-    """What one wrong version of a function answers, on the cases where it answers at all."""
+    """What one wrong version of the reference does, on the cases where it answers at all."""
 
     ids: list[str]
     cases: list[int]
-    answers: list[Answer]
-    # For a family with a free constant k: `answers` are for k = 1, and these for k = 2.
-    doubled: list[Answer] = []
+    outcomes: list[Outcome]
+    # For a family with a free constant k: `outcomes` are for k = 1, and these for k = 2.
+    doubled: list[Outcome] = []
 
     @cached_property
     def samples(self) -> list[tuple[int, float, float]]:
         """For two of the cases: the index, the answer's last number, and its slope in k."""
         samples = []
         for at in (-1, len(self.cases) // 2):
-            number = last_float(self.answers[at].value)
+            number = last_float(self.outcomes[at].value)
             slope = last_float(self.doubled[at].value) - number if self.doubled else 0
             samples.append((self.cases[at], number, slope))
         return samples
@@ -79,23 +108,42 @@ class Suite(Struct, dict=True):
     cases: list[Case]
     packed_mistakes: Raw
 
+    @classmethod
+    def of(cls, cases: list[Case], mistakes: list[Mistake]) -> "Suite":
+        return cls(cases, Raw(msgpack.encode(mistakes)))
+
     @cached_property
     def mistakes(self) -> list[Mistake]:
         return msgpack.decode(self.packed_mistakes, type=list[Mistake])
 
 
 class Exercise(Struct, dict=True):
+    """One row of the report."""
+
     signature: Signature
     rules: Rules
+    # One of `kinds.KINDS`, and data of that kind's own, as MessagePack.
+    kind: str = "function"
+    details: bytes = NOTHING
+    # The exercises that the reference may stand in for here. These are graded first.
+    builds_on: list[str] = []
+
+    # What the child does for each case: the fields of a Target that are the same for all students.
+    action: str = "call"
+    driver: str | None = None
+    keywords: int = 0
+    defaults: dict[str, bytes] = {}
+    seeded: bool = False
+
     # By the optional parameters that a student's function leaves out, joined by spaces.
-    suites: dict[str, Suite]
-    # By a mistake's id: what to say, and for a few a pattern that the student's code must match.
-    hints: dict[str, str] = {}
-    clues: dict[str, str] = {}
+    suites: dict[str, Suite] = {}
     hidden: list[Case] = []
     advice: dict[str, Case] = {}
-    driver: str | None = None
-    seeded: bool = False
+    # By a mistake's id: what to say, the share of the points that it keeps, and for a few a
+    # pattern that the student's code must match.
+    hints: dict[str, str] = {}
+    credits: dict[str, float] = {}
+    clues: dict[str, str] = {}
     # The author's code takes part in the verdict, so checks.py has to be loaded.
     has_comparison: bool = False
     has_properties: bool = False
@@ -104,19 +152,45 @@ class Exercise(Struct, dict=True):
     def name(self) -> str:
         return self.signature.name
 
+    @property
+    def cases(self) -> list[Case]:
+        """The public cases of work that has the template's own form."""
+        return self.suites[""].cases if self.suites else []
+
     @cached_property
     def typical_answer(self) -> Any:
         """Shows the form in which the reference answers."""
-        answers = [case.answer for case in self.suites[""].cases if not case.answer.raised]
-        return decode(answers[-1].value, tables=True) if answers else None
+        answered = [case.outcome for case in self.cases if not case.outcome.raised]
+        return decode_untrusted(answered[-1].value) if answered else None
 
     def target(self, module: str) -> Target:
-        """How to call a function that has the template's own form."""
+        """How to run work that has the template's own form."""
         parameters = self.signature.parameters
-        order = list(range(len(parameters)))
-        target = Target(module, self.name, parameters, order, driver=self.driver)
-        target.prints, target.seeded = self.rules.prints, self.seeded
-        return target
+        return Target(
+            module,
+            self.name,
+            self.action,
+            parameters,
+            order=list(range(len(parameters))),
+            keywords=self.keywords,
+            defaults={parameters.index(n): unwrapped(blob) for n, blob in self.defaults.items()},
+            driver=self.driver,
+            observe=self.rules.observe,
+            seeded=self.seeded,
+        )
+
+    def arguments(self, inputs: dict[str, Any]) -> list[bytes]:
+        """Inputs by name as encoded arguments in order, with the reference's defaults."""
+        parameters = self.signature.parameters
+        blobs = self.defaults | {name: encode(value) for name, value in inputs.items()}
+        if odd := sorted(set(blobs).symmetric_difference(parameters)):
+            problem = "has no parameter" if odd[0] in blobs else "also needs a value for"
+            listed = ", ".join(parameters)
+            raise TypeError(f"{self.name} {problem} `{odd[0]}`. Its inputs are {listed}.")
+        if kind := next(filter(None, (object_in(blobs[name]) for name in inputs)), None):
+            fix = "Give plain values, and build it from them in a driver, under `@….drive`."
+            raise TypeError(f"an input holds a {kind}, which is not data. {fix}")
+        return [blobs[name] for name in parameters]
 
     def inputs_of(self, case: Case) -> dict[str, Any]:
         """Fresh copies of a case's inputs, by name."""
@@ -126,6 +200,9 @@ class Exercise(Struct, dict=True):
         """The optional parameters that this function lacks, with the values that are meant."""
         passed = [target.parameters[position] for position in target.order]
         return {name: value for name, value in self.rules.optional.items() if name not in passed}
+
+    def suite_for(self, target: Target) -> Suite:
+        return self.suites[" ".join(sorted(self.left_out(target)))]
 
     def positions(self, names: list[str]) -> list[int]:
         return [self.signature.parameters.index(name) for name in names]
@@ -139,8 +216,11 @@ class Check(Struct):
     seconds: float
     hidden: bool
     uses: list[str]
+    pass_if_functions_pass: bool = False
+    call_count: int = 0
+    # The calls and their outcomes. A kit has none, as the check may never compare them.
     calls: list[Call] = []
-    answers: list[Answer] = []
+    outcomes: list[Outcome] = []
     expectations: list[float] = []
     summary: str | None = None
     picture: Picture | None = None
@@ -153,10 +233,26 @@ class Key(Struct, kw_only=True):
     checks: list[Check]
     data: bytes | None = None
     files: dict[str, bytes] = {}
+    # The packages that the machine must have, and the modules that children start with.
     requires: list[str] = []
+    preload: list[str] = []
 
     def exercise(self, name: str) -> Exercise:
         return next(exercise for exercise in self.exercises if exercise.name == name)
+
+    def in_grading_order(self) -> list[Exercise]:
+        """Each exercise after those that it builds on."""
+        ordered: dict[str, Exercise] = {}
+
+        def add(exercise: Exercise) -> None:
+            for name in exercise.builds_on:
+                if name not in ordered:
+                    add(self.exercise(name))
+            ordered[exercise.name] = exercise
+
+        for exercise in self.exercises:
+            add(exercise)
+        return list(ordered.values())
 
 
 class Assignment(Struct):
@@ -169,16 +265,15 @@ class Assignment(Struct):
     # A hash of all that can change a result, the grader included.
     digest: str
     data_label: str | None = None
+    is_kit: bool = False
+    # The other files that the author's code read. A path starts at the folder, if it lies in it.
+    side_files: list[str] = []
 
     @property
     def name(self) -> str:
         return self.key.name
 
     @property
-    def is_kit(self) -> bool:
-        return "solution.py" not in self.sources
-
-    @property
     def points(self) -> dict[str, float]:
-        functions = {exercise.name: exercise.rules.points for exercise in self.key.exercises}
-        return functions | {check.name: check.points for check in self.key.checks}
+        exercises = {exercise.name: exercise.rules.points for exercise in self.key.exercises}
+        return exercises | {check.name: check.points for check in self.key.checks}

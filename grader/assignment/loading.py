@@ -1,13 +1,16 @@
 """Run an author's files, and turn any fault in them into a file, a line and a fix."""
 
+import io
+import os
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 
-from grader.assignment.draft import AUTHOR_FILES, Draft, Place, being_written
+from grader.assignment.draft import AUTHOR_FILES, Draft, Function, Place, being_written
 from grader.errors import GradeError
 
 
@@ -73,23 +76,64 @@ def _importable(module: ModuleType) -> Iterator[None]:
             sys.modules[module.__name__] = before
 
 
-def load_draft(folder: Path, sources: dict[str, str], solution: ModuleType | None = None) -> Draft:
-    """Run checks.py and hidden.py; and mistakes.py if given the solution that it builds on."""
-    draft = Draft(folder)
-    being_written.append(draft)
-    try:
+def load_draft(folder: Path, sources: dict[str, str]) -> Draft:
+    """Run checks.py and hidden.py."""
+    draft = Draft(folder := folder.resolve())
+    with _writing(draft):
         draft.names = vars(run_file(folder, "checks.py", sources["checks.py"]))
         if "hidden.py" in sources:
             run_file(folder, "hidden.py", sources["hidden.py"])
-        if solution and "mistakes.py" in sources:
-            with _importable(solution):
-                run_file(folder, "mistakes.py", sources["mistakes.py"])
-    finally:
-        being_written.pop()
     if not draft.exercises:
         advice = 'nothing is graded. Declare a function with exercise("name", points=10).'
         raise AuthorError((str(folder / "checks.py"), 1), advice)
     return draft
+
+
+def load_mistakes(draft: Draft, source: str, solution: ModuleType) -> None:
+    """Run mistakes.py for what it declares. Its wrong functions are called only in a child."""
+    with _writing(draft), _importable(solution):
+        run_file(draft.folder, "mistakes.py", source)
+
+
+@contextmanager
+def _writing(draft: Draft) -> Iterator[None]:
+    being_written.append(draft)
+    try:
+        with in_folder(draft.folder), quietly():
+            yield
+    finally:
+        being_written.pop()
+
+
+@contextmanager
+def in_folder(folder: Path) -> Iterator[None]:
+    """An author's code opens its own files by name."""
+    before = os.getcwd()
+    if folder.is_dir():  # a worker on another machine has only the sources
+        os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep an author's prints and warnings out of the report."""
+    with redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def annotated_function(folder: Path, source: str, name: str) -> Function:
+    """The solution's function, only to read its annotations from. It is never called here."""
+    with in_folder(folder), quietly():
+        function: Function = getattr(run_file(folder, "solution.py", source), name)
+    return function
+
+
+def undefined(name: str, place: Place) -> AuthorError:
+    return AuthorError(place, f"solution.py defines no `{name}`. Check the spelling.")
 
 
 def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str]:

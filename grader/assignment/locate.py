@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+from grader.assignment.kit_file import KIT_KEY, is_kit
 from grader.assignment.loading import load_draft, read_sources
-from grader.assignment.store import KIT_KEY, is_kit
 from grader.errors import InputError
 from grader.files import REFERENCE
 

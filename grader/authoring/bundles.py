@@ -11,10 +11,11 @@ from msgspec import Struct, json
 
 from grader.assignment.key import Key
 from grader.assignment.loading import load_draft
-from grader.assignment.store import open_assignment, sample_path
 from grader.authoring import kit, template
 from grader.errors import InputError
 from grader.files import DATA, PACKAGE, REFERENCE
+from grader.keys.building import sample_path
+from grader.keys.store import open_assignment
 
 Files = dict[str, bytes]
 
@@ -93,7 +94,9 @@ def _prairielearn_question(folder: Path, out: Path) -> Files:
 def _with_solution(folder: Path, data: Path | None, seed: int | None) -> Files:
     """Only what the assignment names, since its folder may hold students' work and marks too."""
     assignment = open_assignment(folder, data, seed)
-    own = {name: (folder / name).read_bytes() for name in assignment.sources} | assignment.key.files
+    read = [name for name in assignment.side_files if (folder / name).is_file()]
+    read = [name for name in read if not Path(name).is_relative_to(DATA)]
+    own = {name: (folder / name).read_bytes() for name in (*assignment.sources, *read)}
     sample = load_draft(folder.resolve(), assignment.sources).sample
     if sample and not data:
         own[sample] = sample_path(folder, sample).read_bytes()

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
-from grader.assignment import inputs
+from grader.assignment import recipes as inputs
 from grader.authoring.template import Outline
 
 _LETTERS = "abe AB.1"  # few, so that letters and words repeat

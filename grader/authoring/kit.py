@@ -3,20 +3,20 @@
 import io
 import json
 import stat
-import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.assignment.building import build_key
 from grader.assignment.cache import digest
 from grader.assignment.key import Key
+from grader.assignment.kit_file import KIT_KEY, pack_key
 from grader.assignment.loading import read_sources
-from grader.assignment.store import KIT_KEY, open_assignment, own_seed, pack_key
 from grader.authoring import template
 from grader.errors import InputError
 from grader.files import write_whole
-from grader.remote.protocol import Raised
+from grader.keys.building import build_key
+from grader.keys.store import open_assignment, own_seed
+from grader.kinds import kind_named
 
 MANIFEST = ".packed.json"
 _README = """# {name}
@@ -38,14 +38,10 @@ def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
     if seed is None:  # a hash of its own, so that this seed says nothing about the instructor's
         seed = int(digest("kit", sources["solution.py"])[:8], 16)
     key, _ = build_key(folder.resolve(), sources, data, seed)
-    key.requires = [name for name in key.requires if name not in sys.stdlib_module_names]
-    answers = [answer for check in key.checks for answer in check.answers]
-    for exercise in key.exercises:
-        cases = [case for suite in exercise.suites.values() for case in suite.cases]
-        answers += [case.answer for case in (*cases, *exercise.advice.values())]
-    for answer in answers:
-        if answer.raised:  # its message, path and line are the solution's
-            answer.raised = Raised(answer.raised.kinds, "")
+    public = (kind_named(each.kind).for_kit(each) for each in key.exercises)
+    key.exercises = [exercise for exercise in public if exercise]
+    for check in key.checks:  # it may never compare the reference's answers
+        check.calls, check.outcomes, check.summary = [], [], None
     return key
 
 
@@ -74,9 +70,10 @@ def write_kit(folder: Path, data: Path | None, seed: int | None, out: Path) -> s
 
 
 def _answered_in_full(own: Key, kit: Key) -> Iterator[str]:
-    for exercise, public in zip(own.exercises, kit.exercises, strict=True):
-        known = {tuple(case.arguments) for case in public.suites[""].cases}
-        if all(tuple(c.arguments) in known for c in exercise.suites[""].cases + exercise.hidden):
+    public = {exercise.name: exercise.cases for exercise in kit.exercises}
+    for exercise in (each for each in own.exercises if each.cases and each.rules.compared):
+        known = {tuple(case.arguments) for case in public.get(exercise.name, [])}
+        if all(tuple(case.arguments) in known for case in exercise.cases + exercise.hidden):
             yield exercise.name
 
 

@@ -10,14 +10,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from grader.assignment import drawing
+from grader.assignment import case_generation
 from grader.assignment.draft import Given
-from grader.assignment.reference import Reference
-from grader.assignment.variants import is_nonsense
 from grader.authoring.inference import CannotInfer, Scale, annotation, evaluate, scale_for, strategy
 from grader.authoring.template import Outline
-from grader.judge.compare import view
-from grader.remote.protocol import Answer
+from grader.keys.solution import STOPPED, Solution
+from grader.remote.protocol import Outcome
+from grader.values import decode_untrusted, is_finite
 
 # Inputs grow only while answers stay quick and small, so that nothing exponential is ever met.
 BOUNDS = (3, 6, 12, 20, 100)
@@ -32,7 +31,7 @@ class Findings(Struct):
     """How the reference did on the cases from these sources."""
 
     sources: dict[str, str]
-    answers: list[Answer] = []
+    answers: list[Outcome] = []
     # Exceptions that a `raise` of the solution's own gave.
     raises: set[str] = set()
     refused: int = 0
@@ -50,7 +49,7 @@ class Findings(Struct):
 
     @property
     def vast(self) -> bool:
-        return any(_is_vast(view(answer.value)) for answer in self.answers)
+        return any(_is_vast(decode_untrusted(answer.value)) for answer in self.answers)
 
 
 def _is_vast(value: Any) -> bool:
@@ -60,16 +59,13 @@ def _is_vast(value: Any) -> bool:
 
 
 class Probe:
-    """Use it within `authors_setting`."""
-
-    def __init__(self, reference: Reference, outline: Outline, name: str) -> None:
-        self.reference, self.name = reference, name
+    def __init__(self, solution: Solution, function: Any, outline: Outline, name: str) -> None:
+        self.solution, self.function, self.name = solution, function, name
         self.scale = scale_for(outline, name)
         raising = (node for node in ast.walk(outline.tree) if isinstance(node, ast.Raise))
         self._raising = {n for r in raising for n in range(r.lineno, (r.end_lineno or 0) + 1)}
         self.hints: dict[str, Any] = {}
         self.unknown: list[str] = []
-        function = reference.function(name)
         for parameter in inspect.signature(function).parameters.values():
             hint, default = annotation(function, parameter.name), parameter.default
             if hint is Any and default is not parameter.empty and default is not None:
@@ -111,26 +107,29 @@ class Probe:
 
     def _try(self, scale: Scale, shapes: dict[str, str]) -> Findings:
         found = Findings(self._sources(scale, shapes))
-        for inputs in drawing.draw(Given({p: evaluate(t) for p, t in found.sources.items()}), 0):
-            started = time.process_time()
+        for inputs in case_generation.draw(
+            Given({p: evaluate(t) for p, t in found.sources.items()}), 0
+        ):
+            started = time.perf_counter()
             answer = self._answer(inputs)
-            found.seconds += time.process_time() - started
+            found.seconds += time.perf_counter() - started
             if not (raised := answer.raised):
                 # A complex answer is most likely the root of a negative number.
-                if is_nonsense(answer.value) or type(view(answer.value)) is complex:
+                if not is_finite(answer.value) or type(decode_untrusted(answer.value)) is complex:
                     found.refused += 1
                 else:
                     found.answers.append(answer)
             elif raised.line in self._raising and raised.kinds[0] != "NotImplementedError":
                 found.raises.add(raised.kinds[0])
-            elif raised.kinds[0] in ("TooSlow", "BadValue", "MemoryError"):
+            elif raised.kinds[0] in (STOPPED, "BadValue", "MemoryError"):
                 return Findings(found.sources)
             else:
                 found.refused += 1
         return found
 
-    def _answer(self, inputs: dict[str, Any]) -> Answer:
-        return self.reference.answer(self.name, self.reference.arguments(self.name, inputs))
+    def _answer(self, inputs: dict[str, Any]) -> Outcome:
+        exercise = self.solution.key.exercise(self.name)
+        return self.solution.outcome(exercise, exercise.arguments(inputs))
 
     def _shapes(self) -> dict[str, str]:
         """The plainest shapes under which the reference runs, when no two dimensions are equal."""
@@ -151,7 +150,7 @@ class Probe:
         """Much code for a matrix also runs on a vector, so only names and words can tell."""
         if "tolist" in source:
             return _MATRIX[:3]
-        about = f"{self.name} {self.reference.function(self.name).__doc__}".lower()
+        about = f"{self.name} {self.function.__doc__}".lower()
         is_matrix = (
             re.search(r"^[A-Z]|mat|grid|features|table|image|points", name)
             or (name == "x" and {"theta", "w", "weights", "beta"} & set(self.hints))
@@ -163,5 +162,5 @@ class Probe:
 @cache
 def _samples(source: str) -> list[Any]:
     """Three values, the simplest first."""
-    drawn = drawing.draw(Given({"x": evaluate(source)}, ranges=_UNEQUAL, count=3), 0)
+    drawn = case_generation.draw(Given({"x": evaluate(source)}, ranges=_UNEQUAL, count=3), 0)
     return [inputs["x"] for inputs in 3 * drawn][:3]

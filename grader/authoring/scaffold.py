@@ -7,15 +7,18 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from grader.assignment.loading import read_sources
-from grader.assignment.reference import Reference, authors_setting, object_in
-from grader.assignment.store import KIT_KEY, open_assignment
+from grader.assignment.kit_file import KIT_KEY
+from grader.assignment.loading import annotated_function, read_sources
 from grader.authoring.inference import imports_for
 from grader.authoring.probing import Findings, Probe
 from grader.authoring.template import Outline, script
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
-from grader.remote.protocol import Answer
+from grader.keys.solution import Solution, open_solution
+from grader.keys.store import open_assignment
+from grader.remote.protocol import NOTHING, STDOUT
+from grader.sandbox.launcher import Launcher
+from grader.values import object_in
 
 POINTS = 10
 _HEAD = '"""What is graded. Refine it, then run `grade verify` on this folder."""'
@@ -75,13 +78,13 @@ class Scaffold:
         if not public:
             raise InputError(f"{self.solution} defines no public function, so nothing is graded.")
         blocks = []
-        with authors_setting(stage):
+        with Launcher([stage]) as launcher:
             for name in self._callees_first(list(public)):
                 node = public[name]
                 if isinstance(node, ast.ClassDef) or node.args.vararg or node.args.kwarg:
                     blocks.append(self._leave(name, "needs a driver", _driven(node)))
                 else:
-                    blocks.append(self._function(stage, name))
+                    blocks.append(self._function(stage, name, launcher))
         declared = {"provided": self._provided(), "data_files": self.files}
         calls = [f"{call}({repr(names)[1:-1]})" for call, names in declared.items() if names]
         body = _quoted("\n\n".join([*calls, *blocks]))
@@ -95,13 +98,19 @@ class Scaffold:
         chains = (sorted(needs[name], key=lambda need: len(needs[need])) for name in names)
         return list(dict.fromkeys(name for chain in chains for name in chain))
 
-    def _function(self, stage: Path, name: str) -> str:
-        trial = f"from grader import exercise\nexercise({name!r}, 1, prints=True, seconds=0.5)"
-        reference = Reference(stage, {"solution.py": self.source, "checks.py": trial})
-        probe = Probe(reference, self.outline, name)
-        parameters = reference.exercises[name].signature.parameters
+    def _function(self, stage: Path, name: str, launcher: Launcher) -> str:
+        checks = f"from grader import *\ndata_files(*{self.files})\n"
+        checks += f"exercise({name!r}, 1, prints=True, seconds=0.5)"
+        sources = {"solution.py": self.source, "checks.py": checks}
+        with open_solution(stage, sources, launcher) as solution:
+            return self._probed(solution, name)
+
+    def _probed(self, solution: Solution, name: str) -> str:
+        function = annotated_function(solution.draft.folder, self.source, name)
+        probe = Probe(solution, function, self.outline, name)
+        parameters = solution.key.exercise(name).signature.parameters
         if probe.unknown:
-            declared = inspect.signature(reference.function(name)).parameters
+            declared = inspect.signature(function).parameters
             sources = probe.first_guess()
             for parameter in probe.unknown:
                 hint = str(declared[parameter].annotation).lower()
@@ -159,10 +168,10 @@ def _is_exception(node: ast.stmt) -> bool:
 
 def _options(found: Findings, parameters: list[str]) -> list[str]:
     options = [f"raises={' '.join(sorted(found.raises))!r}"] * bool(found.raises)
-    options += ["prints=True"] * any(answer.printed for answer in found.answers)
-    if changed := sorted({position for answer in found.answers for position in answer.changed}):
-        returns_nothing = all(answer.value == Answer().value for answer in found.answers)
-        names = " ".join(parameters[position] for position in changed)
+    options += ["prints=True"] * any(STDOUT in answer.observed for answer in found.answers)
+    if changed := {name for answer in found.answers for name in answer.changed}:
+        returns_nothing = all(answer.value == NOTHING for answer in found.answers)
+        names = " ".join(name for name in parameters if name in changed)
         options.append(f"{'must' if returns_nothing else 'may'}_change={names!r}")
     return options
 

@@ -8,11 +8,12 @@ from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
-from grader.assignment.draft import Draft
-from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources
-from grader.assignment.reference import free_names, undefined
-from grader.assignment.store import is_kit
+from grader.assignment.draft import Draft, Place
+from grader.assignment.kit_file import is_kit
+from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources, undefined
+from grader.assignment.source_names import bound_names, closure, free_names
 from grader.errors import InputError
+from grader.kinds import kind_named
 
 KIT_TEMPLATE = "template.py"
 _DEFINITION = (ast.FunctionDef, ast.ClassDef)
@@ -32,11 +33,11 @@ class Outline:
             if token.type == tokenize.COMMENT:
                 row, column = token.start
                 self._bare[row - 1] = self._bare[row - 1][:column].rstrip()
-        self.homes = {name: node for node in self.tree.body for name in _bound(node)}
+        self.homes = {name: node for node in self.tree.body for name in bound_names(node)}
 
     def makers(self, name: str) -> list[ast.stmt]:
         """The statements that bind this name."""
-        return [node for node in self.tree.body if name in _bound(node)]
+        return [node for node in self.tree.body if name in bound_names(node)]
 
     def needs(self, text: str) -> list[str]:
         """The solution's own definitions that this text refers to."""
@@ -44,37 +45,39 @@ class Outline:
 
     def closure(self, names: list[str], apart: Collection[str] = ()) -> list[str]:
         """These names and all that they need, by no way that leads through one of `apart`."""
-        found = [name for name in dict.fromkeys(names) if name not in apart]
-        for name in found:
-            needs = self.needs("\n".join(map(ast.unparse, self.makers(name))))
-            found += [need for need in needs if need not in found and need not in apart]
-        return found
+        return closure(self.tree, names, apart)
 
     def template(self, draft: Draft) -> str:
         """The docstring with the imports, then each thing that a student sees."""
         shown: dict[ast.stmt, str] = {}
-        places = {name: each.place for name, each in draft.exercises.items()} | draft.provided
-        for name, place in places.items():
-            if not (home := self.homes.get(name)):
-                raise undefined(name, place)
-            if name not in draft.exercises:
-                shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.makers(name)}
-            elif name in draft.provided:
+        for name, place in draft.provided.items():
+            if name in draft.exercises:
                 raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
-            elif isinstance(home, _DEFINITION):
-                shown[home] = self.stub(home)
-            else:
-                raise AuthorError((self.path, home.lineno), f"write `{name}` with `def`.")
+            self._home(name, place)
+            shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.makers(name)}
+        for declared in (each for each in draft.exercises.values() if not each.kind):
+            home = self._home(declared.name, declared.place)
+            if not isinstance(home, _DEFINITION):
+                raise AuthorError((self.path, home.lineno), f"write `{declared.name}` with `def`.")
+            shown[home] = self.stub(home)
+        self._check_complete(shown)
+        used = {name for text in shown.values() for name in free_names(text)}
+        imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
+        head = "\n\n".join(filter(None, [self._docstring(self.tree), imports]))
+        blocks = [head, *(shown[node] for node in self.tree.body if node in shown)]
+        return "\n\n\n".join(filter(None, blocks))
+
+    def _home(self, name: str, place: Place) -> ast.stmt:
+        if name not in self.homes:
+            raise undefined(name, place)
+        return self.homes[name]
+
+    def _check_complete(self, shown: dict[ast.stmt, str]) -> None:
         for node, text in shown.items():
             if lacking := [name for name in self.needs(text) if self.homes[name] not in shown]:
                 fix = f'Add provided("{lacking[0]}") to checks.py, or do without it here.'
                 message = f"the template needs `{lacking[0]}`, which it does not show. {fix}"
                 raise AuthorError((self.path, node.lineno), message)
-        used = {name for text in shown.values() for name in free_names(text)}
-        imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
-        head = "\n\n".join(filter(None, [self._docstring(self.tree), imports]))
-        blocks = [head, *(shown[node] for node in self.tree.body if node in shown)]
-        return "\n\n\n".join(filter(None, blocks)) + "\n"
 
     def blocks(self) -> list[str]:
         """The text, parted where two empty lines stand between statements."""
@@ -122,18 +125,6 @@ def _end(node: ast.stmt) -> tuple[int, int]:
     return node.end_lineno or 0, node.end_col_offset or 0
 
 
-def _bound(node: ast.stmt) -> list[str]:
-    """The names that a definition or an assignment binds. Blocks are left out, since one that
-    sets a provided name may hold parts of the solution too."""
-    if isinstance(node, (*_DEFINITION, ast.AsyncFunctionDef)):
-        return [node.name]
-    if isinstance(node, ast.For):
-        return []
-    targets = getattr(node, "targets", [getattr(node, "target", getattr(node, "name", None))])
-    parts = (part for target in targets if target for part in ast.walk(target))
-    return [p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)]
-
-
 def _import(node: ast.stmt, used: set[str]) -> str:
     """`import numpy as np` is the course's convention; `import heapq` would give the game away."""
     if isinstance(node, ast.Import):
@@ -150,7 +141,10 @@ def script(folder: Path) -> str:
     if not is_kit(folder):
         sources = read_sources(folder, ["solution.py", "checks.py"])
         draft = load_draft(folder, sources)
-        return Outline(sources["solution.py"], str(folder / "solution.py")).template(draft)
+        blocks = [Outline(sources["solution.py"], str(folder / "solution.py")).template(draft)]
+        of_other_kinds = (each for each in draft.exercises.values() if each.kind)
+        blocks += [kind_named(each.kind).template(each, sources) for each in of_other_kinds]
+        return "\n\n\n".join(filter(None, blocks)) + "\n"
     if not (kept := folder / KIT_TEMPLATE).is_file():
         raise InputError(f"{kept} is gone. Download the kit again.")
     return kept.read_text(encoding="utf-8")

@@ -3,28 +3,30 @@
 import shlex
 import textwrap
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
 import click
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from grader.assignment.building import build_key
 from grader.assignment.key import Exercise, Key
-from grader.assignment.reference import Reference, authors_setting
-from grader.assignment.store import is_kit, open_assignment, own_seed
-from grader.assignment.variants import Variant, single_variants
+from grader.assignment.kit_file import is_kit
 from grader.authoring.mutants import Mutants, Survivor
 from grader.authoring.template import KIT_TEMPLATE, script
-from grader.errors import GradeError, InputError
-from grader.judge.authored import Authored
-from grader.judge.diagnosis import Diagnosis
-from grader.judge.grader import Grader
-from grader.judge.trial import Attempt, mark
-from grader.report.findings import details
+from grader.errors import InputError
+from grader.grading import Grader, examine
+from grader.judge.author_checks import AuthorChecks
+from grader.judge.case_runner import CaseResults
+from grader.judge.comparing import mark
+from grader.judge.mistake_matching import MistakeMatcher
+from grader.keys.building import build_key
+from grader.keys.mistakes import Mistakes, WrongVersion
+from grader.keys.solution import Solution, open_solution, solution_as_work
+from grader.keys.store import open_assignment, own_seed
 from grader.report.text import clean
-from grader.result import Result, Verdict
+from grader.result import Verdict
+from grader.sandbox.child import Stopped
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 from grader.submission.reader import read
@@ -74,19 +76,19 @@ class Verifier:
         self.assignment = open_assignment(folder, data, seed)
         self._sources = self.assignment.sources
         self._seed = own_seed(self._sources) if seed is None else seed
-        with authors_setting(self.folder):
-            self._reference = Reference(self.folder, self._sources)
+        self._grader = Grader(self.assignment, launcher)
 
     def proofs(self) -> Iterator[Proof]:
         return (prove() for prove in (self.reference, self.template, self.mistakes, self.mutants))
 
     def reference(self) -> Proof:
-        summary = f"full marks in the sandbox, on {1 + len(OTHER_SEEDS)} seeds"
-        return Proof("reference", summary, self._reference_faults)
+        """Building a key proves this, or raises the author's error."""
+        return Proof("reference", f"full marks in the sandbox, on {1 + len(self._others)} seeds")
 
     def template(self) -> Proof:
         text = script(self.folder)
-        earning = [v for v in self._grade(self.assignment.key, text).exercises if v.score]
+        result = self._grader.grade(Work("verify", {"solution.py": text.encode()}))
+        earning = [verdict for verdict in result.exercises if verdict.score]
         problems = [f"The template earns {v.score} for {v.name}. Check more." for v in earning]
         for path in self._kept_templates():
             if not path.is_file() or path.read_text("utf-8", "replace") != text:
@@ -97,25 +99,24 @@ class Verifier:
 
     def mistakes(self) -> Proof:
         problems = []
-        with authors_setting(self.folder):
+        with self._solution() as solution, Mistakes(solution) as mistakes:
             for exercise in self.assignment.key.exercises:
-                for variant in single_variants(self._reference, exercise.name):
-                    if fault := self._naming_fault(exercise, variant):
-                        edit = f" {variant.edit}" * bool(variant.edit)
-                        problems.append(f"{exercise.name}: `{variant.ids[0]}`{edit} {fault}")
-        count = len({mistake.id for mistake in self._reference.draft.mistakes})
+                for version in mistakes.single_versions(exercise):
+                    if fault := self._naming_fault(mistakes, exercise, version):
+                        edit = f" {version.edit}" * bool(version.edit)
+                        problems.append(f"{exercise.name}: `{version.ids[0]}`{edit} {fault}")
+        count = len({mistake.id for mistake in solution.draft.mistakes if mistake.variants})
         return Proof("mistakes", f"{count} caught and told apart" if count else "none", problems)
 
     def mutants(self) -> Proof:
-        if self._reference_faults:
-            return Proof("mutants", "", ["None can be tried until the reference gets full marks."])
-        solution = read(_work(self._sources["solution.py"]))
-        with Grader(self.assignment, self.launcher).marked(solution) as marker:
-            program = marker.program
-        mutants = Mutants(self.assignment, self._others, self._reference, program, self.launcher)
         by_example: dict[str | None, list[Survivor]] = {}
-        for survivor in mutants.survivors():
-            by_example.setdefault(survivor.example, []).append(survivor)
+        submission = read(solution_as_work(self.assignment))
+        with self._solution() as solution, self._grader.examination(submission) as examination:
+            for exercise in self.assignment.key.in_grading_order():
+                examine(examination, exercise)
+            mutants = Mutants(examination, self._others, solution)
+            for survivor in mutants.survivors():
+                by_example.setdefault(survivor.example, []).append(survivor)
         harmless = by_example.pop(None, [])
         problems = [
             f"{len(alike)} wrong version{'s' * (len(alike) > 1)} of the reference would get full "
@@ -132,21 +133,8 @@ class Verifier:
         sources = {name: text for name, text in self._sources.items() if name != "mistakes.py"}
         return [build_key(self.folder, sources, self._data, self._seed + n)[0] for n in OTHER_SEEDS]
 
-    @cached_property
-    def _reference_faults(self) -> list[str]:
-        faults: dict[str, str] = {}
-        for step, key in zip((0, *OTHER_SEEDS), (self.assignment.key, *self._others), strict=True):
-            for verdict in self._grade(key, self._sources["solution.py"]).exercises:
-                if verdict.status == "error":
-                    raise GradeError(verdict.message)
-                if verdict.status != "passed":
-                    where = f"With --seed {self._seed + step}, solution.py fails {verdict.name}"
-                    faults.setdefault(verdict.name, f"{where}:\n{details(verdict)}")
-        causes = "Usual causes: a file that data_files() lacks, or the order of a set in an answer."
-        return [*faults.values(), causes] if faults else []
-
-    def _grade(self, key: Key, source: str) -> Result:
-        return Grader(structs.replace(self.assignment, key=key), self.launcher).grade(_work(source))
+    def _solution(self) -> AbstractContextManager[Solution]:
+        return open_solution(self.folder, self._sources, self.launcher)
 
     def _kept_templates(self) -> Iterator[Path]:
         """A template is generated on demand, so only a copy that someone keeps can be stale."""
@@ -156,33 +144,35 @@ class Verifier:
         if self.folder.parent.name == "reference" and shelf.is_dir():
             yield shelf / f"{self.folder.name}.py"
 
-    def _naming_fault(self, exercise: Exercise, variant: Variant) -> str | None:
+    def _naming_fault(
+        self, mistakes: Mistakes, exercise: Exercise, version: WrongVersion
+    ) -> str | None:
         """What goes wrong when a student hands in exactly this mistake."""
-        suite, wrong, answers = exercise.suites[""], variant.make(CONSTANT), []
-        for case in suite.cases:
-            answers.append(self._reference.answer(exercise.name, case.arguments, wrong))
-            if answers[-1].raised and "TooSlow" in answers[-1].raised.kinds:
-                return "hangs, so it has no answers to be known by. Remove it."
         if not exercise.rules.compared:
             return "cannot be known by its answers, as compared=False. Say it in a property."
-        passed = mark(exercise, suite.cases, answers, self._authored.comparison(exercise))
+        cases = exercise.cases
+        try:
+            outcomes = mistakes.outcomes(exercise, version, CONSTANT, cases)
+        except Stopped:
+            return "hangs, so it has no answers to be known by. Remove it."
+        passed = mark(exercise, cases, outcomes, self._author.comparison(exercise))
         if all(passed):
             return "passes every public case. Add an example on which it is wrong."
-        attempt = Attempt(exercise.target(""), suite.cases, answers, passed)
-        sources = [variant.source] if variant.source else []
-        named = Diagnosis(exercise, attempt, suite.mistakes, sources).named()
-        if named and named.ids == variant.ids:
+        results = CaseResults(exercise.target(""), cases, outcomes, passed)
+        sources = [version.source] if version.edit else []
+        named = MistakeMatcher(exercise, results, exercise.suites[""].mistakes, sources).named()
+        if named and named.ids == version.ids:
             return None
         if named:
             return f"is taken for `{'` and `'.join(named.ids)}`. Merge them, or tell them apart."
-        if raised := next(filter(None, (answers[at].raised for at in attempt.failing)), None):
+        if raised := next(filter(None, (outcomes[at].raised for at in results.failing)), None):
             what = f"{raised.kinds[0]} ({raised.text})"
             return f"could not be recorded: it raises {what}. Only wrong answers can be named."
         return "is not recognised: another answers alike, or it gives NaN. Add a telling example."
 
     @cached_property
-    def _authored(self) -> Authored:
-        return Authored(self.assignment)
+    def _author(self) -> AuthorChecks:
+        return AuthorChecks(self.assignment)
 
 
 def diffs(survivors: list[Survivor]) -> str:
@@ -196,10 +186,6 @@ def diffs(survivors: list[Survivor]) -> str:
             lines += [f"@@ solution.py, line {survivor.line}", *survivor.diff]
         before = (survivor.line, survivor.diff[0])
     return "\n".join(f"    {line}" for line in lines)
-
-
-def _work(source: str) -> Work:
-    return Work("verify", {"solution.py": source.encode()})
 
 
 def _short(path: Path) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from grader.assignment.key import Assignment
 from grader.errors import GradeError, InputError
-from grader.judge.grader import Grader
+from grader.grading import Grader
 from grader.result import Result
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work

@@ -12,7 +12,6 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from grader.assignment.locate import locate
-from grader.assignment.store import open_assignment
 from grader.classroom import outputs
 from grader.classroom.discovery import WorkLocation, discover
 from grader.classroom.folder import ClassFolder
@@ -30,6 +29,7 @@ from grader.classroom.settings import (
 )
 from grader.classroom.worker import Job, Workers
 from grader.cli.messages import tell
+from grader.keys.store import open_assignment
 from grader.report.findings import concerns
 from grader.report.saving import check_report_path, save_report
 from grader.report.terminal import echo

@@ -16,11 +16,11 @@ from pathlib import Path
 from msgspec import json
 
 from grader.assignment.key import Assignment
-from grader.assignment.store import open_assignment
 from grader.authoring.bundles import SETTINGS, Settings
 from grader.errors import GradeError, InputError
 from grader.files import PACKAGE, write_whole
-from grader.judge.grader import Grader
+from grader.grading import Grader
+from grader.keys.store import open_assignment
 from grader.report import platforms
 from grader.report.terminal import as_text, echo
 from grader.result import Result

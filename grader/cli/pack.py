@@ -22,8 +22,8 @@ from grader.errors import InputError
 @click.option("--seed", type=int, metavar="N", help="Draw other random cases.")
 def pack(name: str, whom: str, out: Path, data: Path | None, seed: int | None) -> None:
     """Make a student kit, which holds no solution, or a bundle for a platform."""
+    from grader.assignment.kit_file import is_kit
     from grader.assignment.locate import locate
-    from grader.assignment.store import is_kit
     from grader.authoring.bundles import write_bundle
     from grader.authoring.kit import write_kit
     from grader.classroom.settings import has_public_solution, secret_seed

@@ -8,10 +8,10 @@ import click
 from msgspec import json
 
 from grader.assignment.locate import choose, locate
-from grader.assignment.store import open_assignment
 from grader.cli.messages import complain, tell
 from grader.errors import InputError
-from grader.judge.grader import Grader
+from grader.grading import Grader
+from grader.keys.store import open_assignment
 from grader.report.saving import check_report_path, save_report
 from grader.report.terminal import Terminal
 from grader.result import Result

@@ -19,8 +19,8 @@ def template(name: str | None, notebook: bool, only_print: bool) -> None:
 
     Without NAME: for the kit in this folder, else for microchips.
     """
+    from grader.assignment.kit_file import is_kit
     from grader.assignment.locate import built_in, locate
-    from grader.assignment.store import is_kit
     from grader.authoring import template as templates
     from grader.report.terminal import echo
 

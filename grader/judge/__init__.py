@@ -1,1 +1,1 @@
-"""Answers and the key become verdicts, then a diagnosis, then one Result."""
+"""Runs work on cases, and turns what it did into evidence and a score. It words nothing."""

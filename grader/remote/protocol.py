@@ -8,8 +8,11 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, msgpack
 
 from grader.sandbox.channel import Message
-from grader.values import Argument
+from grader.values import Argument, encode, fingerprint
 
+# Names of observations. A part after the colon says which one, as in "argument:words".
+RETURN, STDOUT, ARGUMENT = "return", "stdout", "argument:"
+NOTHING = encode(None)
 # After one of these a batch ends, as a hundred more calls would only waste the student's time.
 HALTING = {"MemoryError", "RecursionError", "BadValue"}
 
@@ -34,62 +37,120 @@ class Raised(Struct, array_like=True):
         return error
 
 
-class Answer(Struct, array_like=True, omit_defaults=True):
-    """All that one call did. Values are encoded by `grader.values`."""
+class Outcome(Struct, array_like=True, omit_defaults=True):
+    """All that one action did. Kits store outcomes, so a new field goes last, with a default."""
 
-    value: bytes = b"\xc0"  # None
+    # By name, each encoded by `grader.values`. An argument is here only if it was changed.
+    observed: dict[str, bytes] = {}
     raised: Raised | None = None
-    # The arguments that the call changed, by position, as it left them.
-    changed: dict[int, bytes] = {}
-    printed: str = ""
+
+    @property
+    def value(self) -> bytes:
+        return self.observed.get(RETURN, NOTHING)
+
+    @property
+    def changed(self) -> list[str]:
+        """The parameters whose arguments were changed in place."""
+        return [name.removeprefix(ARGUMENT) for name in self.observed if name.startswith(ARGUMENT)]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.observed.values()))
+
+    @property
+    def halts(self) -> bool:
+        return bool(self.raised and HALTING.intersection(self.raised.kinds))
+
+    def fingerprint(self) -> bytes:
+        """Equal for outcomes that show the same things, in whatever form."""
+        if self.raised:
+            return "".join(self.raised.kinds[:1]).encode(errors="replace")
+        return b"\0".join(map(fingerprint, self.observed.values()))
 
 
 class Target(Struct, array_like=True):
-    """A function, and the way to call it with the template's arguments."""
+    """A name in the loaded code, and what to do with it for each case."""
 
     module: str
     name: str
-    parameters: list[str]
-    # Positions in the template, in the order to pass them; and those to pass as columns.
-    order: list[int]
+    # One of `runner.ACTIONS`.
+    action: str = "call"
+    parameters: list[str] = []
+    # Positions in `parameters`: in the order to pass them, and those to pass as columns.
+    order: list[int] = []
     columns: list[int] = []
+    # The last arguments that are passed by keyword, as a count.
+    keywords: int = 0
+    # By position, the template's default values. An argument that equals one is left out.
+    defaults: dict[int, Argument] = {}
+    # Where the answer stands if the function returns a tuple of several answers.
     part: int | None = None
     # Source of a function that is handed the target, then the arguments.
     driver: str | None = None
-    prints: bool = False
+    # Names from `observers.OBSERVERS`.
+    observe: list[str] = []
     seeded: bool = False
     # Another number gives other random draws for the same arguments.
     stream: int = 0
 
+    def is_default(self, position: int, arguments: Sequence[Argument | None]) -> bool:
+        default, given = self.defaults.get(position), arguments[position]
+        return type(default) is type(given) and default == given
+
+    def passed(self, arguments: Sequence[Argument | None]) -> tuple[list[int], list[int]]:
+        """The positions of the arguments that are passed by position, and by keyword."""
+        split = len(self.order) - self.keywords
+        by_position, by_keyword = self.order[:split], self.order[split:]
+        while by_position and self.is_default(by_position[-1], arguments):
+            by_position.pop()
+        return by_position, [at for at in by_keyword if not self.is_default(at, arguments)]
+
 
 class Call(Struct, array_like=True):
-    function: str
-    # None repeats the argument of the last call to this function: a data set travels once.
+    # Which of a request's targets.
+    target: str
+    # None repeats the argument of the last call to this target: a data set travels once.
     arguments: Sequence[Argument | None]
 
 
 def without_repeats(
-    function: str, arguments: list[bytes], last: dict[str, list[bytes]]
+    target: str, arguments: list[bytes], last: dict[str, list[bytes]]
 ) -> list[bytes | None]:
-    before, last[function] = last.get(function, [b""] * len(arguments)), arguments
+    before, last[target] = last.get(target, [b""] * len(arguments)), arguments
     return [None if new == old else new for new, old in zip(arguments, before, strict=True)]
 
 
 def with_repeats(call: Call, last: dict[str, list[Argument]]) -> list[Argument]:
     arguments: Any = call.arguments
     if None in arguments:
-        arguments = [
-            last[call.function][at] if each is None else each for at, each in enumerate(arguments)
-        ]
-    last[call.function] = arguments
-    return last[call.function]
+        before = last[call.target]
+        arguments = [before[at] if each is None else each for at, each in enumerate(arguments)]
+    last[call.target] = arguments
+    return last[call.target]
+
+
+class Statement(Struct, frozen=True, array_like=True):
+    """One top-level statement. `source` compiles alone, and its first line is `line`."""
+
+    module: str
+    line: int
+    source: str
+    # The number of its cell, if it stands in a notebook.
+    cell: int | None = None
+
+    @property
+    def is_import(self) -> bool:
+        return self.source.startswith(("import ", "from "))
 
 
 class Load(Message):
-    """Run statements, given as (module, first line, source). Each gets its own `Loaded`."""
+    """Run statements. Each gets its own `Loaded`."""
 
-    statements: list[tuple[str, int, str]]
+    statements: list[Statement]
     files: dict[str, bytes] = {}
+    # The whole text of each module, for code that reads its own source.
+    sources: dict[str, str] = {}
+    seeded: bool = False
 
 
 class StandIn(Struct, array_like=True):
@@ -117,9 +178,9 @@ class Loaded(Message):
     raised: Raised | None
 
 
-class Answers(Message):
-    # A forged answer of one byte takes a hundred in the judge's memory.
-    answers: Annotated[list[Answer], Meta(max_length=500_000)]
+class Outcomes(Message):
+    # A forged outcome of one byte takes a hundred in the judge's memory.
+    outcomes: Annotated[list[Outcome], Meta(max_length=500_000)]
 
 
 class Ask(Message):
@@ -127,6 +188,6 @@ class Ask(Message):
     arguments: list[bytes | None]  # None where the student's function has no such parameter
 
 
-requests = msgpack.Decoder(Load | Run | Answers)
+requests = msgpack.Decoder(Load | Run | Outcomes)
 loaded = msgpack.Decoder(Loaded)
-run_replies = msgpack.Decoder(Answers | Ask)
+run_replies = msgpack.Decoder(Outcomes | Ask)

@@ -1,60 +1,34 @@
 """The child's side of the conversation. Student code runs in this process, so the judge trusts
 nothing that is said from here on."""
 
-import builtins
-import io
 import os
 import sys
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from pathlib import Path
-from types import ModuleType
-from typing import IO, Any, NoReturn
+from typing import IO
 
-import numpy as np
-
-from grader.remote import calls, protocol
-from grader.remote.protocol import Answer, Answers, Ask, Load, Loaded, Raised, Run, StandIn
-from grader.remote.standin import make_stand_in
+from grader.remote import calls, inspection, protocol, randomness, streams
+from grader.remote.modules import Modules
+from grader.remote.observers import OBSERVERS
+from grader.remote.protocol import Ask, Load, Loaded, Outcome, Outcomes, Raised, Run, Target
 from grader.sandbox import channel
 from grader.values import MAX_BYTES, Argument
 
-_print = print
-
-
-class AskedForInput(Exception):
-    pass
-
-
-class _Sink(io.TextIOBase):
-    def write(self, text: str) -> int:
-        # `from sys import stdout` keeps hold of this one, also while printed text is graded.
-        is_graded = self is _SINK and type(sys.stdout) is calls.Capture
-        return sys.stdout.write(text) if is_graded else len(text)
-
-
-_SINK = _Sink()
-
-
-def _quick_print(*values: object, file: Any = None, **options: Any) -> None:
-    """Formatting an array costs more than grading it, so skip that when nobody will read it."""
-    if sys.stdout is not _SINK or type(file or _SINK) is not _Sink:
-        _print(*values, file=file, **options)
-
-
-def _refuse_input(prompt: object = "") -> NoReturn:
-    raise AskedForInput
+# An exception that an action lets through becomes the outcome's `raised`.
+ACTIONS: dict[str, Callable[[Modules, Target, Sequence[Argument]], Outcome]] = {
+    "call": calls.call,
+    "read": inspection.read,
+    "interface": inspection.interface,
+}
 
 
 def prepare() -> None:
     """Ready this interpreter for student code: no screen, no keyboard, no warnings."""
-    sys.stdout, sys.stderr = _SINK, _Sink()
-    sys.stdin = io.StringIO()
+    streams.install()
     sys.argv = [""]
     sys.dont_write_bytecode = True
-    vars(builtins).update(print=_quick_print, input=_refuse_input)
     warnings.simplefilter("ignore")
-    np.seterr(all="ignore")
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
@@ -64,7 +38,7 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
 class Runner:
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self.incoming, self.outgoing = incoming, outgoing
-        self.modules: dict[str, ModuleType] = {}
+        self.modules = Modules()
         self.last_arguments: dict[str, list[Argument]] = {}
 
     def serve(self) -> None:
@@ -73,72 +47,61 @@ class Runner:
                 case Run() as request:
                     with ExitStack() as standing_in:
                         for stand_in in request.stand_ins:
-                            self.install(stand_in, standing_in)
-                        channel.send(self.outgoing, Answers(self.run(request)))
+                            from grader.remote.standin import install
+
+                            install(stand_in, self.modules, self.ask, standing_in)
+                        channel.send(self.outgoing, Outcomes(self.run(request)))
                 case Load() as request:
                     self.load(request)
 
     def load(self, request: Load) -> None:
         for name, content in request.files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(content)
-        for name, line, source in request.statements:
+            os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+            with open(name, "wb") as file:
+                file.write(content)
+        for name, text in request.sources.items():
+            self.modules.show_source(name, text)
+        if request.seeded:
+            randomness.prepare()
+        for statement in request.statements:
             raised = None
             try:
-                code = compile("\n" * (line - 1) + source, name, "exec", dont_inherit=True)
-                exec(code, vars(self.module(name)))
+                self.modules.run(statement)
             except BaseException as error:
-                raised = calls.describe(error, self.modules)
+                raised = self.modules.describe(error)
             channel.send(self.outgoing, Loaded(raised))
 
-    def module(self, name: str) -> ModuleType:
-        if name not in self.modules:
-            module = self.modules[name] = sys.modules[name] = ModuleType(name)
-            vars(module).update(__file__=os.path.abspath(f"{name}.py"), __path__=[])
-            package, _, last = name.rpartition(".")
-            if package:
-                module.__package__ = package
-                setattr(self.module(package), last, module)
-        return self.modules[name]
-
-    def run(self, request: Run) -> list[Answer]:
-        answers: list[Answer] = []
+    def run(self, request: Run) -> list[Outcome]:
+        outcomes: list[Outcome] = []
         room = MAX_BYTES
-        if any(target.seeded for target in request.targets.values()):
-            vars(np.random)["default_rng"] = calls.seeded_rng
         for call in request.calls:
-            target = request.targets[call.function]
-            blobs = protocol.with_repeats(call, self.last_arguments)
-            if function := getattr(self.modules.get(target.module), target.name, None):
-                answer = calls.perform(function, target, blobs, self.modules)
-            else:
-                answer = Answer(raised=Raised(["NameError"], f"{target.name} is not defined"))
-            room -= len(answer.value) + len(answer.printed)
-            if answer.changed:
-                room -= sum(map(len, answer.changed.values()))
-            if room < 0:
-                answer = Answer(raised=Raised(["BadValue"], "is too large"))
-            answers.append(answer)
-            if answer.raised and protocol.HALTING.intersection(answer.raised.kinds):
+            arguments = protocol.with_repeats(call, self.last_arguments)
+            outcome = self.perform(request.targets[call.target], arguments)
+            if (room := room - outcome.size) < 0:
+                outcome = Outcome(raised=Raised(["BadValue"], "is too large"))
+            outcomes.append(outcome)
+            if outcome.raised and outcome.halts:
                 break
-        return answers
+        return outcomes
 
-    def install(self, request: StandIn, undo: ExitStack) -> None:
-        def ask(arguments: list[bytes | None]) -> Answer:
-            channel.send(self.outgoing, Ask(request.function, arguments))
-            reply: Answers = channel.receive(self.incoming, protocol.requests)
-            return reply.answers[0]
+    def perform(self, target: Target, arguments: Sequence[Argument]) -> Outcome:
+        action = ACTIONS[target.action]
+        observed: dict[str, bytes] = {}
+        try:
+            if target.seeded:
+                randomness.seed_from(arguments, target.stream)
+            if not target.observe:
+                return action(self.modules, target, arguments)
+            with ExitStack() as observing:
+                for name in target.observe:
+                    observing.enter_context(OBSERVERS[name](observed))
+                outcome = action(self.modules, target, arguments)
+        except BaseException as error:
+            outcome = Outcome(raised=self.modules.describe(error))
+        outcome.observed |= observed
+        return outcome
 
-        own = getattr(self.modules.get(request.target.module), request.target.name, None)
-        spaces = list(map(vars, self.modules.values()))
-        stand_in = make_stand_in(request, own, ask, spaces)
-        for space in spaces:
-            copies = [name for name, value in space.items() if own and value is own]
-            for name in {*request.names, *copies}:
-                if isinstance(space.get(name), ModuleType):  # as in sigmoid.sigmoid(z)
-                    continue
-                if name in space:
-                    undo.callback(space.__setitem__, name, space[name])
-                else:
-                    undo.callback(space.pop, name, None)
-                space[name] = stand_in
+    def ask(self, question: Ask) -> Outcome:
+        channel.send(self.outgoing, question)
+        reply: Outcomes = channel.receive(self.incoming, protocol.requests)
+        return reply.outcomes[0]

@@ -17,8 +17,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.remote import calls
 from grader.remote.conversation import Interrupt, Piece, StillAsking, Terminal
+from grader.remote.modules import MAX_TEXT, describe
 from grader.remote.protocol import Raised
 
 _print = print
@@ -81,7 +81,7 @@ class Script:
             except (EOFError, StillAsking):
                 return None, None
             except BaseException as error:
-                return None, calls.describe(error, self._code)
+                return None, describe(error, self._code)
         return 0, None
 
     def _new_modules(self, undo: ExitStack) -> list[tuple[CodeType, ModuleType]]:
@@ -161,7 +161,7 @@ def _exit_status(code: object, terminal: Terminal) -> int:
     """As Python treats the argument of `sys.exit`."""
     if code is None or isinstance(code, int):
         return int(code or 0) % 256
-    terminal.record("error", f"{code}\n"[: calls.MAX_TEXT].encode(errors="replace"))
+    terminal.record("error", f"{code}\n"[:MAX_TEXT].encode(errors="replace"))
     return 1
 
 

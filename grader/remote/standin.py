@@ -7,75 +7,109 @@ import io
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
+from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from grader.remote.protocol import Answer, Raised, StandIn
+from grader.remote.modules import Modules
+from grader.remote.protocol import ARGUMENT, STDOUT, Ask, Outcome, Raised, StandIn
 from grader.values import decode, encode
+from grader.values.arrays import is_array
 
-Space = dict[str, Any]
+
+def install(
+    request: StandIn, modules: Modules, ask: Callable[[Ask], Outcome], undo: ExitStack
+) -> None:
+    """Put the stand-in under every name that the student's own version has."""
+    own = getattr(modules.get(request.target.module), request.target.name, None)
+    stand_in = _StandIn(request, own, modules, ask)
+    for space in map(vars, modules.values()):
+        copies = [name for name, value in space.items() if own and value is own]
+        for name in {*request.names, *copies}:
+            if isinstance(space.get(name), ModuleType):  # as in sigmoid.sigmoid(z)
+                continue
+            if name in space:
+                undo.callback(space.__setitem__, name, space[name])
+            else:
+                undo.callback(space.pop, name, None)
+            space[name] = stand_in
 
 
-def make_stand_in(
-    request: StandIn, own: Any, ask: Callable[[list[bytes | None]], Answer], spaces: list[Space]
-) -> Callable[..., Any]:
-    """`spaces` are the names of the student's modules."""
-    target = request.target
-    signature = inspect.signature(own) if inspect.isfunction(own) else None
-    # Callers may rely on their own function's habits: a column for an answer, work in place.
-    imitated: tuple[type, ...] = (np.ndarray,) * bool(request.vectors or request.may_change)
-    imitated += (dict, list, tuple) * request.own_classes
+class _StandIn:
+    def __init__(
+        self, request: StandIn, own: Any, modules: Modules, ask: Callable[[Ask], Outcome]
+    ) -> None:
+        self.request, self.own, self.modules, self.ask = request, own, modules, ask
+        self.signature = inspect.signature(own) if inspect.isfunction(own) else None
 
-    def by_position(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int, Any]:
-        if signature:
-            bound = signature.bind(*args, **kwargs)
-            bound.apply_defaults()
-            return dict(zip(target.order, bound.args, strict=False))
-        named = {target.parameters.index(name): value for name, value in kwargs.items()}
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        request, given = self.request, self._by_position(args, kwargs)
+        parameters = request.target.parameters
+        blobs: list[bytes | None] = [None] * len(parameters)
+        for position, value in given.items():
+            blobs[position] = encode(_flat(value) if position in request.vectors else value)
+        outcome = self.ask(Ask(request.function, blobs))
+        if STDOUT in outcome.observed:
+            sys.stdout.write(decode(outcome.observed[STDOUT]))
+        if outcome.raised:
+            raise self._exception(outcome.raised)
+        for name in outcome.changed:
+            _overwrite(given[parameters.index(name)], decode(outcome.observed[ARGUMENT + name]))
+        value = decode(outcome.value)
+        vectors = [given[position] for position in request.vectors if position in given]
+        if vectors and getattr(vectors[-1], "ndim", 0) == 2 and getattr(value, "ndim", 0) == 1:
+            value = value.reshape(-1, 1)
+        return self._like_own(value, args, kwargs) if self._may_imitate(value) else value
+
+    def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[int, Any]:
+        target = self.request.target
+        if self.signature:
+            bound = self.signature.bind(*args, **kwargs)
+            args, kwargs = bound.args, bound.kwargs
+            if not target.defaults:  # else the reference's own defaults hold
+                bound.apply_defaults()
+                args = bound.args
+        named = {target.parameters.index(n): v for n, v in kwargs.items() if n in target.parameters}
         return dict(zip(target.order, args, strict=False)) | named
 
-    def stand_in(*args: Any, **kwargs: Any) -> Any:
-        given = by_position(args, kwargs)
-        blobs: list[bytes | None] = [None] * len(target.parameters)
-        for position, value in given.items():
-            blobs[position] = encode(np.ravel(value) if position in request.vectors else value)
-        answer = ask(blobs)
-        sys.stdout.write(answer.printed)
-        if answer.raised:
-            raise _exception(answer.raised, spaces if request.own_classes else [])
-        value = decode(answer.value)
-        for position, blob in answer.changed.items():
-            _overwrite(given[position], decode(blob))
-        vectors = [given[position] for position in request.vectors if position in given]
-        if vectors and np.ndim(vectors[-1]) == 2 and getattr(value, "ndim", 0) == 1:
-            value = value.reshape(-1, 1)
-        if request.imitate and callable(own) and isinstance(value, imitated):
-            try:
-                args, kwargs = copy.deepcopy((args, kwargs))
-                with redirect_stdout(io.StringIO()):
-                    like = own(*args, **kwargs)
-            except Exception:
-                return value
-            if not isinstance(value, np.ndarray):
-                return _in_container_of(like, value)
-            if isinstance(like, np.ndarray) and like.size == value.size:
-                value = value.reshape(like.shape).view(type(like))
-            for position in request.may_change:
-                if not np.array_equal(by_position(args, kwargs)[position], given[position]):
-                    _overwrite(given[position], value)
+    def _may_imitate(self, value: Any) -> bool:
+        request = self.request
+        if not (request.imitate and callable(self.own)):
+            return False
+        if is_array(value):
+            return bool(request.vectors or request.may_change)
+        return request.own_classes and isinstance(value, dict | list | tuple)
+
+    def _like_own(self, value: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Callers may rely on their function's habits: a column for an answer, work in place."""
+        given = self._by_position(args, kwargs)
+        try:
+            args, kwargs = copy.deepcopy((args, kwargs))
+            with redirect_stdout(io.StringIO()):
+                like = self.own(*args, **kwargs)
+        except Exception:
+            return value
+        if not is_array(value):
+            return _in_container_of(like, value)
+        if is_array(like) and like.ndim and like.size == value.size:
+            value = value.reshape(like.shape).view(type(like))
+        for position in self.request.may_change:
+            if encode(self._by_position(args, kwargs)[position]) != encode(given[position]):
+                _overwrite(given[position], value)
         return value
 
-    return stand_in
-
-
-def _exception(raised: Raised, spaces: list[Space]) -> Exception:
-    """Of the student's own class, where the reference's has its name."""
-    for kind in (space.get(raised.kinds[0]) for space in spaces):
-        if isinstance(kind, type) and issubclass(kind, Exception):
+    def _exception(self, raised: Raised) -> Exception:
+        """Of the student's own class, where the reference's has its name."""
+        kind = self.modules.class_named(raised.kinds[0]) if self.request.own_classes else None
+        if kind and issubclass(kind, Exception):
             return kind.__new__(kind, raised.text)
-    return raised.rebuild()
+        return raised.rebuild()
+
+
+def _flat(vector: Any) -> Any:
+    import numpy as np
+
+    return np.ravel(vector)
 
 
 def _in_container_of(like: Any, value: Any) -> Any:
@@ -96,7 +130,7 @@ def _overwrite(container: Any, content: Any) -> None:
     if isinstance(container, dict | set):
         container.clear()
         container.update(content)
-    elif isinstance(container, np.ndarray):
-        container[...] = np.reshape(content, container.shape)
+    elif is_array(container):
+        container[...] = _flat(content).reshape(container.shape)
     else:
         container[:] = content

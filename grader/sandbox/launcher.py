@@ -56,7 +56,9 @@ class Launcher:
         self._starter = _starter_for_this_machine(self._secrets)
         self._watcher = Watcher()
         self._preload = list(preload)
+        # What the last child was started with: a student's imports, and trusted modules.
         self._last_imports: list[str] = []
+        self._last_preload: list[str] = []
         if ahead:
             self._starter.get_ready(self._preload)
 
@@ -83,8 +85,8 @@ class Launcher:
         """A new child, whose pipes `module` serves. `imports` are those of a student's code, of
         which a few well-known ones are preloaded. `preload` adds trusted modules for this child.
         It starts in `folder`, a `shared_folder`, if one is given, and else in its own."""
-        self._last_imports = list(imports)
-        trusted = {*self._preload, *preload, module} - {entry.RUNNER, entry.CANARY}
+        self._last_imports, self._last_preload = list(imports), list(preload)
+        trusted = {*self._preload, *self._last_preload, module} - {entry.RUNNER, entry.CANARY}
         process = self._starter.start(preloading.modules_for(trusted, self._last_imports), folder)
         try:
             return Child(process, memory, self._watcher, module)
@@ -132,9 +134,11 @@ class Launcher:
     @cached_property
     def _confinement(self) -> Confinement:
         files = [file for path in (*self._secrets, str(REFERENCE)) if (file := _a_file_in(path))]
-        request = Probe(list(map(os.fsencode, files)), os.getpid(), self._preload)
+        imports, preload = self._last_imports, self._last_preload
+        request = Probe(list(map(os.fsencode, files)), os.getpid(), [*self._preload, *preload])
         # With the last child's imports, its fork server is used, which has a child ready.
-        canary, budget = self.start(imports=self._last_imports, module=entry.CANARY), Budget(10)
+        canary = self.start(imports=imports, module=entry.CANARY, preload=preload)
+        budget = Budget(10)
         try:
             canary.send(request, budget)
             found = canary.receive(probed, budget)

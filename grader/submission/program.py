@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
+from grader.remote.protocol import Statement as Statement
+
 # Among a function's uses, stands for the like of `getattr(xs, "so" + "rt")`.
 COMPUTED_ATTRIBUTE = "getattr with a computed name"
 
@@ -33,20 +35,6 @@ class SourceProblem(Struct, frozen=True):
 
     message: str
     place: Place
-
-
-class Statement(Struct, frozen=True):
-    """One top-level statement. `source` compiles alone, and its first line is `line`."""
-
-    module: str
-    line: int
-    source: str
-    # The number of its cell, if it stands in a notebook.
-    cell: int | None = None
-
-    @property
-    def is_import(self) -> bool:
-        return self.source.startswith(("import ", "from "))
 
 
 class StudentFunction(Struct):

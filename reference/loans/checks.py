@@ -141,7 +141,7 @@ drawn.sizes(n=(2, 5)).where(lambda x_test, theta: np.abs(x_test @ theta).min() >
 predict.given(x_test=np.array(ROWS), theta=STEEP)
 
 
-@check(points=15, seconds=40)
+@check(points=15, seconds=40, pass_if_functions_pass=True)
 def training(train, classify, predict, data, run):
     """Training lowers the cost, and classifies about as many new loans rightly as the reference"""
     (x, x_new), (y, y_new) = (np.split(part, [TRAINING_ROWS]) for part in data)

@@ -12,12 +12,14 @@ mistake(
     "exponent-sign",
     "Your sigmoid falls as z grows, but it should rise. Check the sign in the exponent.",
     {"-z": "z"},
+    credit=0.5,
 )
 mistake(
     "calc_sigmoid",
     "missing-one",
     "Your denominator is only the exponential. A term is missing there.",
     {"1 + ": ""},
+    credit=0.5,
 )
 mistake(
     "calc_sigmoid",
@@ -26,6 +28,7 @@ mistake(
     "parentheses around your denominator.",
     {"(1 + ": "1 + ("},
     when=UNGROUPED,
+    credit=0.5,
 )
 mistake(
     "calc_sigmoid calc_pred_func",
@@ -35,6 +38,7 @@ mistake(
     {"0.0001,": "None,"},
     {"0.9999": "None"},
     {"calc_sigmoid(x @ theta)": "1 / (1 + np.exp(-x @ theta))"},
+    credit=0.75,
 )
 mistake(
     "calc_sigmoid",
@@ -44,6 +48,7 @@ mistake(
     {"0.0001, 0.9999": "0.9999, 0.0001"},
     {"0.0001,": "0.9999,"},
     unless=UNGROUPED,
+    credit=0.5,
 )
 mistake(
     "calc_pred_func predict",
@@ -53,6 +58,7 @@ mistake(
     {"calc_sigmoid(x @ theta)": "np.clip(x @ theta, 0.0001, 0.9999)"},
     {"calc_pred_func(theta, x_test)": "np.clip(x_test @ theta, 0.0001, 0.9999)"},
     {"calc_pred_func(theta, x_test)": "x_test @ theta"},
+    credit=0.25,
 )
 
 mistake(
@@ -61,6 +67,7 @@ mistake(
     "Your logarithm has base 2 or 10. The cost uses the natural logarithm.",
     {"np.log(": "np.log2("},
     {"np.log(": "np.log10("},
+    credit=0.75,
 )
 mistake(
     "calc_error",
@@ -69,6 +76,7 @@ mistake(
     "a term for y = 0.",
     {" + (1 - y_label) * np.log(1 - y_pred)": ""},
     {"y_label * np.log(y_pred) + ": ""},
+    credit=0.5,
 )
 mistake(
     "calc_error gradient_descent",
@@ -79,6 +87,7 @@ mistake(
         {"@ (y_pred - y_label)": f"@ ({twice} * (y_pred - y_label) * y_pred * (1 - y_pred))"}
         for twice in (1, 2)
     ),
+    credit=0.25,
 )
 mistake(
     "calc_error gradient_descent",
@@ -86,6 +95,7 @@ mistake(
     "Your answer would be right if every label were flipped. Check where y and 1 - y stand.",
     {"    losses =": "    y_label = 1 - y_label\n    losses ="},
     {"    gradient =": "    y_label = 1 - y_label\n    gradient ="},
+    credit=0.5,
 )
 mistake(
     "calc_error",
@@ -93,6 +103,7 @@ mistake(
     "The small number that you add inside the log is large enough to change the cost. "
     "The clip already keeps the log safe.",
     *({"y_pred)": f"y_pred + 1e-{digits})"} for digits in (3, 4, 5, 6)),
+    credit=0.9,
 )
 
 mistake(
@@ -101,6 +112,7 @@ mistake(
     "Your step goes uphill, so the cost grows. Check the signs of the error and of the update.",
     {"theta - learning_rate": "theta + learning_rate"},
     {"= gradient_descent(y_pred, y_label, x,": "= gradient_descent(y_pred, y_label, -x,"},
+    credit=0.75,
 )
 mistake(
     "gradient_descent train",
@@ -108,6 +120,7 @@ mistake(
     "Your gradient is a sum over the applications, and it should be their mean.",
     {" / len(y_label)": ""},
     {"= gradient_descent(y_pred, y_label, x,": "= gradient_descent(y_pred, y_label, x * len(x),"},
+    credit=0.75,
 )
 mistake(
     "gradient_descent train",
@@ -119,6 +132,7 @@ mistake(
         {STEP: STEP.replace("x,", f"x * len(x) / {count},")}
         for count in ("len(theta)", "(len(x) - 1)")
     ),
+    credit=0.75,
 )
 mistake(
     "gradient_descent train",
@@ -129,6 +143,7 @@ mistake(
         {"learning_rate, theta)\n": f"{rate}, theta)\n"}
         for rate in (1, 0.5, 0.1, 0.05, 0.01, 0.001)
     ),
+    credit=0.75,
 )
 mistake(
     "gradient_descent train",
@@ -144,6 +159,7 @@ mistake(
     "You take one step too many or too few. Check the range of your loop.",
     {"range(iterations)": "range(iterations + 1)"},
     {"range(iterations)": "range(iterations - 1)"},
+    credit=0.75,
 )
 mistake(
     "train",
@@ -151,18 +167,21 @@ mistake(
     "Each cost is taken after the step. It should come from the predictions before the step.",
     {"calc_error(y_pred,": "calc_error(calc_pred_func(theta, x),"},
     {"list_cost.append": f"{PREDICTION}\n        list_cost.append"},
+    credit=0.9,
 )
 mistake(
     "train",
     "stale-predictions",
     "Every step uses the predictions of the first theta. Predict again in each iteration.",
     {PREDICTION: "y_pred = first", LOOP: f"    first = calc_pred_func(theta, x)\n{LOOP}"},
+    credit=0.5,
 )
 mistake(
     "train",
     "predictions-after-update",
     "The y_pred that you return comes from the final theta. Return the one before the last step.",
     {"list_cost, y_pred": "list_cost, calc_pred_func(theta, x)"},
+    credit=0.9,
 )
 
 mistake(
@@ -170,12 +189,14 @@ mistake(
     "labels-swapped",
     "Every label is the opposite of the right one. Check which side of 0.5 gives a 1.",
     {" > ": " < "},
+    credit=0.5,
 )
 mistake(
     "classify",
     "returns-probabilities",
     "You return the probabilities as they came. Turn each one into a label, and keep the result.",
     {"(y_test > 0.5).astype(int)": "y_test"},
+    credit=0,
 )
 mistake(
     "classify",
@@ -183,6 +204,7 @@ mistake(
     "Every label is 1. A probability is always above 0, so check your threshold.",
     {"0.5": "0"},
     when=r"[<>=,(] ?0(\.0)?\b(?!\.)|\b0(\.0)? [<>]",
+    credit=0.5,
 )
 mistake(
     "classify",
@@ -191,10 +213,19 @@ mistake(
     {"(y_test > 0.5)": "y_test"},
     when=r"int|floor|trunc|fix|//|astype|dtype",
     unless=r"[<>]|==|greater|less",
+    credit=0.5,
 )
 mistake(
     "predict",
     "returns-labels",
     "You return labels. predict gives probabilities; classify turns those into labels.",
     {"calc_pred_func(theta, x_test)": "classify(calc_pred_func(theta, x_test))"},
+    credit=0.5,
 )
+
+# The shares for mistakes that the grader finds by itself.
+EVERY = "calc_sigmoid calc_pred_func calc_error gradient_descent train classify predict"
+for found in ("sign-flipped", "sum-not-mean", "wrong-count", "transposed", "mutates-input"):
+    mistake(EVERY, found, credit=0.75)
+for found in ("scalar-only", "array-only"):
+    mistake(EVERY, found, credit=0.5)

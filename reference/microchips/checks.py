@@ -97,8 +97,8 @@ GRADIENTS = (
     "calculate_gradient gradients grad_func grad"
 )
 COLUMNS = ["theta y", "y", "theta"]
-cost = exercise("J_reg", points=20, aliases=COSTS, columns=COLUMNS)
-gradient = exercise("Gradient", points=20, aliases=GRADIENTS, columns=COLUMNS)
+cost = exercise("J_reg", points=20, aliases=COSTS, columns=COLUMNS, builds_on="sigmoid")
+gradient = exercise("Gradient", points=20, aliases=GRADIENTS, columns=COLUMNS, builds_on="J_reg")
 returned_together(cost, gradient, by=f"J_reg {COSTS} cost_gradient cost_and_grad")
 for part in (cost, gradient):
     part.example(theta=[1, 2], x=[[1, 0.5], [1, -1], [1, 2]], y=[1, 0, 0], lambdaa=3)
@@ -133,7 +133,7 @@ predict.example(
 predict.given(**model).sizes(n=(2, 5)).where(no_ties)
 
 
-@check(points=15)
+@check(points=15, pass_if_functions_pass=True)
 def training(mapfeature, J_reg, Gradient, predict, data, run):
     """Training with your functions classifies about as many chips correctly as the reference"""
     from scipy.optimize import fmin_ncg

@@ -18,12 +18,14 @@ mistake(
     "exponent-sign",
     "Your sigmoid falls as z grows, but it should rise. Check the sign in the exponent.",
     {"-z": "z"},
+    credit=0.5,
 )
 mistake(
     "sigmoid",
     "missing-one",
     "Your denominator is only the exponential, so the result can pass 1. A term is missing there.",
     {"1 + ": ""},
+    credit=0.5,
 )
 mistake(
     "sigmoid",
@@ -32,6 +34,7 @@ mistake(
     "Check the parentheses.",
     {"(1 + ": "1 + ("},
     when=r"/ 1(\.0)? \+|divide",
+    credit=0.5,
 )
 
 mistake(
@@ -39,36 +42,42 @@ mistake(
     "bias-missing",
     "The first column, all ones, is missing. theta[0] needs it.",
     {"[np.ones(len(x1))]": "[]"},
+    credit=0.75,
 )
 mistake(
     "mapfeature",
     "bias-not-ones",
     "Your first column is all zeros, and it should be all ones.",
     {"np.ones": "np.zeros"},
+    credit=0.75,
 )
 mistake(
     "mapfeature",
     "degree-short",
     "Your features stop one degree early. Remember that range(a, b) stops before b.",
     {"degree + 1": "degree"},
+    credit=0.75,
 )
 mistake(
     "mapfeature",
     "inner-loop-short",
     "Each degree lacks its last column, the pure power of x2. j must reach i itself.",
     {"range(i + 1)": "range(i)"},
+    credit=0.75,
 )
 mistake(
     "mapfeature",
     "fixed-degree",
     "You get the same columns whatever `degree` is. Use the argument, not a fixed number.",
     *({"degree + 1": f"{fixed} + 1"} for fixed in (2, 3, 4, 6)),
+    credit=0.75,
 )
 mistake(
     "mapfeature",
     "cross-terms-missing",
     "You have only the pure powers of x1 and of x2. Products such as x1 * x2 are missing.",
     {"range(i + 1)": "(0, i)"},
+    credit=0.25,
 )
 
 
@@ -98,12 +107,14 @@ mistake(
     "penalises-bias",
     "Your penalty includes theta[0]. The bias term is not regularised.",
     {"[1:]": "[0:]"},
+    credit=0.75,
 )
 mistake(
     BOTH,
     "penalty-missing",
     "Your answer is the same for every lambdaa: the penalty never reaches the result.",
     {" + penalty": ""},
+    credit=0.5,
 )
 mistake(
     BOTH,
@@ -115,6 +126,7 @@ mistake(
         for scale in ("lambdaa / (2 * m)", "lambdaa / m")
         for power in (-1, 0, 1, -2)
     ),
+    credit=0.75,
 )
 mistake(
     "J_reg",
@@ -124,6 +136,7 @@ mistake(
     {" ** 2)": ".__abs__())"},
     {" ** 2)": " ** 2) ** 0.5"},
     {" ** 2)": " * 2)"},
+    credit=0.5,
 )
 mistake(
     BOTH,
@@ -133,18 +146,21 @@ mistake(
     *({"[1:]": wrong} for wrong in ("[2:]", "[:-1]", "[1:-1]", "[:1]", "[1:2]")),
     {"m * theta[1:]": "m * theta[:-1]"},
     {"[1:]": "[np.arange(len(theta)) != 1]"},
+    credit=0.75,
 )
 mistake(
     BOTH,
     "penalty-sign",
     "Your penalty is subtracted, so it rewards large weights. Does a minus sign reach too far?",
     {" + penalty": " - penalty"},
+    credit=0.75,
 )
 mistake(
     BOTH,
     "fixed-lambda",
     "Your penalty has the same strength whatever lambdaa is. Use the argument, not a number.",
     {"lambdaa / ": "k / "},
+    credit=0.75,
 )
 mistake(
     "Gradient",
@@ -153,6 +169,7 @@ mistake(
     {"m * theta[1:]": "m * k * np.sum(theta[1:] ** 2)"},
     {"m * theta[1:]": "m * k * theta[1:] ** 2"},
     {"penalty[1:] = lambdaa / m * theta[1:]": "penalty += k * lambdaa / m * sum(theta[1:] ** 2)"},
+    credit=0.5,
 )
 mistake(
     BOTH,
@@ -160,6 +177,7 @@ mistake(
     "You use the raw score x @ theta as h. It has to become a probability first.",
     {LOGS: "np.log(z), np.log(1 - z)"},
     {"sigmoid(x @ theta)": "x @ theta"},
+    credit=0.25,
 )
 mistake(
     BOTH,
@@ -170,6 +188,7 @@ mistake(
         for name in ("loss", "slope")
         for base in (2, 10)
     ),
+    credit=0.75,
 )
 mistake(
     "J_reg",
@@ -180,6 +199,7 @@ mistake(
         {LOGS: f"np.log(sigmoid(z) + 1e-{digits}), np.log(sigmoid(-z) + 1e-{digits})"}
         for digits in (2, 3, 4, 5, 6, 7)
     ),
+    credit=0.9,
 )
 mistake(
     BOTH,
@@ -190,6 +210,7 @@ mistake(
     {"y * log_h + ": ""},
     {"(h - y)": "(y * (h - 1))"},
     {"(h - y)": "((1 - y) * h)"},
+    credit=0.5,
 )
 mistake(
     BOTH,
@@ -197,12 +218,14 @@ mistake(
     "This comes from the squared error of linear regression. Logistic regression uses log loss.",
     *({TERMS: f"-{factor} * (sigmoid(z) - y) ** 2"} for factor in (0.5, 1)),
     *({"(h - y)": f"({factor} * (h - y) * h * (1 - h))"} for factor in (1, 2)),
+    credit=0.25,
 )
 mistake(
     BOTH,
     "labels-swapped",
     "Your answer would be right if every label were flipped. Check where y and 1 - y stand.",
     {"m = len(y)": "m, y = len(y), 1 - y"},
+    credit=0.5,
 )
 mistake(
     BOTH,
@@ -210,12 +233,14 @@ mistake(
     "The part that comes from the data has the wrong sign, while the penalty's is right.",
     {"loss = ": "loss = -"},
     {"slope = ": "slope = -"},
+    credit=0.75,
 )
 mistake(
     BOTH,
     "sum-not-mean",
     "The part that comes from the data is a sum over the chips, and it should be their mean.",
     {") / m\n": ")\n"},
+    credit=0.75,
 )
 mistake(
     BOTH,
@@ -224,6 +249,7 @@ mistake(
     {") / m\n": ") / (m - 1)\n"},
     {") / m\n": ") / len(theta)\n"},
     *({"lambdaa / ": f"lambdaa * m / {count} / "} for count in ("len(theta)", "np.float64(m - 1)")),
+    credit=0.75,
 )
 
 mistake(
@@ -231,18 +257,21 @@ mistake(
     "labels-swapped",
     "Every label is the opposite of the right one. Check which side of 0.5 gives a 1.",
     {" > ": " < "},
+    credit=0.5,
 )
 mistake(
     "predict",
     "returns-probabilities",
     "You return the probabilities. Turn each one into a label, 0 or 1.",
     {"(h > 0.5).astype(int)": "h"},
+    credit=0.5,
 )
 mistake(
     "predict",
     "threshold-on-score",
     "You compare the raw score x @ theta with 0.5. That threshold is for the probability.",
     {"sigmoid(x @ theta)": "x @ theta"},
+    credit=0.5,
 )
 mistake(
     "predict",
@@ -250,6 +279,7 @@ mistake(
     "Every label is 1. A probability is always above 0, so check your threshold.",
     {"0.5": "0"},
     when=r"[<>=,(] ?0(\.0)?\b(?!\.)|\b0(\.0)? [<>]",
+    credit=0.5,
 )
 mistake(
     "predict",
@@ -258,4 +288,12 @@ mistake(
     {"(h > 0.5)": "h"},
     when=r"int|floor|trunc|fix|//|astype|dtype",
     unless=r"[<>]|==|greater|less",
+    credit=0.5,
 )
+
+# The shares for mistakes that the grader finds by itself.
+EVERY = "sigmoid mapfeature J_reg Gradient predict"
+for found in ("sign-flipped", "sum-not-mean", "wrong-count", "transposed", "mutates-input"):
+    mistake(EVERY, found, credit=0.75)
+for found in ("scalar-only", "array-only", "duplicate-columns", "column-order"):
+    mistake(EVERY, found, credit=0.5)

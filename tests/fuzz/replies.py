@@ -16,7 +16,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["grader"]):
     from value_samples import encoded_samples, forged, judge
 
-    from grader.sandbox import channel, protocol
+    from grader.remote import protocol
+    from grader.sandbox import channel
 
 WANTED = encoded_samples()
 
@@ -27,7 +28,9 @@ def check(data):
     if way > 1:
         return judge(msgpack.encode(forged(source.ConsumeIntInRange)))
     stream = io.BytesIO()
-    channel.send(stream, protocol.Answers([protocol.Answer(source.PickValueInList(WANTED))]))
+    channel.send(
+        stream, protocol.Outcomes([protocol.Outcome({"return": source.PickValueInList(WANTED)})])
+    )
     start = source.ConsumeIntInRange(0, stream.tell())
     stream.seek(start)
     stream.write(source.ConsumeBytes(len(data)))
@@ -36,8 +39,8 @@ def check(data):
         reply = channel.receive(stream, protocol.run_replies, channel.MAX_REPLY)
     except (EOFError, ValueError):
         return None
-    for answer in getattr(reply, "answers", []):
-        judge(answer.value)
+    for outcome in getattr(reply, "outcomes", []):
+        judge(outcome.value)
     return None
 
 

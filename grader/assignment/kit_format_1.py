@@ -1,0 +1,72 @@
+"""Reads the key of a kit in format 1, where every exercise was a function."""
+
+from typing import Any
+
+from msgspec import Struct, convert
+
+from grader.assignment.key import Case, Check, Exercise, Key, Mistake, Rules, Suite
+from grader.remote.protocol import ARGUMENT, NOTHING, RETURN, STDOUT, Outcome, Raised
+from grader.signature import Signature
+from grader.values import encode
+
+Stored = dict[str, Any]
+
+
+class _Answer(Struct, array_like=True):
+    value: bytes = NOTHING
+    raised: Raised | None = None
+    changed: dict[int, bytes] = {}
+    printed: str = ""
+
+
+def migrate(key: Stored) -> Key:
+    exercises: list[Exercise] = []
+    for stored in key["exercises"]:
+        exercises.append(_exercise(stored, earlier=[each.name for each in exercises]))
+    return Key(
+        name=key["name"],
+        exercises=exercises,
+        checks=list(map(_check, key["checks"])),
+        data=key["data"],
+        files=key["files"],
+        requires=key["requires"],
+    )
+
+
+def _exercise(stored: Stored, earlier: list[str]) -> Exercise:
+    signature = convert(stored["signature"], Signature)
+
+    def outcome(packed: list[Any]) -> Outcome:
+        answer = convert(packed, _Answer)
+        observed = {} if answer.raised else {RETURN: answer.value}
+        observed |= {ARGUMENT + signature.parameters[at]: b for at, b in answer.changed.items()}
+        observed |= {STDOUT: encode(answer.printed)} if answer.printed else {}
+        return Outcome(observed, answer.raised)
+
+    def case(packed: list[Any]) -> Case:
+        arguments, answer, example = packed
+        return Case(arguments, outcome(answer), example)
+
+    def mistake(packed: list[Any]) -> Mistake:
+        ids, cases, answers, doubled = packed
+        return Mistake(ids, cases, list(map(outcome, answers)), list(map(outcome, doubled)))
+
+    def suite(packed: Stored) -> Suite:
+        mistakes = list(map(mistake, packed["packed_mistakes"]))
+        return Suite.of(list(map(case, packed["cases"])), mistakes)
+
+    rules = convert(stored["rules"], Rules)
+    rules.observe = [STDOUT] if stored["rules"]["prints"] else []
+    unchanged = ("hints", "clues", "driver", "seeded", "has_comparison", "has_properties")
+    return Exercise(
+        signature,
+        rules,
+        builds_on=earlier,
+        suites={name: suite(packed) for name, packed in stored["suites"].items()},
+        advice={text: case(packed) for text, packed in stored["advice"].items()},
+        **{name: stored[name] for name in unchanged},
+    )
+
+
+def _check(stored: Stored) -> Check:
+    return convert(stored | {"call_count": len(stored["calls"]), "calls": []}, Check)

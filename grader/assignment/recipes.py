@@ -1,0 +1,139 @@
+"""Recipes for inputs that can tell right from wrong.
+
+Hypothesis's own arrays are mostly zeros and repeats, under which many mistakes vanish. These fill
+each element separately with short, distinct numbers, and share dimensions by name. They import
+Hypothesis only when drawn, so that loading an assignment stays cheap.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+# Above this many elements an array is filled from one seed, which Hypothesis cannot shrink.
+_MAX_DRAWN_ELEMENTS = 100
+
+
+class Drawing:
+    """The state of one case while it is drawn."""
+
+    def __init__(
+        self, draw: Callable[[Any], Any], size_range: Callable[[str], tuple[int, int]]
+    ) -> None:
+        self.draw = draw
+        self._size_range = size_range
+        self._sizes: dict[str, int] = {}
+
+    def value(self, source: Any) -> Any:
+        """Draw from a recipe or a Hypothesis strategy. Anything else is a constant."""
+        from hypothesis.strategies import SearchStrategy
+
+        if isinstance(source, Recipe):
+            return source.make(self)
+        return self.draw(source) if isinstance(source, SearchStrategy) else source
+
+    def size(self, name: str) -> int:
+        if name not in self._sizes:
+            sizes = self._size_range(name)
+            self._sizes[name] = int(name) if name.isdigit() else self.draw(_integers(*sizes))
+        return self._sizes[name]
+
+
+class Recipe:
+    def __init__(self, make: Callable[[Drawing], Any]) -> None:
+        self.make = make
+
+    def map(self, change: Callable[[Any], Any]) -> "Recipe":
+        return Recipe(lambda drawing: change(self.make(drawing)))
+
+
+def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
+    """A float, or an array whose dimensions are named in `shape`, such as "m n"."""
+    return _filled(shape, float, _distinct, low, high).map(_of_full_rank)
+
+
+def integers(shape: str = "", low: int = -9, high: int = 9) -> Recipe:
+    """An int, or an array of them."""
+    return _filled(shape, int, _repeated, low, high)
+
+
+def labels(shape: str, classes: int = 2) -> Recipe:
+    """An array of 0.0 and 1.0, or of more classes."""
+    return _filled(shape, float, _repeated, 0, classes - 1)
+
+
+def choice(*options: Any) -> Recipe:
+    """One of several constants, recipes or strategies. Put the simplest first."""
+    return Recipe(lambda case: case.value(options[case.draw(_integers(0, len(options) - 1))]))
+
+
+def _of_full_rank(drawn: Any) -> Any:
+    """Round numbers often make a singular matrix, on which right solvers disagree."""
+    from hypothesis import assume
+
+    if getattr(drawn, "ndim", 0) == 2 and 0 < drawn.size <= _MAX_DRAWN_ELEMENTS:
+        import numpy as np
+
+        assume(np.linalg.cond(drawn) < 1e12)
+    return drawn
+
+
+def _filled(
+    shape: str, dtype: type, elements: Callable[..., Any], low: float, high: float
+) -> Recipe:
+    if not isinstance(shape, str):
+        raise TypeError(f'the shape comes first, as text such as "m n", "3" or "", not {shape!r}')
+    if low > high or (low == high and elements is _distinct):
+        raise ValueError(f"low ({low}) must be below high ({high})")
+
+    def make(drawing: Drawing) -> Any:
+        sizes = tuple(map(drawing.size, shape.replace(",", " ").split()))
+        if not sizes:
+            return drawing.draw(elements(low, high, 1))[0]
+        import numpy as np
+
+        if (count := math.prod(sizes)) <= _MAX_DRAWN_ELEMENTS:
+            return np.array(drawing.draw(elements(low, high, count)), dtype).reshape(sizes)
+        generator = np.random.default_rng(drawing.draw(_integers(0, 2**32)))
+        if elements is _distinct:
+            return generator.choice(_grid(low, high, 10_000), sizes)
+        return generator.integers(int(low), int(high), sizes, endpoint=True).astype(dtype)
+
+    return Recipe(make)
+
+
+@cache
+def _integers(low: int, high: int) -> Any:
+    from hypothesis import strategies
+
+    return strategies.integers(low, high)
+
+
+@cache
+def _repeated(low: int, high: int, count: int) -> Any:
+    from hypothesis import strategies
+
+    return strategies.tuples(*[_integers(low, high)] * count)
+
+
+@cache
+def _distinct(low: float, high: float, count: int) -> Any:
+    grid = _grid(low, high, max(200, 2 * count))
+
+    def take(places: tuple[int, ...]) -> list[float]:
+        left = list(grid)
+        return [left.pop(place % len(left)) for place in places]
+
+    return _repeated(0, len(grid) - 1, count).map(take)
+
+
+@cache
+def _grid(low: float, high: float, at_least: int) -> list[float]:
+    """Round numbers from low to high, the easiest to work with by hand first."""
+    scale = 10.0 ** math.ceil(math.log10(at_least / (high - low)))
+    steps = range(math.ceil(low * scale), math.floor(high * scale) + 1)
+    numbers = [step / scale for step in steps]
+    # Zero comes late, as it hides most mistakes.
+    return sorted(
+        numbers, key=lambda x: (x == 0, x % 1 != 0, x % 0.5 != 0, len(str(abs(x))), abs(x), -x)
+    )

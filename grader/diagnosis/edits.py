@@ -1,0 +1,130 @@
+"""Small edits of Python source, each a small mistake that a person might make or mend.
+
+They find a student's faulty line, and make the mutants that `grade verify` must catch.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from grader.diagnosis.mutation_operators import FAR_FETCHED, replacements, whole_value_changed
+
+_NO_PARENTHESES = (
+    ast.Name,
+    ast.Constant,
+    ast.Call,
+    ast.Attribute,
+    ast.Subscript,
+    ast.Slice,
+    ast.stmt,
+)
+
+
+class Edit(Struct):
+    """`source` is the whole text after the edit; `text`, on `line`, is what it touched."""
+
+    line: int
+    text: str
+    source: str
+
+
+def edits(source: str, far_fetched: bool = True) -> list[Edit]:
+    """Every edit within the functions of `source`, the likeliest kinds first. The far-fetched
+    ones, which bring a further variable into an expression, are most of them."""
+    editor, ranked = _Editor(source), []
+    for function in _outermost_functions(ast.parse(source)):
+        names = _own_names(function)
+        body: list[Any] = [function.body]
+        if isinstance(function, ast.FunctionDef):
+            body = function.body[ast.get_docstring(function) is not None :]
+            ranked += [(1, edit) for edit in editor.moves(body)]
+        for node in (node for part in body for node in _walk(part)):
+            ranked += editor.edits_of(node, names)
+    found: dict[str, Edit] = {}
+    for rank, edit in sorted(ranked, key=lambda pair: pair[0]):
+        if edit.source != source and (far_fetched or rank < FAR_FETCHED):
+            found.setdefault(edit.source, edit)
+    return list(found.values())
+
+
+def _outermost_functions(node: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.FunctionDef | ast.Lambda):
+            yield child
+        else:
+            yield from _outermost_functions(child)
+
+
+def _walk(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that can bear on an answer: not text, messages or prints."""
+    if isinstance(node, ast.JoinedStr | ast.Raise | ast.Assert | ast.arguments):
+        return
+    if isinstance(node, ast.Expr) and ast.unparse(node).startswith(("print(", "'", '"')):
+        return
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(node, ast.AnnAssign) and child is node.annotation):
+            yield from _walk(child)
+
+
+def _own_names(function: ast.AST) -> list[str]:
+    nodes = list(ast.walk(function))
+    stored = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    return list(dict.fromkeys([n.arg for n in nodes if isinstance(n, ast.arg)] + stored))
+
+
+def _text(node: ast.AST) -> str:
+    text = ast.unparse(node)
+    return text if isinstance(node, _NO_PARENTHESES) and text[0] != "-" else f"({text})"
+
+
+class _Editor:
+    """Changes the text in place, so that all else stays as it was written."""
+
+    def __init__(self, source: str) -> None:
+        self.lines = source.encode().split(b"\n")  # the parser counts columns in bytes
+
+    def edits_of(self, node: Any, names: list[str]) -> Iterator[tuple[int, Edit]]:
+        for rank, other in replacements(node, names):
+            yield rank, self._replace(node, _text(other))
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.Return) and node.value:
+            for rank, other in whole_value_changed(node.value, names):
+                yield rank, self._replace(node.value, _text(other))
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr):
+            yield 2, self._replace(node, "pass")
+        for field in ("body", "orelse"):
+            if isinstance(block := getattr(node, field, None), list):
+                yield from ((1, edit) for edit in self.moves(block))
+
+    def moves(self, block: list[Any]) -> Iterator[Edit]:
+        """A statement moved into or out of the loop or branch beside it, or past the next one."""
+        for before, node, after in zip([None, *block], block, [*block[1:], None], strict=False):
+            if after and not isinstance(after, ast.Return):
+                yield self._move(node, after.end_lineno, node.col_offset)
+            if isinstance(node, ast.For | ast.While | ast.If):
+                first, last = node.body[0], node.body[-1]
+                if len(node.body) > 1:
+                    yield self._move(first, node.lineno - 1, node.col_offset)
+                    yield self._move(last, node.end_lineno or 0, node.col_offset)
+                if before:
+                    yield self._move(before, first.lineno - 1, first.col_offset)
+                if after:
+                    yield self._move(after, last.end_lineno or 0, first.col_offset)
+
+    def _replace(self, node: Any, text: str) -> Edit:
+        start, end = self.lines[node.lineno - 1], self.lines[node.end_lineno - 1]
+        joined = start[: node.col_offset] + text.encode() + end[node.end_col_offset :]
+        touched = start[node.col_offset : node.end_col_offset if start is end else None]
+        lines = [*self.lines[: node.lineno - 1], joined, *self.lines[node.end_lineno :]]
+        return Edit(node.lineno, touched.decode(), b"\n".join(lines).decode())
+
+    def _move(self, node: Any, after_line: int, indent: int) -> Edit:
+        own = range(node.lineno - 1, node.end_lineno)
+        space = b"\t" if self.lines[own[0]].startswith(b"\t") else b" "
+        moved = [space * indent + self.lines[at][node.col_offset :] for at in own]
+        kept = [(at, line) for at, line in enumerate(self.lines) if at not in own]
+        lines = [line for at, line in kept if at < after_line] + moved
+        lines += [line for at, line in kept if at >= after_line]
+        return Edit(node.lineno, self.lines[own[0]].strip().decode(), b"\n".join(lines).decode())

@@ -1,0 +1,119 @@
+"""An exception in words, with the cure where it is not about the maths."""
+
+import re
+
+from msgspec import Struct
+
+from grader.remote.protocol import Raised
+
+_USUAL_IMPORTS = {
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "plt": "import matplotlib.pyplot as plt",
+    "expit": "from scipy.special import expit",
+    **{name: f"import {name}" for name in ("numpy", "pandas", "math", "random", "scipy", "re")},
+    **{
+        name: f"from numpy import {name}"
+        for name in ("exp", "log", "dot", "ones", "zeros", "array")
+    },
+}
+_PYTHON_2 = {"xrange": "range", "unicode": "str", "long": "int", "reduce": "functools.reduce"}
+_GONE_FROM_NUMPY = {
+    **{name: name for name in ("float", "int", "bool", "object", "complex", "str")},
+    **dict.fromkeys(["Inf", "Infinity", "infty", "PINF"], "np.inf"),
+    **dict.fromkeys(["NaN", "NAN"], "np.nan"),
+    "NINF": "-np.inf",
+    "float_": "np.float64",
+    "mat": "np.asmatrix",
+    "asscalar": "the array's .item()",
+    "asfarray": "np.asarray(..., float)",
+    "alen": "len",
+    "product": "np.prod",
+    "cumproduct": "np.cumprod",
+    "round_": "np.round",
+    "row_stack": "np.vstack",
+    "alltrue": "np.all",
+    "sometrue": "np.any",
+    "in1d": "np.isin",
+    "trapz": "np.trapezoid",
+    "math": "the math module",
+}
+_GONE_METHODS = {
+    "as_matrix": ".to_numpy()",
+    "ix": ".iloc or .loc",
+    "iteritems": ".items()",
+    "applymap": ".map()",
+    "itemset": "plain assignment",
+}
+_GONE_BEHAVIOUR = {
+    "only 0-dimensional arrays can be converted": "Use the array's .item() to get the number.",
+    "arrays to stack must be passed as a": "Pass a list, not a generator.",
+    "unexpected keyword argument 'newshape'": "Pass the shape by position.",
+}
+_BY_KIND = {
+    "AskedForInput": "Your code calls input(), and nobody is there to type. Use the arguments.",
+    "SystemExit": "Your code ends the program instead of returning a value.",
+    "RecursionError": "Your code calls itself without end, or far too deeply.",
+    "MemoryError": "Your code asks for more memory than it may have.",
+    "NotImplementedError": "Your code still raises NotImplementedError.",
+    "PermissionError": "Your code tries to reach a file, the network or another process. "
+    "While it is graded, it has only its arguments and its own folder.",
+}
+
+
+class ExceptionHint(Struct):
+    message: str
+    # Why the instructor may want to look: the fault may lie with this machine's packages.
+    flag: str | None = None
+    # The cause is certain, so no search for a faulty line is needed.
+    settled: bool = True
+
+
+def missing_package(raised: Raised) -> str | None:
+    found = re.match(r"No module named '(\w+)", raised.text)
+    return found[1] if found and "ModuleNotFoundError" in raised.kinds else None
+
+
+def explain(raised: Raised) -> ExceptionHint:
+    kind, text = raised.kinds[0][:60] if raised.kinds else "Error", raised.text[:300]
+    name = found[1] if (found := re.search(r"(?:name|attribute) '(\w+)'", text)) else ""
+    if by_kind := next((_BY_KIND[each] for each in raised.kinds if each in _BY_KIND), None):
+        return ExceptionHint(by_kind)
+    if kind == "BadValue":
+        return ExceptionHint(f"Your answer {text}.")
+    if package := missing_package(raised):
+        message = f"Your code needs `{package}`, which is neither installed here nor handed in."
+        return ExceptionHint(
+            f"{message} If it is a file of yours, grade its folder with --single.",
+            f"needs the missing module {package}",
+        )
+    if kind == "NameError" and name in _USUAL_IMPORTS:
+        return ExceptionHint(f"`{name}` is not defined. Add `{_USUAL_IMPORTS[name]}` at the top.")
+    if kind == "NameError" and name in _PYTHON_2:
+        return ExceptionHint(f"`{name}` is Python 2. In Python 3, use {_PYTHON_2[name]}.")
+    if kind == "TypeError" and ("bitwise_xor" in text or "for ^" in text):
+        return ExceptionHint("In Python, ^ is not a power. Write ** for that.")
+    if gone := _removed(kind, text, name):
+        return ExceptionHint(gone, f"may be right with older libraries: {gone}")
+    return ExceptionHint(f"Your code raises {kind}{': ' if text else '.'}{text}", settled=False)
+
+
+def _removed(kind: str, text: str, name: str) -> str | None:
+    if found := re.match(r"`(?:np\.)?(\w+)` was removed", text):
+        name = found[1]
+    if (
+        "numpy" in text.lower()
+        and name in _GONE_FROM_NUMPY
+        and kind in ("AttributeError", "ImportError")
+    ):
+        return f"This numpy has removed np.{name}. Use {_GONE_FROM_NUMPY[name]}."
+    if kind == "AttributeError" and name in _GONE_METHODS:
+        return f"`.{name}` has been removed from the library. Use {_GONE_METHODS[name]}."
+    if kind == "AttributeError" and re.match(r"'(DataFrame|Series)' object .* 'append'", text):
+        return "This pandas has removed `.append`. Use pd.concat."
+    if found:
+        return text.partition("\n")[0]
+    cures = (cure for words, cure in _GONE_BEHAVIOUR.items() if words in text)
+    return next(
+        (f"This numpy no longer allows that ({text.rstrip('.')}). {cure}" for cure in cures), None
+    )

@@ -1,0 +1,181 @@
+"""Grade one submission. Start reading here."""
+
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from msgspec import structs
+
+from grader import __version__
+from grader.assignment.key import Assignment, Check, Exercise
+from grader.diagnosis.wording import complaint_text, point_at_exception
+from grader.errors import GradeError
+from grader.judge.author_checks import AuthorChecks, Blocked
+from grader.judge.checks import CheckResult, CheckRunner
+from grader.judge.examination import Examination
+from grader.kinds import kind_named, reference_of
+from grader.picture import Picture
+from grader.result import Result, Verdict, tidy
+from grader.sandbox.launcher import Launcher
+from grader.submission.program import Work
+from grader.submission.reader import Submission, read
+
+_HIDDEN_ERROR = "The hidden checks could not run. The instructor should run `grade verify`."
+_LOST_DIGITS = (
+    "Each function passes alone, so look for lost digits (float32, rounding), or for something "
+    "that is kept between calls."
+)
+
+
+class Grader:
+    """`explain` also searches for the faulty line; `picture` draws the student's own model."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        launcher: Launcher,
+        explain: bool = False,
+        picture: bool = False,
+    ) -> None:
+        self.assignment, self.launcher = assignment, launcher
+        self.explain, self.picture = explain, picture
+        self._author = AuthorChecks(assignment)
+
+    def grade(self, work: Work) -> Result:
+        """Raises InputError if the work cannot be read."""
+        return self.grade_submission(work.student, read(work))
+
+    def grade_submission(
+        self, student: str, submission: Submission, so_far: Callable[[Result], None] | None = None
+    ) -> Result:
+        """`so_far` gets the exercises' verdicts, once final, ahead of the slower checks."""
+        key = self.assignment.key
+        exercises = key.in_grading_order()
+        with_hidden = [each for each in exercises if kind_named(each.kind).has_hidden(each)]
+        with self.examination(submission) as examination:
+            for exercise in exercises:
+                examine(examination, exercise)
+            for exercise in exercises:
+                _explain(examination, exercise)
+            if so_far and not with_hidden:
+                so_far(self._result(student, examination))
+            pictures = [_run_check(examination, each) for each in key.checks if not each.hidden]
+            # Hidden inputs come last, so that no later run could repeat them in a message.
+            for exercise in with_hidden:
+                _examine_hidden(examination, exercise)
+            for check in (each for each in key.checks if each.hidden):
+                _run_check(examination, check)
+        result = self._result(student, examination)
+        result.picture = next(filter(None, pictures), None) if self.picture else None
+        return result
+
+    def examination(self, submission: Submission) -> Examination:
+        reference = reference_of(self.assignment, self.launcher)
+        return Examination(submission, reference, self._author, self.explain, self.picture)
+
+    def ungraded(self, student: str, problem: str) -> Result:
+        """The row for work that could not be read at all."""
+        rows = [
+            Verdict(name, "blank", 0, points) for name, points in self.assignment.points.items()
+        ]
+        return structs.replace(self._scored(student, rows), problem=problem)
+
+    def _result(self, student: str, examination: Examination) -> Result:
+        verdicts, programs = examination.verdicts, examination.programs
+        rows = [verdicts[name] for name in self.assignment.points if name in verdicts]
+        flags = [flag for each in programs for flag in each.flags] + examination.flags
+        return structs.replace(
+            self._scored(student, rows),
+            files=list(dict.fromkeys(file for each in programs for file in each.files)),
+            notes=list(dict.fromkeys(note for each in programs for note in each.notes)),
+            flags=list(dict.fromkeys(flags)),
+        )
+
+    def _scored(self, student: str, verdicts: list[Verdict]) -> Result:
+        versions = {"grader": __version__, "python": platform.python_version()}
+        if "numpy" in self.assignment.key.requires and "numpy" in sys.modules:
+            versions["numpy"] = sys.modules["numpy"].__version__
+        return Result(
+            assignment=self.assignment.name,
+            student=student,
+            score=tidy(sum(verdict.score for verdict in verdicts)),
+            max_score=tidy(sum(self.assignment.points.values())),
+            exercises=verdicts,
+            data=self.assignment.data_label,
+            kit=self.assignment.is_kit,
+            confined=self.launcher.confinement().holds,
+            versions=versions,
+        )
+
+
+def examine(examination: Examination, exercise: Exercise) -> None:
+    with _unless_interrupted(examination, exercise.name):
+        verdict = kind_named(exercise.kind).examine(examination, exercise)
+        examination.verdicts[exercise.name] = verdict
+
+
+def _explain(examination: Examination, exercise: Exercise) -> None:
+    with _unless_interrupted(examination, exercise.name):
+        verdict = examination.verdicts[exercise.name]
+        kind_named(exercise.kind).explain(examination, exercise, verdict)
+
+
+def _examine_hidden(examination: Examination, exercise: Exercise) -> None:
+    with _unless_interrupted(examination, exercise.name, is_hidden=True):
+        verdict = examination.verdicts[exercise.name]
+        kind_named(exercise.kind).examine_hidden(examination, exercise, verdict)
+
+
+@contextmanager
+def _unless_interrupted(
+    examination: Examination, name: str, is_hidden: bool = False
+) -> Iterator[None]:
+    """Gives the row its verdict where another exercise, or a fault of ours, is in the way."""
+    verdict = Verdict(name, "error", 0, examination.assignment.points[name])
+    try:
+        yield
+        return
+    except Blocked as needed:
+        verdict.status, verdict.message = "blocked", f"Needs {needed} first."
+    except GradeError as error:
+        verdict.message = _HIDDEN_ERROR if is_hidden else str(error)
+    examination.verdicts[name] = verdict
+
+
+def _run_check(examination: Examination, check: Check) -> Picture | None:
+    runner = CheckRunner(examination, check)
+    with _unless_interrupted(examination, check.name, check.hidden):
+        if missing := runner.missing:
+            if any(examination.verdicts[name].status == "error" for name in missing):
+                raise GradeError(f"Needs {missing[0]} first.")
+            raise Blocked(missing[0] + " and more" * (len(set(missing)) > 1))
+        result = runner.run()
+        passed = not result.complaint or (check.pass_if_functions_pass and not result.wrong)
+        score = check.points if passed else 0
+        verdict = Verdict(check.name, "passed" if passed else "failed", score, check.points)
+        _word_check(examination, check, result, verdict)
+        examination.verdicts[check.name] = verdict
+        return result.picture
+    return None
+
+
+def _word_check(
+    examination: Examination, check: Check, result: CheckResult, verdict: Verdict
+) -> None:
+    if check.hidden:
+        verdict.message = "Your code fails this hidden check." * (verdict.status == "failed")
+        return
+    verdict.summary = result.summary
+    if not result.complaint:
+        return
+    said = complaint_text(result.complaint)
+    if verdict.status == "passed":
+        verdict.advice = f"{said} {_LOST_DIGITS}"
+        return
+    verdict.message, verdict.follows = said, result.wrong
+    program = examination.evidence[check.uses[0]].selection.program
+    point_at_exception(verdict, result.complaint.raised, program)
+    if not result.wrong:
+        verdict.message += f" {_LOST_DIGITS}"
+        examination.flag(f"fails {check.name}, though every function in it passes")

@@ -1,0 +1,144 @@
+"""Build an assignment's answer key. This is the slow step, and its result is cached."""
+
+import statistics
+from itertools import combinations
+from pathlib import Path
+
+from grader.assignment.draft import Draft, place_of
+from grader.assignment.key import Exercise, Key, Rules, Suite
+from grader.assignment.loading import AuthorError, blaming, in_folder, quietly
+from grader.errors import GradeError, InputError
+from grader.files import DATA
+from grader.grading import Grader
+from grader.keys.author_checks import record_check, try_on_reference
+from grader.keys.cases import example_case, make_cases
+from grader.keys.mistakes import Mistakes
+from grader.keys.side_files import noting_reads
+from grader.keys.solution import Solution, open_solution, solution_as_work
+from grader.kinds import kind_named
+from grader.kinds.with_cases import KindWithCases
+from grader.result import Verdict
+from grader.sandbox.launcher import Launcher
+from grader.values import MAX_BYTES, decode, encode, largest_float
+
+_HIDDEN_SEED_STEP = 1000
+
+
+def build_key(
+    folder: Path, sources: dict[str, str], data: Path | None, seed: int
+) -> tuple[Key, list[str]]:
+    """The key, and the paths that it depends on beside the sources and the chosen data."""
+    data = data and data.resolve()
+    with (
+        noting_reads(folder) as read,
+        Launcher([folder]) as launcher,
+        open_solution(folder, sources, launcher) as solution,
+    ):
+        key = solution.key
+        with in_folder(folder), quietly():
+            key.data = _load_data(solution.draft, data)
+            _add_cases(solution, seed)
+            key.checks = [record_check(solution, each) for each in solution.draft.checks.values()]
+        _require_full_marks(solution)
+    return key, sorted({*read, *key.files} - {str(data)})
+
+
+def sample_path(folder: Path, name: str) -> Path:
+    """A data set lies in the assignment's folder, or ships with the grader."""
+    is_shipped = (DATA / name).is_file() and not (folder / name).exists()
+    return DATA / name if is_shipped else folder / name
+
+
+def _load_data(draft: Draft, chosen: Path | None) -> bytes | None:
+    if not (draft.load_data and draft.sample):
+        if chosen:
+            raise InputError(f"The assignment {draft.folder.name} takes no data. Leave out --data.")
+        return None
+    try:
+        with blaming(place_of(draft.load_data)):
+            return encode(draft.load_data(chosen or sample_path(draft.folder, draft.sample)))
+    except AuthorError as error:
+        if not chosen:
+            raise
+        raise InputError(
+            f"{chosen.name} does not fit this assignment: {error.__cause__}"
+        ) from error
+
+
+def _add_cases(solution: Solution, seed: int) -> None:
+    exercises = solution.key.exercises
+    with_cases = [each for each in exercises if isinstance(kind_named(each.kind), KindWithCases)]
+    with Mistakes(solution) as mistakes:
+        for exercise in with_cases:
+            _add_suites(solution, exercise, mistakes, seed)
+            _add_hidden_and_advice(solution, exercise, seed)
+            _add_hints(solution.draft, exercise)
+    for exercise in with_cases:
+        try_on_reference(solution, exercise)
+
+
+def _add_suites(solution: Solution, exercise: Exercise, mistakes: Mistakes, seed: int) -> None:
+    """One for each choice of optional parameters that a student may leave out."""
+    name, rules = exercise.name, exercise.rules
+    declared = solution.draft.exercises[name]
+    if not declared.examples and not declared.givens:
+        message = f"{name} has no cases. Add `.example(…)` or `.given(…)`."
+        raise AuthorError(declared.place, message)
+    for count in range(len(rules.optional) + 1):
+        for omitted in combinations(sorted(rules.optional), count):
+            fixed = {parameter: decode(rules.optional[parameter]) for parameter in omitted}
+            cases = make_cases(solution, exercise, declared, seed, fixed)
+            if sum(case.outcome.size for case in cases) > MAX_BYTES // 2:
+                message = f"{name}'s answers are over 4 MB. Use smaller inputs."
+                raise AuthorError(declared.place, message)
+            exercise.suites[" ".join(omitted)] = Suite.of(cases, mistakes.record(exercise, cases))
+    if rules.atol == Rules(0).atol:
+        # Among answers of 1e-11, the usual tolerance would let `return 0` pass.
+        sizes = [size for case in exercise.cases if (size := largest_float(case.outcome.value))]
+        rules.atol *= min(1, 100 * statistics.median(sizes or [1]))
+
+
+def _add_hidden_and_advice(solution: Solution, exercise: Exercise, seed: int) -> None:
+    declared = solution.draft.exercises[exercise.name]
+    exercise.hidden = make_cases(solution, exercise, declared.hidden, seed + _HIDDEN_SEED_STEP, {})
+    for text, example in declared.advice.items():
+        exercise.advice[text] = example_case(solution, exercise, example, {})
+
+
+def _add_hints(draft: Draft, exercise: Exercise) -> None:
+    for mistake in (each for each in draft.mistakes if exercise.name in each.functions):
+        if mistake.hint:
+            exercise.hints.setdefault(mistake.id, mistake.hint)
+        if mistake.clue:
+            exercise.clues[mistake.id] = mistake.clue
+        if mistake.credit is not None:
+            exercise.credits[mistake.id] = mistake.credit
+
+
+def _require_full_marks(solution: Solution) -> None:
+    """A key that its own solution fails would fail right students too."""
+    assignment, draft = solution.assignment, solution.draft
+    work = solution_as_work(assignment)
+    if not work.files:  # every question is marked by a person
+        return
+    for verdict in Grader(assignment, solution.reference.launcher).grade(work).exercises:
+        if verdict.status == "error":
+            raise GradeError(verdict.message)
+        if verdict.status not in ("passed", "pending"):
+            declared = draft.exercises.get(verdict.name)
+            place = declared.place if declared else (str(draft.folder / "checks.py"), 1)
+            if verdict.file and verdict.line:
+                place = str(draft.folder / verdict.file), verdict.line
+            raise AuthorError(place, _own_failure(verdict))
+
+
+def _own_failure(verdict: Verdict) -> str:
+    lines = [f"handed in as a student's work, the solution fails {verdict.name}: {verdict.message}"]
+    parts = {"call": verdict.call, "expected": verdict.expected, "got": verdict.got}
+    lines += [f"  {label}: {text[:300]}" for label, text in parts.items() if text]
+    if verdict.call:
+        lines.append(
+            "Its answer must follow from its inputs alone, and not from the time, an earlier call "
+            "or a generator that cannot be seeded. Mend that, or judge it with compared=False."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,146 @@
+"""An assignment as its author wrote it: the declarations, and the solution running in a child."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from msgspec import Struct
+
+from grader.assignment.cache import digest
+from grader.assignment.draft import Draft, ExerciseDraft
+from grader.assignment.key import Assignment, Exercise, Key
+from grader.assignment.loading import AuthorError, blaming, load_draft, load_mistakes, undefined
+from grader.assignment.source_names import closure, imported_modules
+from grader.judge.reference import SOLUTION, Reference
+from grader.kinds import KINDS, kind_named, reference_of
+from grader.remote.protocol import Outcome, Raised, Target
+from grader.sandbox.child import Stopped
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import Budget
+from grader.submission.program import Work
+from grader.values import decode, encode
+
+# The kind of exception that stands for a limit which the reference passed.
+STOPPED = "Stopped"
+
+
+class Solution(Struct):
+    draft: Draft
+    reference: Reference
+
+    @property
+    def assignment(self) -> Assignment:
+        return self.reference.assignment
+
+    @property
+    def key(self) -> Key:
+        """Its exercises have no cases until the key is built."""
+        return self.reference.assignment.key
+
+    @property
+    def path(self) -> str:
+        return str(self.draft.folder / "solution.py")
+
+    def outcome(self, exercise: Exercise, arguments: list[bytes], seconds: float = 0) -> Outcome:
+        """One case may take the time that a student has for all, or else `seconds`."""
+        try:
+            budget = Budget(max(seconds, exercise.rules.seconds))
+            return self.reference.call(exercise, arguments, budget)
+        except Stopped as stop:
+            return Outcome(raised=Raised([STOPPED], f"it {stop}"))
+
+
+@contextmanager
+def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> Iterator[Solution]:
+    draft = load_draft(folder, sources)
+    with blaming((str(draft.folder / "solution.py"), 1)):
+        source = sources.get("solution.py", "")
+        tree = ast.parse(source, str(draft.folder / "solution.py"))
+    key = Key(name=draft.folder.name, exercises=[], checks=[], files=draft.read_files())
+    imports = [*draft.requires, *imported_modules(source)]
+    key.requires = sorted({name.partition(".")[0] for name in imports} - sys.stdlib_module_names)
+    key.preload = sorted(name for name in set(imports) if name.partition(".")[0] in key.requires)
+    identity = digest(*sources.values(), *key.files.values())
+    assignment = Assignment(key, str(draft.folder), sources, identity)
+    with reference_of(assignment, launcher) as reference:
+        for name, place in draft.provided.items():
+            if not reference.interface(name):
+                raise undefined(name, place)
+        for declared in draft.exercises.values():
+            key.exercises += _outline(declared, draft, reference)
+        _link_exercises(key, draft, tree)
+        if "mistakes.py" in sources:
+            load_mistakes(draft, sources["mistakes.py"], _ImportedSolution(reference))
+        yield Solution(draft, reference)
+
+
+def solution_as_work(assignment: Assignment) -> Work:
+    """The solution as a student would hand it in."""
+    files = {
+        f"{statement.module.replace('.', '/')}.py": statement.source.encode()
+        for exercise in assignment.key.exercises
+        for statement in kind_named(exercise.kind).solution(exercise, assignment.sources)
+    }
+    return Work("solution", files)
+
+
+def _outline(declared: ExerciseDraft, draft: Draft, reference: Reference) -> list[Exercise]:
+    if not declared.rules.compared and not (declared.properties or declared.comparison):
+        message = f"with compared=False, nothing judges {declared.name}."
+        raise AuthorError(declared.place, f"{message} Add a property with `.holds`.")
+    claiming = (name for name in KINDS if kind_named(name).claims(declared, reference))
+    kind = declared.kind or next(claiming)
+    exercises = kind_named(kind).outline(declared, draft, reference)
+    for exercise in exercises:
+        exercise.kind = kind
+        exercise.has_comparison = bool(declared.comparison)
+        exercise.has_properties = bool(declared.properties)
+    return exercises
+
+
+def _link_exercises(key: Key, draft: Draft, tree: ast.Module) -> None:
+    """An exercise builds on those that it reaches in the solution, unless they reach it too."""
+    names = [exercise.name for exercise in key.exercises]
+    direct = {each.name: each.builds_on + closure(tree, [each.name]) for each in key.exercises}
+    for name, declared in draft.exercises.items():
+        if unknown := [each for each in declared.builds_on if each not in names]:
+            message = f"builds_on names `{unknown[0]}`, which is no exercise. Check the spelling."
+            raise AuthorError(declared.place, message)
+        direct.get(name, []).extend(declared.builds_on)
+    reached = {name: [name] for name in names}
+    for found in reached.values():
+        for name in found:  # the list grows as it is walked
+            found += [n for n in dict.fromkeys(direct[name]) if n in reached and n not in found]
+    for exercise in key.exercises:
+        others = reached[exercise.name]
+        exercise.builds_on = [name for name in others if exercise.name not in reached[name]]
+
+
+class _ImportedSolution(ModuleType):
+    """What mistakes.py imports as `solution` while it declares. The real one is in a child."""
+
+    def __init__(self, reference: Reference) -> None:
+        super().__init__(SOLUTION)
+        self._reference = reference
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or not (interface := self._reference.interface(name)):
+            raise AttributeError(f"solution.py defines no `{name}`")
+        if interface.is_class:
+            return type(name, (), {})
+        if not interface.is_callable:
+            return decode(self._reference.look_at(Target(SOLUTION, name, "read"), []).value)
+
+        def call(*values: Any) -> Any:
+            target = Target(SOLUTION, name, "call", [""] * len(values), list(range(len(values))))
+            outcome = self._reference.look_at(target, list(map(encode, values)))
+            if outcome.raised:
+                raise outcome.raised.rebuild()
+            return decode(outcome.value)
+
+        call.__name__ = name
+        return call

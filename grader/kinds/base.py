@@ -1,0 +1,55 @@
+"""What a kind of exercise provides."""
+
+from grader.assignment.draft import Draft, ExerciseDraft
+from grader.assignment.key import Exercise
+from grader.judge.examination import Examination
+from grader.judge.reference import Reference, whole_solution
+from grader.remote.protocol import Statement
+from grader.result import Verdict
+
+
+class Kind:
+    """A kind whose exercises have cases derives from `KindWithCases` instead."""
+
+    # For the author.
+
+    def claims(self, declared: ExerciseDraft, reference: Reference) -> bool:
+        """Whether an `exercise(...)` is of this kind, going by the solution."""
+        return False
+
+    def outline(
+        self, declared: ExerciseDraft, draft: Draft, reference: Reference
+    ) -> list[Exercise]:
+        """The rows that one declaration gives. Cases are added later. Raises AuthorError."""
+        raise NotImplementedError
+
+    def solution(self, exercise: Exercise, sources: dict[str, str]) -> list[Statement]:
+        """The reference's code, a whole module to a statement. The exercise is in the last."""
+        return whole_solution(sources)
+
+    def template(self, declared: ExerciseDraft, sources: dict[str, str]) -> str:
+        """What the template has for a declaration that names this kind."""
+        return ""
+
+    def for_kit(self, exercise: Exercise) -> Exercise | None:
+        """The exercise with nothing that students must not see, or None to leave it out."""
+        raise NotImplementedError
+
+    # For a submission. Each step is taken for every exercise before the next begins. A GradeError
+    # makes the row an `error`.
+
+    def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
+        """The status and score by all that is public. Raising Blocked makes the row `blocked`."""
+        raise NotImplementedError
+
+    def explain(self, examination: Examination, exercise: Exercise, verdict: Verdict) -> None:
+        """Fill in the verdict's words. It must not change its status or score."""
+
+    def has_hidden(self, exercise: Exercise) -> bool:
+        return False
+
+    def examine_hidden(
+        self, examination: Examination, exercise: Exercise, verdict: Verdict
+    ) -> None:
+        """Give the final status and score. This comes last, so that no message can repeat a
+        hidden input."""

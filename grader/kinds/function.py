@@ -1,0 +1,120 @@
+"""A function: it is called with each case's arguments. With a driver, it may be any callable."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec import structs
+
+from grader.assignment.draft import Draft, ExerciseDraft
+from grader.assignment.key import Case, Exercise
+from grader.assignment.source_names import code_of
+from grader.judge.evidence import Evidence, Selection
+from grader.judge.examination import Examination
+from grader.judge.forbidden import first_forbidden
+from grader.judge.mistake_matching import GENERIC_MISTAKES
+from grader.judge.reference import SOLUTION, Reference
+from grader.kinds.with_cases import KindWithCases, blank, failed_by
+from grader.remote.protocol import Statement, Target
+from grader.remote.session import Session
+from grader.result import Verdict
+from grader.submission.program import Program, StudentFunction
+from grader.submission.reader import prepare
+from grader.values import literal
+
+
+class Function(KindWithCases):
+    def claims(self, declared: ExerciseDraft, reference: Reference) -> bool:
+        return True
+
+    def outline(
+        self, declared: ExerciseDraft, draft: Draft, reference: Reference
+    ) -> list[Exercise]:
+        from grader.kinds.function_outline import outline
+
+        return [outline(declared, draft, reference)]
+
+    def editable_source(self, exercise: Exercise, sources: dict[str, str]) -> str:
+        return code_of(sources["solution.py"], exercise.name)
+
+    def wrong_version(self, exercise: Exercise, source: str, k: float | None) -> Statement:
+        constant = "" if k is None else f", k={k!r}"
+        head = "from grader.remote.wrong_versions import declared, names_of\n"
+        return Statement(
+            "wrong", 1, f"{head}vars().update(names_of({SOLUTION!r}){constant})\n{source}"
+        )
+
+    def select(self, examination: Examination, exercise: Exercise) -> Selection | Verdict:
+        return _select(examination, exercise, whole=False)
+
+    def other_selections(self, examination: Examination, failed: Evidence) -> Iterator[Selection]:
+        """The whole script, since the function may need a statement that was left out."""
+        function, exercise = failed.selection.function, failed.exercise
+        is_explained = function.misfit or function.global_read
+        if is_explained or set(failed.mistake_ids).difference(GENERIC_MISTAKES):
+            return
+        if failed.selection.program.may_lack(exercise.name):
+            selection = _select(examination, exercise, whole=True)
+            if isinstance(selection, Selection):
+                yield selection
+
+
+KIND = Function()
+
+
+def _select(examination: Examination, exercise: Exercise, whole: bool) -> Selection | Verdict:
+    program, session = examination.once(("functions", whole), partial(_load, examination, whole))
+    if not (function := program.functions.get(exercise.name)):
+        return blank(exercise, program.blank[exercise.name])
+    if function.syntax_error:
+        return failed_by(exercise, function.syntax_error, "syntax-error")
+    if function.misfit and not function.orders:
+        return failed_by(exercise, function.misfit)
+    if forbidden := first_forbidden(exercise.rules.forbid, function, program):
+        return failed_by(exercise, forbidden)
+    targets = ways_to_call(exercise, function, session.code.seeded)
+    return Selection(program, session, targets, function, call_text)
+
+
+def _load(examination: Examination, whole: bool) -> tuple[Program, Session]:
+    """One program for all the functions, so that they can call each other."""
+    exercises = examination.assignment.key.exercises
+    signatures = [exercise.signature for exercise in exercises if exercise.kind == "function"]
+    program = prepare(examination.submission, signatures, whole)
+    session = examination.session(program)
+    if whole:
+        session.code.max_stopped = 0  # a script that trains or waits is given up at once
+    else:
+        examination.programs.append(program)
+    return program, session
+
+
+def ways_to_call(exercise: Exercise, function: StudentFunction, seeded: bool) -> list[Target]:
+    """Each order of parameters that the names suggest, in each shape convention."""
+    template = exercise.target(function.module)
+    template.name, template.part, template.seeded = function.name, function.part, seeded
+    if exercise.signature.driven:
+        return [template]
+    return [
+        structs.replace(
+            template, order=exercise.positions(order), columns=exercise.positions(columns)
+        )
+        for order in function.orders
+        for columns in [[], *exercise.rules.columns]
+    ]
+
+
+def call_text(target: Target, case: Case) -> str:
+    """The call as the student's own function takes it, with every digit."""
+
+    def argument(position: int) -> str:
+        value = case.inputs[position]
+        is_column = position in target.columns and getattr(value, "ndim", 0) == 1
+        return literal(value.reshape(-1, 1) if is_column else value)
+
+    by_position, by_keyword = target.passed(case.call.arguments)
+    arguments = [*map(argument, by_position)]
+    arguments += [f"{target.parameters[at]}={argument(at)}" for at in by_keyword]
+    if not target.driver:
+        return f"{target.name}({', '.join(arguments)})"
+    driver = target.driver.removeprefix("def ").partition("(")[0]
+    return f"{target.driver}\n\n{driver}({', '.join([target.name, *arguments])})"

@@ -1,0 +1,138 @@
+"""What all kinds share whose exercises are cases with the reference's outcomes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import structs
+
+from grader.assignment.key import Case, Exercise, Suite
+from grader.diagnosis.diagnose import Diagnosis
+from grader.diagnosis.wording import point_at
+from grader.judge import credit
+from grader.judge.author_checks import Blocked
+from grader.judge.cases import case_runner, examine_hidden, examine_public
+from grader.judge.evidence import Evidence, Selection
+from grader.judge.examination import Examination
+from grader.kinds.base import Kind
+from grader.remote.protocol import ARGUMENT, RETURN, Outcome, Raised, Statement
+from grader.result import Verdict
+from grader.submission.program import SourceProblem
+from grader.values import decode_untrusted, encode
+from grader.values.arrays import is_array
+
+
+class KindWithCases(Kind):
+    """The key gets cases and mistakes for each exercise that such a kind outlines. Named mistakes,
+    properties, hidden cases, partial credit, diagnosis and mutants then follow."""
+
+    def select(self, examination: Examination, exercise: Exercise) -> Selection | Verdict:
+        """The student's code for the exercise, or the verdict if there is none to run."""
+        raise NotImplementedError
+
+    def other_selections(self, examination: Examination, failed: Evidence) -> Iterator[Selection]:
+        """Other readings of the student's work. The first that passes is taken."""
+        return iter(())
+
+    def editable_source(self, exercise: Exercise, sources: dict[str, str]) -> str:
+        """The part of the solution that the edits in mistakes.py apply to."""
+        raise NotImplementedError
+
+    def wrong_version(self, exercise: Exercise, source: str, k: float | None) -> Statement:
+        """Run after `solution`, it makes a module in which the exercise is as this edited source
+        has it. `k` is the value of the mistake's free constant, if it has one."""
+        raise NotImplementedError
+
+    def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
+        selection = self.select(examination, exercise)
+        if isinstance(selection, Verdict):
+            return selection
+        evidence = examine_public(examination, exercise, selection)
+        if not evidence.passes_public:
+            if not evidence.mistake:
+                selection.session.end_child()  # there is no telling what it did to its interpreter
+            evidence = self._passing_alternative(examination, evidence) or evidence
+        if evidence.selection.function.is_stub and not evidence.passes_public:
+            return blank(exercise, "Not written yet: it still returns its placeholder.")
+        examination.evidence[exercise.name] = evidence
+        status: Any = "passed" if evidence.passes else "failed"
+        score, points = credit.score(evidence), exercise.rules.points
+        return Verdict(exercise.name, status, score, points, evidence.mistake_ids)
+
+    def _passing_alternative(self, examination: Examination, failed: Evidence) -> Evidence | None:
+        for other in self.other_selections(examination, failed):
+            if case_runner(examination, failed.exercise, other).may_be_right():
+                evidence = examine_public(examination, failed.exercise, other)
+                if evidence.passes_public:
+                    examination.replace_program(failed.selection.program, other.program)
+                    return evidence
+        return None
+
+    def explain(self, examination: Examination, exercise: Exercise, verdict: Verdict) -> None:
+        if evidence := examination.evidence.get(exercise.name):
+            Diagnosis(examination, evidence, verdict).give()
+
+    def has_hidden(self, exercise: Exercise) -> bool:
+        return bool(exercise.hidden)
+
+    def examine_hidden(
+        self, examination: Examination, exercise: Exercise, verdict: Verdict
+    ) -> None:
+        evidence = examination.evidence.get(exercise.name)
+        if not evidence or credit.earns_nothing(evidence):
+            return
+        try:
+            examine_hidden(examination, evidence)
+        except Blocked:  # its message would tell which exercise a hidden input leads to
+            evidence.breaks_hidden_property = True
+        verdict.score = credit.score(evidence)
+        if evidence.passes_public and not evidence.passes:
+            verdict.status, verdict.advice, verdict.behaviour = "failed", None, "hidden"
+            verdict.message = "Your code passes the public checks, but not the hidden ones."
+
+    def for_kit(self, exercise: Exercise) -> Exercise | None:
+        def public(case: Case) -> Case:
+            return Case(case.arguments, _compared_part(exercise, case.outcome), case.example)
+
+        suites = {
+            name: Suite(list(map(public, suite.cases)), suite.packed_mistakes)
+            for name, suite in exercise.suites.items()
+        }
+        advice = {text: public(case) for text, case in exercise.advice.items()}
+        return structs.replace(exercise, suites=suites, advice=advice, hidden=[])
+
+
+def blank(exercise: Exercise, why: str) -> Verdict:
+    return Verdict(exercise.name, "blank", 0, exercise.rules.points, message=why)
+
+
+def failed_by(exercise: Exercise, problem: SourceProblem, *mistakes: str) -> Verdict:
+    """For code that is not run, as its source already shows that it is wrong."""
+    verdict = Verdict(exercise.name, "failed", 0, exercise.rules.points, list(mistakes))
+    verdict.message = problem.message
+    point_at(verdict, problem.place)
+    return verdict
+
+
+def _compared_part(exercise: Exercise, outcome: Outcome) -> Outcome:
+    """A kit holds no answer that it does not compare."""
+    rules = exercise.rules
+    if outcome.raised:
+        return Outcome(raised=Raised(outcome.raised.kinds, outcome.raised.text * rules.messages))
+    free = {ARGUMENT + name for name in rules.may_change}
+    observed = {name: blob for name, blob in outcome.observed.items() if name not in free}
+    if not rules.compared and not exercise.has_comparison:
+        observed[RETURN] = encode(_form_of(decode_untrusted(outcome.value)))
+    return Outcome(observed)
+
+
+def _form_of(answer: Any) -> Any:
+    """Only as much as `conform` needs, to hand a property the student's answer in this form."""
+    if isinstance(answer, tuple):
+        return tuple(map(_form_of, answer))
+    if is_array(answer) and answer.dtype.kind in "biufc":
+        import numpy as np
+
+        return np.zeros([1] * answer.ndim)
+    if isinstance(answer, list) and answer and all(isinstance(each, float) for each in answer):
+        return [0.0]
+    return 0.0 if isinstance(answer, float) else None

@@ -1,0 +1,72 @@
+"""In the child: the loaded code, as modules that are filled one statement at a time."""
+
+import os
+import sys
+from collections.abc import Container
+from types import ModuleType
+from typing import Any
+
+from grader.remote.protocol import Raised, Statement, Target
+from grader.values import BadValue
+
+MAX_TEXT = 300
+
+
+class Modules(dict[str, ModuleType]):
+    """By name. A module's name is also the file name in its code objects and tracebacks."""
+
+    def __missing__(self, name: str) -> ModuleType:
+        module = self[name] = sys.modules[name] = ModuleType(name)
+        vars(module).update(__file__=os.path.abspath(f"{name}.py"), __path__=[])
+        package, _, last = name.rpartition(".")
+        if package:
+            module.__package__ = package
+            setattr(self[package], last, module)
+        return module
+
+    def run(self, statement: Statement) -> None:
+        source = "\n" * (statement.line - 1) + statement.source
+        code = compile(source, statement.module, "exec", dont_inherit=True)
+        exec(code, vars(self[statement.module]))
+
+    def show_source(self, name: str, text: str) -> None:
+        """For `open(__file__)` and `inspect.getsource`."""
+        import linecache
+
+        linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+        if not os.path.exists(path := f"{name}.py"):
+            with open(path, "w", encoding="utf-8", errors="replace") as file:
+                file.write(text)
+
+    def find(self, target: Target) -> Any:
+        try:
+            return vars(self[target.module])[target.name]
+        except KeyError:
+            raise NameError(f"{target.name} is not defined") from None
+
+    def class_named(self, name: str) -> type | None:
+        """The code's own dataclass or named tuple, for an argument that is one."""
+        found = (vars(module).get(name) for module in self.values())
+        return next((each for each in found if isinstance(each, type)), None)
+
+    def describe(self, error: BaseException) -> Raised:
+        return describe(error, self)
+
+
+def describe(error: BaseException, modules: Container[str]) -> Raised:
+    """`modules` are the file names whose lines the exception may be traced to."""
+    raised = Raised([kind.__name__ for kind in type(error).__mro__[:-1]], _text_of(error))
+    step = None if isinstance(error, BadValue) else error.__traceback__
+    while step:
+        if (module := step.tb_frame.f_code.co_filename) in modules:
+            raised.module, raised.line = module, step.tb_lineno or 0
+        step = step.tb_next
+    return raised
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        cause = f" ({error.__cause__})" if error.__cause__ else ""
+        return f"{error}{cause}"[:MAX_TEXT].encode(errors="replace").decode()
+    except Exception:  # the code's own `__str__` may be faulty
+        return ""

@@ -1,0 +1,29 @@
+"""In the child: what can be observed of any action, beside what the action itself reports.
+
+An observer is a context manager that adds its observations to a dict as the action ends.
+`judge/observations.py` says how each is compared.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from grader.remote import streams
+from grader.remote.protocol import STDOUT
+from grader.values import encode
+
+Observed = dict[str, bytes]
+
+
+@contextmanager
+def _printed_text(observed: Observed) -> Iterator[None]:
+    streams.start_recording()
+    try:
+        yield
+    finally:
+        if text := streams.stop_recording():
+            observed[STDOUT] = encode(text)
+
+
+OBSERVERS: dict[str, Callable[[Observed], AbstractContextManager[None]]] = {
+    STDOUT: _printed_text,
+}

@@ -1,0 +1,167 @@
+"""Code in the sandbox: a session loads it into a child, runs it, and replaces a child that ends."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from grader.remote.protocol import (
+    Ask,
+    Call,
+    Load,
+    Outcome,
+    Outcomes,
+    Raised,
+    Run,
+    StandIn,
+    Statement,
+    Target,
+    loaded,
+    run_replies,
+    without_repeats,
+)
+from grader.sandbox.child import Child, Stopped
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.limits import DEFAULT_MEMORY, Budget
+from grader.values import unwrapped
+
+STATEMENT_SECONDS = 3
+IMPORT_SECONDS = 20  # a deep-learning library takes this long
+MAX_STOPPED_STATEMENTS = 5
+
+
+class Code(Struct):
+    """What a child is given before anything is called."""
+
+    statements: Sequence[Statement]
+    files: dict[str, bytes] = {}
+    # What the statements import; and the modules that the assignment's author has preloaded.
+    imports: Sequence[str] = ()
+    preload: Sequence[str] = ()
+    # The text of each module, where the code may read its own source.
+    sources: dict[str, str] = {}
+    seeded: bool = False
+    # The time for all of the statements that are no imports.
+    seconds: float = STATEMENT_SECONDS
+    # How many statements may have to be stopped before the code is given up.
+    max_stopped: int = MAX_STOPPED_STATEMENTS
+
+
+class StandIns(Struct):
+    """Functions that are replaced during a run, and what answers a call of one."""
+
+    requests: list[StandIn]
+    answer: Callable[[Ask, Budget], Outcome]
+
+    def allow(self, question: Ask) -> bool:
+        asked = question.function, len(question.arguments)
+        return any(asked == (each.function, len(each.target.parameters)) for each in self.requests)
+
+
+class Session:
+    def __init__(self, launcher: Launcher, code: Code) -> None:
+        self.launcher, self.code = launcher, code
+        self.memory = DEFAULT_MEMORY
+        # By index, the statements that raised, and the words for those that had to be stopped.
+        self.faults: dict[int, Raised | str] = {}
+        self._child: Child | None = None
+        self._last_arguments: dict[str, list[bytes]] = {}
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end_child()
+
+    @property
+    def has_child(self) -> bool:
+        return bool(self._child and self._child.alive)
+
+    def end_child(self) -> None:
+        """Whatever the code has done to its interpreter ends with it."""
+        if self._child:
+            self._child.end()
+
+    def run(
+        self,
+        targets: dict[str, Target],
+        calls: list[Call],
+        budget: Budget,
+        stand_ins: StandIns | None = None,
+    ) -> list[Outcome]:
+        """An outcome for each call. Raises Stopped if the child had to be ended."""
+        child = self.child()
+        try:
+            child.send(Run(targets, calls, stand_ins.requests if stand_ins else []), budget)
+            while isinstance(reply := child.receive(run_replies, budget), Ask):
+                if not (stand_ins and stand_ins.allow(reply)):
+                    raise child.reject()
+                child.send(Outcomes([stand_ins.answer(reply, budget)]), budget)
+        except Stopped:
+            child.end()
+            raise
+        assert isinstance(reply, Outcomes)
+        outcomes, missing = reply.outcomes, len(calls) - len(reply.outcomes)
+        # A batch may end early, but only on an exception.
+        if missing < 0 or (missing and not (outcomes and outcomes[-1].raised)):
+            raise child.reject()
+        return outcomes + outcomes[-1:] * missing
+
+    def call(
+        self,
+        target: Target,
+        arguments: list[bytes],
+        budget: Budget,
+        stand_ins: StandIns | None = None,
+    ) -> Outcome:
+        """One of a series of calls, as in training, which passes the same data again and again."""
+        self.child()  # a new child knows no last arguments
+        # Apart from the names in a batch, as each name has its own last arguments.
+        name = f"{target.name}/{len(arguments)}"
+        new = without_repeats(name, arguments, self._last_arguments)
+        call = Call(name, [unwrapped(blob) if blob else None for blob in new])
+        return self.run({name: target}, [call], budget, stand_ins)[0]
+
+    def execute(self, statement: Statement, budget: Budget) -> Raised | None:
+        """Run one more statement, in the present child only."""
+        child = self.child()
+        child.send(Load([statement]), budget)
+        return child.receive(loaded, budget).raised
+
+    def child(self) -> Child:
+        """The child with the code loaded, which is started if need be."""
+        if self._child and self._child.memory != self.memory:
+            self.end_child()
+        while not (self._child and self._child.alive):
+            self._child = self.launcher.start(self.memory, self._imports, preload=self.code.preload)
+            self._last_arguments.clear()
+            self._load(self._child)
+        return self._child
+
+    @property
+    def _imports(self) -> list[str]:
+        imports = list(self.code.imports)
+        if self.code.seeded:
+            has_numpy = any(name.startswith("numpy") for name in (*imports, *self.code.preload))
+            imports += ["random", "numpy.random"] if has_numpy else ["random"]
+        return imports
+
+    def _load(self, child: Child) -> None:
+        """A statement that has to be stopped is left out from then on."""
+        code = self.code
+        stopped = [index for index, fault in self.faults.items() if isinstance(fault, str)]
+        if len(stopped) > code.max_stopped:
+            raise Stopped("needs top-level code that keeps having to be stopped.")
+        kept = {index: each for index, each in enumerate(code.statements) if index not in stopped}
+        for_imports, for_others = Budget(IMPORT_SECONDS), Budget(code.seconds)
+        index = next(iter(kept), None)
+        try:
+            request = Load(list(kept.values()), code.files, code.sources, code.seeded)
+            child.send(request, for_imports)
+            for index, statement in kept.items():
+                budget = for_imports if statement.is_import else for_others
+                if raised := child.receive(loaded, budget).raised:
+                    self.faults[index] = raised
+        except Stopped as stop:
+            if index is None:
+                raise
+            self.faults[index] = str(stop)

@@ -1,0 +1,30 @@
+"""In the child that runs an author's mistakes: what the statements that define them call."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import grader
+
+# The functions of mistakes.py that `@mistake` decorates, in order.
+_declared: list[Callable[..., Any]] = []
+
+
+def collect_declarations() -> None:
+    """From now on `mistake` only notes the function that it decorates."""
+
+    def declare(function: Callable[..., Any]) -> Callable[..., Any]:
+        _declared.append(function)
+        return function
+
+    vars(grader)["mistake"] = lambda *_, **__: declare
+
+
+def declared(number: int, **constants: float) -> Callable[..., Any]:
+    return partial(_declared[number], **constants)
+
+
+def names_of(module: str) -> dict[str, Any]:
+    names = vars(sys.modules[module])
+    return {name: value for name, value in names.items() if name != "__name__"}
