@@ -20,6 +20,7 @@ from grader.remote.protocol import (
     without_repeats,
 )
 from grader.sandbox.child import Child, Stopped
+from grader.sandbox.entry import RUNNER
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import DEFAULT_MEMORY, Budget
 from grader.values import unwrapped
@@ -58,8 +59,11 @@ class StandIns(Struct):
 
 
 class Session:
-    def __init__(self, launcher: Launcher, code: Code) -> None:
-        self.launcher, self.code = launcher, code
+    def __init__(self, launcher: Launcher, code: Code, module: str = RUNNER) -> None:
+        self.launcher, self.code, self._module = launcher, code, module
+        # For the next child: a folder that it shares, and how many of the statements it runs.
+        self.folder: str | None = None
+        self.loaded = len(code.statements)
         self.memory = DEFAULT_MEMORY
         # By index, the statements that raised, and the words for those that had to be stopped.
         self.faults: dict[int, Raised | str] = {}
@@ -132,10 +136,18 @@ class Session:
         if self._child and self._child.memory != self.memory:
             self.end_child()
         while not (self._child and self._child.alive):
-            self._child = self.launcher.start(self.memory, self._imports, preload=self.code.preload)
+            self._child = self.launcher.start(
+                self.memory, self._imports, self._module, self.code.preload, self.folder
+            )
             self._last_arguments.clear()
             self._load(self._child)
         return self._child
+
+    def load_up_to(self, count: int) -> None:
+        """Run more of the statements in the present child, which may end by that."""
+        if self._child and count > self.loaded:
+            first, self.loaded = self.loaded, count
+            self._load(self._child, first)
 
     @property
     def _imports(self) -> list[str]:
@@ -145,17 +157,19 @@ class Session:
             imports += ["random", "numpy.random"] if has_numpy else ["random"]
         return imports
 
-    def _load(self, child: Child) -> None:
+    def _load(self, child: Child, first: int = 0) -> None:
         """A statement that has to be stopped is left out from then on."""
         code = self.code
         stopped = [index for index, fault in self.faults.items() if isinstance(fault, str)]
         if len(stopped) > code.max_stopped:
             raise Stopped("needs top-level code that keeps having to be stopped.")
-        kept = {index: each for index, each in enumerate(code.statements) if index not in stopped}
+        kept = {at: code.statements[at] for at in range(first, self.loaded) if at not in stopped}
         for_imports, for_others = Budget(IMPORT_SECONDS), Budget(code.seconds)
         index = next(iter(kept), None)
         try:
-            request = Load(list(kept.values()), code.files, code.sources, code.seeded)
+            request = Load(list(kept.values()))
+            if not first:
+                request = Load(request.statements, code.files, code.sources, code.seeded)
             child.send(request, for_imports)
             for index, statement in kept.items():
                 budget = for_imports if statement.is_import else for_others

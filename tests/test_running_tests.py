@@ -1,0 +1,246 @@
+"""An author's tests in one confined child, against a student's code in another."""
+
+import ast
+import textwrap
+
+import pytest
+
+from grader.remote.handles.outline import outline_of
+from grader.remote.protocol import Statement
+from grader.remote.session import Code
+from grader.remote.testing.run import Plan, run_tests
+from grader.remote.testing.suite import CellTest, Question, Suite
+from grader.sandbox.launcher import Launcher
+
+WORK = """\
+import os, time, unittest
+
+def double(n):
+    return 2 * n
+
+def wrong(n):
+    return n
+
+def divide(a, b):
+    return a / b
+
+def greet():
+    print("Hello,", input("Name? "))
+
+def first_line(path):
+    with open(path) as file:
+        return file.readline().strip()
+
+def spin():
+    while True: pass
+
+def leave():
+    os._exit(0)
+
+def interrupt():
+    raise KeyboardInterrupt
+
+def skip():
+    raise unittest.SkipTest("not today")
+
+def look_around(folder):
+    return [name for _, _, names in os.walk(folder) for name in names]
+"""
+
+
+@pytest.fixture(scope="module")
+def launcher():
+    with Launcher() as started:
+        yield started
+
+
+def code_of(source, files=None):
+    statements = [
+        Statement("work", node.lineno, ast.get_source_segment(source, node))
+        for node in ast.parse(source).body
+    ]
+    return Code(statements, files or {}, sources={"work": source})
+
+
+def run_files(launcher, files, data=None, seconds=5):
+    contents = {name: textwrap.dedent(text).encode() for name, text in files.items()}
+    outline = outline_of(WORK + "def absent(): ...\nLIMIT = 1")
+    suite = Suite({"work": outline}, contents, [name for name in files if "test_" in name])
+    results = run_tests(launcher, suite, code_of(WORK, data), Plan(seconds))
+    results.tests = {name.rpartition("::")[2]: each for name, each in results.tests.items()}
+    return results
+
+
+def statuses(results):
+    return {name: result.status for name, result in results.tests.items()}
+
+
+def test_pytests_features_work_unchanged(launcher):
+    conftest = """
+        import pytest
+
+        @pytest.fixture
+        def four():
+            return 4
+    """
+    tests = """
+        import inspect, io, tempfile
+        from pathlib import Path
+        from unittest import mock
+        import pytest
+        import work
+        from helper import THREE
+
+        @pytest.mark.parametrize("n", [1, 2])
+        def test_each(n):
+            assert work.double(n) == n + n
+
+        def test_fixture_and_approx(four):
+            assert work.divide(four, THREE) == pytest.approx(1.3333, abs=1e-3)
+
+        def test_raises():
+            with pytest.raises(ZeroDivisionError, match="zero"):
+                work.divide(1, 0)
+
+        def test_streams(capsys, monkeypatch):
+            monkeypatch.setattr("sys.stdin", io.StringIO("Ann\\n"))
+            work.greet()
+            assert capsys.readouterr().out == "Name? Hello, Ann\\n"
+
+        @mock.patch("builtins.input", return_value="Bo")
+        def test_patch(_, capfd):
+            work.greet()
+            assert capfd.readouterr().out == "Hello, Bo\\n"
+
+        def test_files(tmp_path):
+            for path in (tmp_path / "a.txt", Path("b.txt"), Path(tempfile.mkdtemp(), "c.txt")):
+                path.write_text("one\\ntwo")
+                assert work.first_line(path) == "one"
+            assert work.first_line(Path(__file__).parent.parent / "given.txt") == "given"
+
+        def test_source():
+            assert "2 * n" in inspect.getsource(work.double)
+            assert open("work.py").read() == open(work.__file__).read() == inspect.getsource(work)
+
+        def test_the_tests_are_out_of_reach():
+            for folder in (".", "..", Path(__file__).parent.parent):
+                assert not {"test_all.py", "helper.py"} & set(work.look_around(folder))
+    """
+    files = {"conftest.py": conftest, "t/helper.py": "THREE = 3", "t/test_all.py": tests}
+    results = run_files(launcher, files, {"given.txt": b"given\n"})
+    assert {name: each for name, each in results.tests.items() if each.status != "passed"} == {}
+    assert len(results.tests) == 9
+
+
+def test_a_failure_has_the_assertions_words_and_the_students_line(launcher):
+    tests = """
+        import unittest
+        from work import LIMIT, absent, divide, double, skip, wrong
+
+        def test_assert():
+            assert wrong(3) == 6, "twice three"
+
+        class Case(unittest.TestCase):
+            def test_error(self):
+                divide(1, 0)
+
+            def test_parts(self):
+                for n in (0, 1, 2):
+                    with self.subTest(n=n):
+                        self.assertEqual(wrong(n), 2 * n)
+
+            def test_missing(self):
+                with self.assertRaises(Exception):
+                    absent()
+
+            def test_missing_value(self):
+                self.assertIsNotNone(LIMIT)
+
+            def test_the_student_skips(self):
+                skip()
+
+            @unittest.skip("too slow")
+            def test_the_author_skips(self): ...
+
+            def test_right(self):
+                self.assertEqual(double(2), 4)
+    """
+    results = run_files(launcher, {"test_a.py": tests, "test_b.py": "import nowhere"}).tests
+    assert results["test_assert"].message.startswith("AssertionError: twice three\nassert 3 == 6")
+    assert results["test_assert"].place == ("work", 6)
+    error = results["test_error"]
+    assert (error.statement, error.place) == ("divide(1, 0)", ("work", 10))
+    assert results["test_parts"].message.endswith("AssertionError: 1 != 2")
+    assert results["test_parts"].status == results["test_the_student_skips"].status == "failed"
+    assert results["test_missing"].missing == "absent"
+    assert results["test_missing_value"].missing == "LIMIT"
+    assert results["test_the_author_skips"].status == "skipped"
+    assert results["test_right"].status == "passed"
+    assert results["test_b.py"].message == "ModuleNotFoundError: No module named 'nowhere'"
+
+
+def test_a_hang_or_a_crash_costs_only_that_test(launcher):
+    tests = """
+        import pytest, work
+        def test_1(): work.spin()
+        def test_2(): assert work.double(1) == 2
+        def test_3():
+            with pytest.raises(BaseException):
+                work.leave()
+        def test_4(): work.interrupt()
+        def test_5(): assert work.double(2) == 4
+    """
+    files = {"test_a.py": "import work\nwork.leave()\ndef test_0(): ...", "test_b.py": tests}
+    results = run_files(launcher, files, seconds=0.4)
+    passed = [name for name, status in statuses(results).items() if status == "passed"]
+    assert passed == ["test_2", "test_5"] and len(results.tests) == 6
+    assert "endless loop" in results.tests["test_1"].message
+
+
+def test_gradescopes_decorators(launcher):
+    tests = '''
+        import unittest
+        from gradescope_utils.autograder_utils.decorators import *
+        from gradescope_utils.autograder_utils.files import check_submitted_files
+
+        class Case(unittest.TestCase):
+            @weight(2)
+            @number("1.1")
+            @visibility("after_published")
+            def test_files(self):
+                """All files are there"""
+                self.assertEqual(check_submitted_files(["work.py", "other.py"]), ["other.py"])
+
+            @partial_credit(4)
+            def test_part(self, set_score=None):
+                set_score(1.5)
+    '''
+    results = run_files(launcher, {"test_a.py": tests})
+    files, part = results.file_tests.values()
+    assert (files.title, files.weight, files.hidden) == ("All files are there", 2, True)
+    assert (part.weight, part.hidden, results.tests["test_part"].score) == (4, False, 1.5)
+    assert set(statuses(results).values()) == {"passed"}
+
+
+def test_a_notebooks_tests_run_among_its_statements(launcher):
+    notebook = (
+        "x = 1\nx = 2\nwhile True: pass\nimport numpy\ny = numpy.float64(x)\ndef f(): return x"
+    )
+    function = "def check(y, env):\n    assert y == 2 and env['x'] == 2"
+    questions = [
+        Question("late", [CellTest("statements", "assert x == kept\n0.5", partial_credit=True)]),
+        Question("early", [CellTest("statements", "kept = 2\nassert x == 1")]),
+        Question("doctest", [CellTest("doctest", ">>> x = 9\n>>> y, f()\n(2.0, 2)")]),
+        Question("function", [CellTest("function", function, "check")]),
+        Question("wrong", [CellTest("statements", "assert f() == 3")]),
+        Question("printed", [CellTest("doctest", ">>> print(x)\n3")]),
+    ]
+    code = code_of(notebook)
+    code.seconds, code.preload = 0.4, ["numpy"]
+    suite = Suite({"work": outline_of(notebook)}, questions=questions)
+    results = run_tests(launcher, suite, code, Plan(5, positions={"early": 1}))
+    failed = {name: each for name, each in results.tests.items() if each.status != "passed"}
+    assert list(failed) == ["wrong #1", "printed #1"]
+    assert (failed["wrong #1"].statement, failed["wrong #1"].got) == ("assert f() == 3", "2")
+    assert (failed["printed #1"].expected, failed["printed #1"].got) == ("3", "2")
+    assert results.tests["late #1"].score == 0.5 and list(results.faults) == [2]
