@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from msgspec import structs
@@ -42,29 +42,35 @@ class Grader:
         self.explain, self.picture = explain, picture
         self._author = AuthorChecks(assignment)
 
-    def grade(self, work: Work) -> Result:
-        """Raises InputError if the work cannot be read."""
-        return self.grade_submission(work.student, read(work))
+    def grade(self, work: Work, only: Collection[str] = ()) -> Result:
+        """Raises InputError if the work cannot be read. With `only`, no other row is final."""
+        return self.grade_submission(work.student, read(work), only=only)
 
     def grade_submission(
-        self, student: str, submission: Submission, so_far: Callable[[Result], None] | None = None
+        self,
+        student: str,
+        submission: Submission,
+        so_far: Callable[[Result], None] | None = None,
+        only: Collection[str] = (),
     ) -> Result:
         """`so_far` gets the exercises' verdicts, once final, ahead of the slower checks."""
         key = self.assignment.key
         exercises = key.in_grading_order()
-        with_hidden = [each for each in exercises if kind_named(each.kind).has_hidden(each)]
+        wanted = [each for each in exercises if not only or each.name in only]
+        checks = [each for each in key.checks if not only or each.name in only]
+        with_hidden = [each for each in wanted if kind_named(each.kind).has_hidden(each)]
         with self.examination(submission) as examination:
             for exercise in exercises:
                 examine(examination, exercise)
-            for exercise in exercises:
+            for exercise in wanted:
                 _explain(examination, exercise)
             if so_far and not with_hidden:
                 so_far(self._result(student, examination))
-            pictures = [_run_check(examination, each) for each in key.checks if not each.hidden]
+            pictures = [_run_check(examination, each) for each in checks if not each.hidden]
             # Hidden inputs come last, so that no later run could repeat them in a message.
             for exercise in with_hidden:
                 _examine_hidden(examination, exercise)
-            for check in (each for each in key.checks if each.hidden):
+            for check in (each for each in checks if each.hidden):
                 _run_check(examination, check)
         result = self._result(student, examination)
         result.picture = next(filter(None, pictures), None) if self.picture else None

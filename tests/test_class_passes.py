@@ -21,10 +21,12 @@ def course(tmp_path, monkeypatch):
     """Notes whom the workers judge in each pass. `alter` may change a result on its way back."""
     course = Course(tmp_path)
     course.judged, course.alter = {False: [], True: []}, lambda job, result: result
+    course.rows = {}
 
     def workers(job, next_task):
         for task, result in on_this_machine(2, job, next_task):
             course.judged[job.explain].append(task.work.student)
+            course.rows[task.work.student] = task.rows
             yield task, course.alter(job, result)
 
     monkeypatch.setattr(classroom, "_workers", lambda _: workers)
@@ -63,6 +65,7 @@ def test_each_distinct_function_is_explained_once_on_each_students_own_line(cour
     course.alter = reword
     course.grade(explain=True)
     assert len(course.judged[False]) == 5 and sorted(course.judged[True]) == ["s1", "s4", "s5"]
+    assert course.rows["s4"] == ["negate"]
     rows = {student: result["exercises"][0] for student, result in course.results().items()}
     assert [row["advice"][-1] for row in rows.values()] == list("11115")
     places = [(row["file"], row["cell"], row["line"], row["code"]) for row in rows.values()]

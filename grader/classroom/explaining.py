@@ -10,7 +10,6 @@ from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
 from grader.classroom.same_code import CannotMove, moved_row, node_lines, syntax_tree, wording
 from grader.classroom.worker import NextTask, Task
-from grader.errors import InputError
 from grader.result import Result, Verdict
 from grader.submission.program import Place, Program, Statement
 from grader.submission.reader import prepare, read
@@ -53,7 +52,8 @@ class ExplainOnce:
         next_task: NextTask,
         finish: Callable[[Task, Result], None],
     ) -> None:
-        self._signatures = [exercise.signature for exercise in assignment.key.exercises]
+        exercises = assignment.key.exercises
+        self._signatures = [each.signature for each in exercises if each.kind == "function"]
         self._marked, self._next_task, self._finish = marked, next_task, finish
         # By fingerprint: the explanations so far, and the students who wait for one.
         self._known: dict[str, tuple[Verdict, list[Place]]] = {}
@@ -72,7 +72,7 @@ class ExplainOnce:
             else:
                 self._waiting |= {fingerprint: [] for fingerprint in fingerprints}
                 self._with_workers[student.task.work.student] = student
-                return student.task
+                return replace(student.task, rows=list(student.wanted))
         return None
 
     def done(self, task: Task, result: Result) -> None:
@@ -94,11 +94,16 @@ class ExplainOnce:
             return None
         marked = self._marked(task.work.student)
         rows = list(filter(needs_explaining, marked.exercises))
-        try:
-            program = prepare(read(task.work), self._signatures)
-        except InputError:
-            return _Student(task, marked, {row.name: None for row in rows})
-        return _Student(task, marked, {row.name: _function(program, row) for row in rows})
+        program = self._graded_program(task, marked)
+        wanted = {row.name: _function(program, row) if program else None for row in rows}
+        return _Student(task, marked, wanted)
+
+    def _graded_program(self, task: Task, marked: Result) -> Program | None:
+        if not self._signatures:
+            return None
+        program = prepare(read(task.work), self._signatures)
+        # Other notes mean that running the code led the judge to choose other statements.
+        return program if {*marked.notes} == {*program.notes} else None
 
     def _take_known(self, student: _Student) -> None:
         for name, function in list(student.wanted.items()):

@@ -55,8 +55,11 @@ class JudgeOnce:
         self, assignment: Assignment, tasks: Iterator[Task], finish: Callable[[Task, Result], None]
     ) -> None:
         self._tasks, self._finish = tasks, finish
-        self._assignment_text = "\n".join([*assignment.sources.values(), *assignment.points])
-        self._tests_see_source = re.search(f"{_SEES_SOURCE}|{_READS_FILES}", self._assignment_text)
+        # A kind of exercise keeps its own code, such as an author's tests, in `details`.
+        details = (each.details.decode(errors="replace") for each in assignment.key.exercises)
+        text = "\n".join([*assignment.sources.values(), *details, *assignment.points])
+        self._tests_see_source = re.search(f"{_SEES_SOURCE}|{_READS_FILES}", text)
+        self._assignment_text = text.lower()
         # By fingerprint: the results so far, and the tasks that wait for one.
         self._judged: dict[str, _Judged] = {}
         self._waiting: dict[str, list[Task]] = {}
@@ -127,7 +130,7 @@ class JudgeOnce:
         stem = PurePosixPath(file).stem.lower()
         if stem in sys.stdlib_module_names or stem == "main" or ("/" in file and file_count > 1):
             return True
-        return mentions(self._assignment_text.lower(), stem) or mentions(text.lower(), stem)
+        return mentions(self._assignment_text, stem) or mentions(text.lower(), stem)
 
 
 def _moved(judged: _Judged, student: str, file: str | None, script: str | None) -> Result:

@@ -36,6 +36,8 @@ class Task(Struct):
     work: Work
     # Why the work could not be read.
     problem: str | None
+    # In the second pass, the rows to explain.
+    rows: list[str] = []
 
 
 class Refusal(GradeError):
@@ -72,7 +74,7 @@ class GradingWorker:
         try:
             if task.problem:
                 raise InputError(task.problem)
-            result = self._grader.grade(task.work)
+            result = self._grader.grade(task.work, only=task.rows)
         except InputError as error:
             result = self._grader.ungraded(task.work.student, str(error))
         if result.has_error:
