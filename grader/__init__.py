@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "assignment.api": "check data_files dataset exercise hidden mistake provided requires "
     "returned_together synonyms",
-    "assignment.recipes": "choice floats integers labels",
+    "assignment.recipes": "choice dependent floats integers labels",
     "assignment.tables": "read_table",
     "notebook": "grade",
     "picture": "Picture",

@@ -6,7 +6,12 @@ from authoring import judge_by, run, statuses, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.authoring.inference import Scale, evaluate, strategy, type_of
+from grader.assignment.recipes import Drawing
+from grader.authoring.inference.clues import Clues
+from grader.authoring.inference.samples import Sample
+from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.source import evaluate
+from grader.authoring.inference.strategies import strategy
 
 SOLUTION = """
 from __future__ import annotations
@@ -133,7 +138,7 @@ def test_a_wrong_function_costs_once_wherever_it_is_defined(tmp_path, shared_lau
 
 
 def test_what_the_solution_writes_while_it_is_tried_is_not_kept(tmp_path):
-    write(tmp_path, solution="from pathlib import Path\ndef save(n: int): Path(f'f{n}').touch()")
+    write(tmp_path, solution="def save(n: int): return open(f'f{n}', 'w').write('x' * n)")
     assert run("new", tmp_path / "hw", "--from", tmp_path / "solution.py").exit_code == 0
     assert sorted(path.name for path in (tmp_path / "hw").iterdir()) == ["checks.py", "solution.py"]
 
@@ -222,5 +227,6 @@ values = st.recursive(
 @settings(derandomize=True, database=None, max_examples=40, deadline=None)
 @given(values, st.data())
 def test_a_strategy_inferred_from_a_value_draws_its_type(value, data):
-    drawn = data.draw(evaluate(strategy(type_of([value]), Scale())))
+    source = evaluate(strategy(Sample(values=[value]), Context(Settings(), Clues(), "x")))
+    drawn = Drawing(data.draw, lambda _: (1, 3)).value(source)
     assert type(drawn) is type(value)

@@ -60,7 +60,9 @@ def _search(
         if next(tried) > tries:
             raise _Enough
         drawing = Drawing(draw, given.size_range)
-        inputs = {name: drawing.value(source) for name, source in given.sources.items()}
+        inputs = drawing.inputs
+        for name, source in given.sources.items():
+            inputs[name] = drawing.value(source)
         hypothesis.assume(all(call_by_name(test, inputs) for test in given.conditions))
         return inputs
 

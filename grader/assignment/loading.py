@@ -10,7 +10,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 
-from grader.assignment.draft import AUTHOR_FILES, Draft, Function, Place, being_written
+from grader.assignment.draft import AUTHOR_FILES, Draft, Place, being_written
 from grader.errors import GradeError
 
 
@@ -123,13 +123,6 @@ def quietly() -> Iterator[None]:
     with redirect_stdout(io.StringIO()), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
-
-
-def annotated_function(folder: Path, source: str, name: str) -> Function:
-    """The solution's function, only to read its annotations from. It is never called here."""
-    with in_folder(folder), quietly():
-        function: Function = getattr(run_file(folder, "solution.py", source), name)
-    return function
 
 
 def undefined(name: str, place: Place) -> AuthorError:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from grader.assignment.draft import call_by_name
+
 # Above this many elements an array is filled from one seed, which Hypothesis cannot shrink.
 _MAX_DRAWN_ELEMENTS = 100
 
@@ -23,6 +25,8 @@ class Drawing:
         self.draw = draw
         self._size_range = size_range
         self._sizes: dict[str, int] = {}
+        # Those that are drawn so far, by name.
+        self.inputs: dict[str, Any] = {}
 
     def value(self, source: Any) -> Any:
         """Draw from a recipe or a Hypothesis strategy. Anything else is a constant."""
@@ -47,6 +51,10 @@ class Recipe:
         return Recipe(lambda drawing: change(self.make(drawing)))
 
 
+class Dependent(Recipe):
+    """An input that follows from others, so that `grade verify` tries no other values for it."""
+
+
 def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
     """A float, or an array whose dimensions are named in `shape`, such as "m n"."""
     return _filled(shape, float, _distinct, low, high).map(_of_full_rank)
@@ -64,7 +72,19 @@ def labels(shape: str, classes: int = 2) -> Recipe:
 
 def choice(*options: Any) -> Recipe:
     """One of several constants, recipes or strategies. Put the simplest first."""
-    return Recipe(lambda case: case.value(options[case.draw(_integers(0, len(options) - 1))]))
+
+    def make(drawing: Drawing) -> Any:
+        from hypothesis import assume
+
+        assume(options)  # as from an empty list that was drawn before
+        return drawing.value(options[drawing.draw(_integers(0, len(options) - 1))])
+
+    return Recipe(make)
+
+
+def dependent(source: Callable[..., Any]) -> Recipe:
+    """`source` takes earlier inputs by name, and gives a constant, recipe or strategy."""
+    return Dependent(lambda drawing: drawing.value(call_by_name(source, drawing.inputs)))
 
 
 def _of_full_rank(drawn: Any) -> Any:

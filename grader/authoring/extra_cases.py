@@ -1,5 +1,6 @@
 """More inputs than an assignment's own cases, to tell a surviving mutant from the reference."""
 
+import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, product
@@ -11,16 +12,14 @@ from msgspec import structs
 from grader.assignment import case_generation
 from grader.assignment.draft import Given, call_by_name
 from grader.assignment.key import Case, Exercise
-from grader.assignment.loading import AuthorError, annotated_function
-from grader.assignment.recipes import Recipe
-from grader.authoring.inference import (
-    CannotInfer,
-    annotation,
-    evaluate,
-    scale_for,
-    strategy,
-    type_of,
-)
+from grader.assignment.loading import AuthorError
+from grader.assignment.recipes import Dependent, Recipe, choice
+from grader.authoring.inference.clues import read_clues
+from grader.authoring.inference.parameters import Parameters
+from grader.authoring.inference.samples import CannotInfer, Sample
+from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.source import evaluate
+from grader.authoring.inference.strategies import strategy
 from grader.authoring.template import Outline
 from grader.keys.cases import complexity, refusal
 from grader.keys.solution import Solution
@@ -53,34 +52,49 @@ def _inferred(solution: Solution, exercise: Exercise, givens: list[Given]) -> It
     draft, parameters = solution.draft.exercises[exercise.name], exercise.signature.parameters
     rows = [case.inputs for case in exercise.cases]
     seen = dict(zip(parameters, map(list, zip(*rows, strict=True)), strict=True))
-    source = solution.assignment.sources["solution.py"]
-    scale = scale_for(Outline(source, solution.path), exercise.name)
-    function = draft.driver or annotated_function(solution.draft.folder, source, exercise.name)
+    outline = Outline(solution.assignment.sources.get("solution.py", ""), solution.path)
+    clues = read_clues(outline.tree, exercise.name, parameters)
+    hints = _hints(solution, exercise, outline)
     examples = [case for case in exercise.cases if case.example]
     bases = givens or draft.givens or [Given(exercise.inputs_of(case)) for case in examples[:3]]
     for bound, base in product(BOUNDS, bases):
-        wider = {}
+        settings, wider = Settings(bound, constants=True, whole_types=True), {}
         for name, values in seen.items():
-            # A recipe's list shares its length with other inputs.
-            if isinstance(base.sources.get(name), Recipe) and hasattr(values[-1], "__len__"):
-                continue
-            signed = scale.signed or any(isinstance(v, int) and v < 0 for v in values)
-            sized = structs.replace(scale, bound=bound, signed=signed)
-            for hint in (type_of(values), annotation(function, name)):
+            if _may_be_replaced(base.sources.get(name), values):
                 with suppress(CannotInfer):
-                    wider[name] = _like(values, evaluate(strategy(hint, sized)))
+                    sample = Sample(hints.get(name, Any), values)
+                    wider[name] = _any_of_type(sample, Context(settings, clues, name))
         if wider:
             conditions = base.conditions or [c for each in bases for c in each.conditions]
             yield structs.replace(base, sources=base.sources | wider, conditions=conditions)
 
 
-def _like(values: list[Any], any_of_type: Any) -> Any:
-    """Some inputs are valid only at the values seen, and some only when sorted."""
-    long = [value for value in values if isinstance(value, list) and len(value) > 2]
-    with suppress(TypeError, ValueError):
-        if len(long) >= 5 and all(value == sorted(value) for value in long):
-            any_of_type = any_of_type.map(lambda v: sorted(v) if isinstance(v, list) else v)
-    return strategies.one_of(strategies.sampled_from(values), any_of_type)
+def _hints(solution: Solution, exercise: Exercise, outline: Outline) -> dict[str, Any]:
+    """The annotations of the driver, or else of the solution's function."""
+    module, function = outline.tree, outline.homes.get(exercise.name)
+    if exercise.driver:
+        module = ast.parse(solution.assignment.sources["checks.py"])
+        function = ast.parse(exercise.driver).body[0]
+    if not isinstance(function, ast.FunctionDef):
+        return {}
+    parameters = Parameters(module, function)
+    return {name: parameters.hint(name) for name in parameters.names}
+
+
+def _may_be_replaced(source: Any, values: list[Any]) -> bool:
+    """A recipe's list shares its length with other inputs."""
+    is_shaped = isinstance(source, Recipe) and hasattr(values[-1], "__len__")
+    is_plain = all(type(value).__module__ == "builtins" for value in values)
+    return is_plain and not is_shaped and not isinstance(source, Dependent)
+
+
+def _any_of_type(sample: Sample, context: Context) -> Any:
+    """Or one of the values seen, as some inputs are valid only at those."""
+    try:
+        seen, others = strategies.sampled_from(sample.values), evaluate(strategy(sample, context))
+    except NameError:  # it holds a value that has no literal
+        raise CannotInfer from None
+    return choice(seen, others) if isinstance(others, Recipe) else seen | others
 
 
 def _answered(solution: Solution, exercise: Exercise, given: Given) -> list[Case]:

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from grader.assignment.key import Case, Exercise, Key
 from grader.authoring.extra_cases import extra_cases
-from grader.authoring.inference import imports_for
+from grader.authoring.inference.source import imports_for
 from grader.diagnosis.edits import Edit, edits
 from grader.diagnosis.failing_input import find_stopping_case
 from grader.diagnosis.faulty_line import passing_edits

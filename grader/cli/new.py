@@ -1,38 +1,67 @@
 """`grade new`: start an assignment from a solution."""
 
 import shlex
+import textwrap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from grader.errors import InputError
+if TYPE_CHECKING:
+    from grader.authoring.scaffold import Scaffold
+
+_FILE = click.Path(path_type=Path, dir_okay=False, exists=True)
 
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path, file_okay=False))
+@click.argument("more_tests", nargs=-1, type=_FILE, metavar="")
 @click.option(
     "--from",
-    "solution",
+    "source",
     required=True,
-    type=click.Path(path_type=Path, dir_okay=False, exists=True),
-    help="Your solution, with type annotations.",
+    type=click.Path(path_type=Path, exists=True),
+    help="Your solution, with a few examples or with type annotations.",
 )
+@click.option("--tests", multiple=True, type=_FILE, metavar="FILE...", help="Your own tests.")
+@click.option("--draw", is_flag=True, help="With --tests: also draw cases like those tests'.")
 @click.pass_context
-def new(context: click.Context, folder: Path, solution: Path) -> None:
-    """Make an assignment in FOLDER that grades the public functions of a solution."""
+def new(
+    context: click.Context,
+    folder: Path,
+    more_tests: tuple[Path, ...],
+    source: Path,
+    tests: tuple[Path, ...],
+    draw: bool,
+) -> None:
+    """Make an assignment in FOLDER from a solution."""
     from grader.assignment.locate import built_in
     from grader.authoring.scaffold import Scaffold
+    from grader.authoring.scaffold_steps import run_steps
     from grader.report.terminal import echo
+    from grader.report.text import clean
+    from grader.sandbox.launcher import Launcher
 
-    if solution.suffix != ".py":
-        raise InputError(f"{solution} is no .py file. Save the solution as one.")
-    scaffold = Scaffold(solution)
-    scaffold.write(folder)
-    echo(f"Wrote {folder / 'checks.py'}. It grades {', '.join(scaffold.graded) or 'nothing yet'}.")
-    for advice in scaffold.left.values():
-        echo(f"\nNot graded yet: {advice}")
-    if scaffold.left:
-        echo("\nchecks.py holds these lines as comments. Adapt them there.")
+    if more_tests and not tests:  # click's options take one value, so the others arrive apart
+        raise click.UsageError(f"Got {more_tests[0]} after FOLDER. Put --tests before test files.")
+    with Launcher() as launcher:
+        scaffold = Scaffold(source, [*tests, *more_tests], folder, launcher, draw)
+        run_steps(scaffold)
+        scaffold.write()
+    echo(clean(_report(scaffold)))
     name = shlex.quote(f"./{folder}" if str(folder) in built_in() else str(folder))
-    echo(f"Next: grade verify {name}, grade template {name}, grade FILE -a {name}")
+    echo(f"\nNext: grade verify {name}, grade template {name}, grade FILE -a {name}")
     context.exit(0 if scaffold.graded else 1)
+
+
+def _report(scaffold: "Scaffold") -> str:
+    graded = ", ".join(scaffold.graded) or "nothing yet"
+    parts = [f"Wrote {scaffold.folder / 'checks.py'}. It grades {graded}."]
+    parts += ["\n".join(section.notes) for section in scaffold.sections if section.notes]
+    unfinished = [section for section in scaffold.sections if section.reason]
+    for section in unfinished:
+        title = "To finish" if section.graded else "Not graded yet"
+        parts.append(f"{title}: {section.reason}\n{textwrap.indent(section.unfinished, '    ')}")
+    if unfinished:
+        parts.append("checks.py holds these lines as comments. Adapt them there.")
+    return "\n\n".join(parts)

@@ -7,7 +7,7 @@ An observer is a context manager that adds its observations to a dict as the act
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from grader.remote import streams
+from grader.remote import branch_counts, streams
 from grader.remote.protocol import STDOUT
 from grader.values import encode
 
@@ -26,4 +26,5 @@ def _printed_text(observed: Observed) -> Iterator[None]:
 
 OBSERVERS: dict[str, Callable[[Observed], AbstractContextManager[None]]] = {
     STDOUT: _printed_text,
+    branch_counts.BRANCHES: branch_counts.observe,
 }

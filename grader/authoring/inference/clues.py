@@ -1,0 +1,145 @@
+"""What the reference's code says about its inputs, read from its syntax tree."""
+
+import ast
+from collections.abc import Iterator
+from itertools import permutations
+
+from msgspec import Struct
+
+from grader.assignment.source_names import bound_names, closure
+
+ANY_INPUT = ""
+_MOST_CONSTANTS = 12
+_LARGEST_CONSTANT = 10**6
+_LONGEST_WORD = 11
+
+
+class Clues(Struct):
+    # Constants that a parameter, or its length, is compared with. ANY_INPUT where it is unclear.
+    numbers: dict[str, list[float]] = {}
+    lengths: dict[str, list[int]] = {}
+    words: list[str] = []
+    # Pairs of parameters of which one, or an item of it, is compared with the other.
+    compared: set[tuple[str, str]] = set()
+    tests_sign: bool = False
+    # The names of all functions and methods that it calls, and of the attributes that it reads.
+    uses: set[str] = set()
+    rounds: bool = False
+
+    def numbers_for(self, parameter: str) -> list[float]:
+        found = self.numbers.get(parameter, []) + self.numbers.get(ANY_INPUT, [])
+        return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
+
+    @property
+    def folds_case(self) -> bool:
+        return bool(self.uses & {"lower", "upper", "casefold"})
+
+
+def read_clues(solution: ast.Module, function: str, parameters: list[str]) -> Clues:
+    """From the function and all that it needs."""
+    needed = set(closure(solution, [function]))
+    definitions = [node for node in solution.body if needed.intersection(bound_names(node))]
+    nodes = [node for definition in definitions for node in ast.walk(definition)]
+    origins = _origins(nodes, parameters)
+    clues = Clues(uses={getattr(node, "attr", None) or getattr(node, "id", "") for node in nodes})
+    for node in nodes:
+        if operands := _compared_operands(node):
+            _note_comparison(clues, operands, origins)
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.For):
+            table = node.iter if isinstance(node, ast.For) else node.value
+            if isinstance(table, ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set):
+                clues.numbers.setdefault(ANY_INPUT, []).extend(_numbers(table))
+        clues.tests_sign |= _tests_sign(node, parameters)
+        clues.rounds |= isinstance(node, ast.FormattedValue) and node.format_spec is not None
+    clues.rounds |= "round" in clues.uses
+    words = (word for definition in definitions for word in _words(definition))
+    clues.words = list(dict.fromkeys(words))[:_MOST_CONSTANTS]
+    return clues
+
+
+def _origins(nodes: list[ast.AST], parameters: list[str]) -> dict[str, set[str]]:
+    """For each parameter and loop variable, the parameters that its value comes from."""
+    origins = {name: {name} for name in parameters}
+    for node in nodes:
+        if isinstance(node, ast.For | ast.comprehension):
+            sources = _sources(node.iter, origins)
+            for name in ast.walk(node.target):
+                if isinstance(name, ast.Name):
+                    origins.setdefault(name.id, set()).update(sources)
+    return origins
+
+
+def _sources(node: ast.AST, origins: dict[str, set[str]]) -> set[str]:
+    if isinstance(node, ast.Name):
+        return origins.get(node.id, set())
+    if _called(node) in ("len", "range"):
+        return set()
+    parts = [node.value] if isinstance(node, ast.Subscript) else ast.iter_child_nodes(node)
+    return {source for part in parts for source in _sources(part, origins)}
+
+
+def _called(node: ast.AST) -> str:
+    function = node.func if isinstance(node, ast.Call) else None
+    return getattr(function, "attr", None) or getattr(function, "id", "")
+
+
+def _compared_operands(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.Compare):
+        return [node.left, *node.comparators]
+    if isinstance(node, ast.Match):
+        patterns = (part for case in node.cases for part in ast.walk(case.pattern))
+        return [node.subject, *(p.value for p in patterns if isinstance(p, ast.MatchValue))]
+    if isinstance(node, ast.Call) and _called(node) in ("min", "max"):
+        return node.args
+    if isinstance(node, ast.Call) and _called(node) in ("count", "index", "find", "remove", "get"):
+        return [node.func, *node.args[:1]]
+    return []
+
+
+def _note_comparison(clues: Clues, operands: list[ast.expr], origins: dict[str, set[str]]) -> None:
+    numbers = [number for operand in operands for number in _numbers(operand)]
+    measured = [each.args[0] for each in operands if isinstance(each, ast.Call) and _is_len(each)]
+    if measured:
+        for name in _sources(measured[0], origins) or [ANY_INPUT]:
+            clues.lengths.setdefault(name, []).extend(map(int, numbers))
+        return
+    sources = [_sources(operand, origins) for operand in operands]
+    for name in set().union(*sources) or [ANY_INPUT]:
+        clues.numbers.setdefault(name, []).extend(numbers)
+    for left, right in permutations(sources, 2):
+        clues.compared |= {(one, other) for one in left for other in right if one != other}
+
+
+def _is_len(call: ast.Call) -> bool:
+    return _called(call) == "len" and len(call.args) == 1
+
+
+def _numbers(node: ast.AST) -> Iterator[float]:
+    """Those up to 2 are left out: they are mostly counters, and any range holds them."""
+    sign = -1 if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) else 1
+    value = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(value, int | float) and 2 < value <= _LARGEST_CONSTANT:
+        yield value
+    for child in ast.iter_child_nodes(node):
+        yield from (sign * number for number in _numbers(child))
+
+
+def _tests_sign(node: ast.AST, parameters: list[str]) -> bool:
+    if _called(node) == "abs":
+        return True
+    if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Lt | ast.LtE | ast.GtE):
+        return False  # `n > 0` and `n == 0` mostly end a loop or a recursion
+    texts = {ast.unparse(operand) for operand in _compared_operands(node)}
+    return "0" in texts and bool(texts & {*parameters})
+
+
+def _words(node: ast.AST) -> Iterator[str]:
+    """Text that an input may be compared with: no message, docstring, annotation or answer."""
+    value = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(value, str) and 0 < len(value) <= _LONGEST_WORD:
+        yield value
+    bare = isinstance(node, ast.Expr | ast.Return) and isinstance(node.value, ast.Constant)
+    if not bare and not isinstance(node, ast.Raise | ast.JoinedStr | ast.arguments):
+        for child in ast.iter_child_nodes(node):
+            if child is not getattr(node, "returns", None):
+                yield from _words(child)

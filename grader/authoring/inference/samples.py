@@ -1,0 +1,124 @@
+"""What is known of one input, or of a part of it: its annotation, and its values in examples."""
+
+from collections import abc
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from msgspec import Struct
+
+SCALARS = (bool, int, float, str, bytes, type(None))
+_CONCRETE: dict[Any, type] = {
+    None: type(None),
+    abc.Set: set,
+    **dict.fromkeys([abc.Mapping, abc.MutableMapping], dict),
+    **dict.fromkeys([abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection], list),
+}
+_LONGEST_RECORD = 4
+
+
+class CannotInfer(Exception):
+    """Neither an annotation nor an example says enough about an input."""
+
+
+class Sample(Struct):
+    hint: Any = Any
+    values: list[Any] = []
+
+    @property
+    def kind(self) -> Any:
+        """The class of the values, for a sample that is one of `alternatives()`."""
+        hinted = _class_of(self.hint)
+        if hinted in (float, Literal) or not self.values:
+            return hinted
+        return type(self.values[0])
+
+    def alternatives(self) -> list["Sample"]:
+        """One sample for each type that the annotation allows or the examples show."""
+        hinted = [Sample(hint) for hint in _options(self.hint)]
+        others: dict[type, Sample] = {}
+        for value in self.values:
+            home = next((each for each in hinted if _fits(value, each.hint)), None)
+            # Lists and tuples are one alternative, so that what both keep is noticed.
+            kind = list if type(value) is tuple else type(value)
+            (home or others.setdefault(kind, Sample())).values.append(value)
+        if float in others and int in others:
+            others[float] = Sample(float, others[float].values + others.pop(int).values)
+        return hinted + list(others.values())
+
+    def only(self) -> "Sample":
+        """The one alternative, or else a sample of no kind."""
+        found = self.alternatives()
+        return found[0] if len(found) == 1 else Sample()
+
+    def items(self) -> "Sample":
+        """What iterating gives: a sequence's or a set's items, or a dict's keys."""
+        hint = next(iter(get_args(self.hint)), Any)
+        in_order = (sorted(v, key=repr) if isinstance(v, abc.Set) else v for v in self.values)
+        return Sample(hint, [item for value in in_order for item in value])
+
+    def dict_values(self) -> "Sample":
+        hint = (*get_args(self.hint), Any, Any)[1]
+        return Sample(hint, [item for value in self.values for item in value.values()])
+
+    def fields(self) -> list["Sample"]:
+        """A record's fields. Empty unless each position has a meaning of its own."""
+        hints = get_args(self.hint)
+        if _class_of(self.hint) is tuple and hints and ... not in hints:
+            rows = [row for row in self.values if len(row) == len(hints)]
+            return [Sample(hint, [row[at] for row in rows]) for at, hint in enumerate(hints)]
+        if self.kind not in (list, tuple) or hints or len(set(map(len, self.values))) != 1:
+            return []
+        columns = [Sample(Any, list(column)) for column in zip(*self.values, strict=True)]
+        kinds = {column.only().kind for column in columns}
+        mixed = len({float if kind is int else kind for kind in kinds}) > 1
+        short = self.kind is tuple and len(columns) <= _LONGEST_RECORD and kinds <= {*SCALARS}
+        return columns if short or (mixed and len(columns) <= 2 * _LONGEST_RECORD) else []
+
+    @property
+    def is_collection(self) -> bool:
+        return self.kind in (list, tuple, set, frozenset, dict) and not self.fields()
+
+    @property
+    def is_array(self) -> bool:
+        name = getattr(self.kind, "__name__", "")
+        return name in ("ndarray", "NDArray", "Series") or "_SupportsArray" in str(self.hint)
+
+    @property
+    def is_grid(self) -> bool:
+        """A list of lists whose rows have one length. Without examples, any of numbers is."""
+        rows = self.items().only() if self.kind is list else Sample()
+        if rows.kind is not list or rows.fields():
+            return False
+        if not rows.values:
+            return rows.items().only().kind in (int, float)
+        even = all(len(set(map(len, grid))) <= 1 for grid in self.values)
+        return even and any(len(grid) > 1 for grid in self.values)
+
+    def distinct(self) -> list[Any]:
+        return list({repr(value): value for value in self.values}.values())
+
+
+def _class_of(hint: Any) -> Any:
+    origin = get_origin(hint) or hint
+    return _CONCRETE.get(origin, origin)
+
+
+def _options(hint: Any) -> list[Any]:
+    """The members of a union, with aliases followed."""
+    hint = getattr(hint, "__supertype__", hint)
+    origin = get_origin(hint) or hint
+    if origin is Annotated:
+        return _options(get_args(hint)[0])
+    if hasattr(origin, "__value__"):  # from `type X = ...`
+        return _options(origin.__value__)
+    if getattr(origin, "__name__", "") in ("Union", "UnionType") and not Sample(hint).is_array:
+        return [option for member in get_args(hint) for option in _options(member)]
+    return [] if hint is Any else [hint]
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    origin = get_origin(hint) or hint
+    if origin is Literal:
+        return value in get_args(hint)
+    if origin is float:
+        return type(value) in (int, float)
+    return isinstance(origin, type) and isinstance(value, origin)

@@ -1,0 +1,164 @@
+"""Writes the strategy for one input, from its sample."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, Literal, get_args
+
+from msgspec import structs
+
+from grader.authoring.inference import arrays
+from grader.authoring.inference.numbers import float_strategy, integer_strategy
+from grader.authoring.inference.samples import SCALARS, CannotInfer, Sample
+from grader.authoring.inference.settings import Context, size_options
+from grader.authoring.inference.source import quoted
+from grader.authoring.inference.text import text_strategy
+
+_LIST_OR_TUPLE = ".flatmap(lambda items: st.sampled_from([items, tuple(items)]))"
+
+
+def strategy(sample: Sample, context: Context, length: str | None = None) -> str:
+    """`length` is an expression that fixes the size of a list or tuple."""
+    options = [_of_one_type(each, context, length) for each in sample.alternatives()]
+    if not options:
+        raise CannotInfer
+    return either(options)
+
+
+def either(options: list[str]) -> str:
+    options = list(dict.fromkeys(options))
+    if len(options) == 1 or all(option.startswith("st.") for option in options):
+        return " | ".join(options)
+    return f"choice({', '.join(options)})"
+
+
+def _of_one_type(sample: Sample, context: Context, length: str | None) -> str:
+    if context.settings.whole_types and sample.kind in SCALARS:
+        negative = sample.kind is int and min(sample.values, default=0) < 0
+        clues = structs.replace(context.clues, tests_sign=context.clues.tests_sign or negative)
+        sample, context = Sample(sample.kind), structs.replace(context, clues=clues)
+    if sample.is_array:
+        return arrays.array_strategy(sample, context)
+    if not context.part and arrays.is_shaped(sample):
+        return arrays.grid_strategy(arrays.grid_cells(sample), context)
+    if fields := sample.fields():
+        parts = (strategy(each, context.within(f"field {at}")) for at, each in enumerate(fields))
+        return f"st.tuples({', '.join(parts)})" + (".map(list)" if sample.kind is list else "")
+    if sample.kind in (list, tuple):
+        return _grid(sample, context) if sample.is_grid else _sequence(sample, context, length)
+    if sample.kind in _WRITERS:
+        return _WRITERS[sample.kind](sample, context)
+    if sample.values:
+        return f"st.sampled_from({quoted(sample.distinct())})"
+    raise CannotInfer
+
+
+def _sizes(sample: Sample, context: Context) -> str:
+    return size_options(*context.sizes([len(value) for value in sample.values]))
+
+
+def _sequence(sample: Sample, context: Context, length: str | None) -> str:
+    item = strategy(sample.items(), context.within("each item"))
+    sizes = f"min_size={length}, max_size={length}" if length else _sizes(sample, context)
+    drawn = f"st.lists({item}, {sizes}{_uniqueness(sample, context)}){_order(sample, context)}"
+    kinds = set(map(type, sample.values)) or {sample.kind}
+    return drawn + (_LIST_OR_TUPLE if len(kinds) > 1 else ".map(tuple)" if tuple in kinds else "")
+
+
+def _all_keep(collections: list[Any], keeps: Callable[[Any], bool], context: Context) -> bool:
+    """Whether all keep a rule, and are long enough that this is more than a coin's toss."""
+    try:
+        pairs = sum(max(len(each) - 1, 0) for each in collections)
+        return pairs >= (10 if context.settings.whole_types else 2) and all(map(keeps, collections))
+    except (TypeError, ValueError):  # the items cannot be compared
+        return False
+
+
+def _are_distinct(items: Any) -> bool:
+    return len(set(items)) == len(items)
+
+
+def _uniqueness(sample: Sample, context: Context) -> str:
+    keys = []
+    for at in range(len(sample.items().only().fields())):
+        columns = [[row[at] for row in rows] for rows in sample.values]
+        if context.assume(no_ties_in(f"field {at}"), _all_keep(columns, _are_distinct, context)):
+            keys.append(f"lambda item: item[{at}]")
+    if keys:
+        return f", unique_by={keys[0] if len(keys) == 1 else '(' + ', '.join(keys) + ')'}"
+    distinct = context.assume("has no duplicates", _all_keep(sample.values, _are_distinct, context))
+    return ", unique=True" if distinct else ""
+
+
+def no_ties_in(part: str) -> str:
+    return f"has no ties in {part}"
+
+
+def _order(sample: Sample, context: Context) -> str:
+    values = sample.values
+    if not any(len(set(map(repr, value))) > 1 for value in values):
+        return ""
+    if context.assume("is sorted", _all_keep(values, _ascends, context)):
+        return ".map(sorted)"
+    if context.assume(
+        "is sorted downwards", _all_keep(values, lambda items: _ascends(items[::-1]), context)
+    ):
+        return ".map(lambda items: sorted(items, reverse=True))"
+    return ""
+
+
+def _ascends(items: Any) -> bool:
+    return all(left <= right for left, right in pairwise(items))
+
+
+def _grid(sample: Sample, context: Context) -> str:
+    cell = strategy(sample.items().only().items(), context.within("each cell"))
+    widths = [len(grid[0]) for grid in sample.values if grid]
+    square = context.assume(
+        "is square", all(len(row) == len(g) for g in sample.values for row in g)
+    )
+    height = "min_size=n, max_size=n" if square else _sizes(sample, context)
+    rows = f"st.lists(st.lists({cell}, min_size=n, max_size=n), {height})"
+    steady = len(widths) > 1 and len(set(widths)) == 1
+    low, high = (widths[0], widths[0]) if steady else (1, max(4, *widths))
+    return f"st.integers({low}, {high}).flatmap(lambda n: {rows})"
+
+
+def _set(sample: Sample, context: Context) -> str:
+    item = strategy(sample.items(), context.within("each item"))
+    return f"st.{sample.kind.__name__}s({item}, {_sizes(sample, context)})"
+
+
+def _dict(sample: Sample, context: Context) -> str:
+    if keys := _fixed_keys(sample, context):
+        columns = {key: Sample(Any, [value[key] for value in sample.values]) for key in keys}
+        parts = [
+            f"{quoted(key)}: {strategy(column, context.within(quoted(key)))}"
+            for key, column in columns.items()
+        ]
+        return f"st.fixed_dictionaries({{{', '.join(parts)}}})"
+    key = strategy(sample.items(), context.within("each key"))
+    value = strategy(sample.dict_values(), context.within("each value"))
+    return f"st.dictionaries({key}, {value}, {_sizes(sample, context)})"
+
+
+def _fixed_keys(sample: Sample, context: Context) -> list[Any]:
+    """The keys of a dict that is a record: all examples have them, and each has its own meaning."""
+    if len({frozenset(value) for value in sample.values}) != 1:
+        return []
+    keys = list(sample.values[0])
+    mixed = len(Sample(Any, sample.dict_values().values).alternatives()) > 1
+    return keys if mixed or set(keys) & set(context.clues.words) else []
+
+
+_WRITERS: dict[Any, Callable[[Sample, Context], str]] = {
+    bool: lambda *_: "st.booleans()",
+    type(None): lambda *_: "st.none()",
+    Literal: lambda sample, _: f"st.sampled_from({quoted(list(get_args(sample.hint)))})",
+    bytes: lambda sample, context: f"st.binary({_sizes(sample, context)})",
+    int: integer_strategy,
+    float: float_strategy,
+    str: text_strategy,
+    set: _set,
+    frozenset: _set,
+    dict: _dict,
+}

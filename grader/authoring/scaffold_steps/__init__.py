@@ -1,0 +1,28 @@
+"""The steps of `grade new`: one for each sort of source, and one for each sort of exercise."""
+
+from collections.abc import Callable
+
+from grader.authoring.scaffold import Scaffold
+from grader.authoring.scaffold_steps import drivers, functions, python_file
+from grader.errors import InputError
+
+# Each returns whether the source is of its sort, and if so fills `scaffold.files`.
+SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
+    python_file.copy_solution,
+]
+# Each adds to `scaffold.sections` what it finds to grade, if anything.
+EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
+    functions.add_functions,
+    drivers.add_drivers,
+    python_file.add_provided,
+]
+
+
+def run_steps(scaffold: Scaffold) -> None:
+    if not any(step(scaffold) for step in SOURCE_STEPS):
+        raise InputError(f"{scaffold.source} is no .py file. Save the solution as one.")
+    scaffold.refuse_to_overwrite()
+    for step in EXERCISE_STEPS:
+        step(scaffold)
+    if not any(section.graded or section.unfinished for section in scaffold.sections):
+        raise InputError(f"{scaffold.source} defines no public function, so nothing is graded.")

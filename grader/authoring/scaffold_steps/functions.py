@@ -1,0 +1,90 @@
+"""Grades each public function on the author's examples, and on inputs that are drawn like them."""
+
+import ast
+
+from grader.assignment.key import Assignment, Key
+from grader.assignment.loading import AuthorError
+from grader.authoring.branches import CountedSource
+from grader.authoring.scaffold import Scaffold, Section
+from grader.authoring.scaffold_steps import examples
+from grader.authoring.scaffold_steps.drivers import needs_driver
+from grader.authoring.scaffold_steps.function_section import FunctionSection
+from grader.authoring.scaffold_steps.python_file import ungraded_definitions
+from grader.authoring.template import Outline
+from grader.errors import GradeError
+from grader.judge.reference import SOLUTION, Reference
+from grader.kinds import reference_of
+from grader.remote.protocol import Statement
+from grader.remote.session import Session
+
+
+def add_functions(scaffold: Scaffold) -> None:
+    functions = {
+        name: node
+        for name, node in ungraded_definitions(scaffold).items()
+        if isinstance(node, ast.FunctionDef) and not needs_driver(node)
+    }
+    if not functions:
+        return
+    counted = CountedSource(scaffold.solution)
+    with _reference(scaffold) as reference:
+        session = _load_with_counters(scaffold, reference, counted)
+        own = examples.examples_in_source(scaffold, list(functions))
+        tested = examples.examples_in_tests(scaffold, list(functions))
+        shown = {name for name in functions if own[name] or tested[name]}
+        helpers = _helpers(scaffold.outline, functions, shown)
+        for name in _callees_first(scaffold.outline, list(functions)):
+            if name in helpers:
+                note = f"{name} only helps {helpers[name]}. To grade it too, give it an example."
+                scaffold.sections.append(Section(notes=[note]))
+            else:
+                writer = FunctionSection(scaffold, session, counted, functions[name])
+                scaffold.sections.append(writer.section(own[name], tested[name]))
+
+
+def _reference(scaffold: Scaffold) -> Reference:
+    """Of an assignment that has no exercises yet."""
+    files = {name: content for name, content in scaffold.files.items() if name != "solution.py"}
+    key = Key(name=scaffold.folder.name, exercises=[], checks=[], files=files)
+    sources = {"solution.py": scaffold.solution}
+    return reference_of(
+        Assignment(key, str(scaffold.source.parent), sources, ""), scaffold.launcher
+    )
+
+
+def _load_with_counters(
+    scaffold: Scaffold, reference: Reference, counted: CountedSource
+) -> Session:
+    try:
+        # First as it is, so that a fault is reported with the author's own line number.
+        reference.session([Statement(SOLUTION, 1, scaffold.solution)]).end_child()
+    except AuthorError as error:
+        assumed = str(scaffold.source.with_name("solution.py"))
+        raise GradeError(str(error).replace(assumed, str(scaffold.source))) from error
+    return reference.session([Statement(SOLUTION, 1, counted.text)])
+
+
+def _helpers(
+    outline: Outline, functions: dict[str, ast.FunctionDef], with_examples: set[str]
+) -> dict[str, str]:
+    """Each function that only serves another, with that other. Where the author gives no examples
+    at all, annotations show which are meant as exercises."""
+    meant = with_examples or {
+        name
+        for name, node in functions.items()
+        if node.returns or any(a.annotation for a in node.args.args)
+    }
+    needs = {name: outline.closure([name]) for name in functions}
+    return {
+        helper: name
+        for name in functions
+        for helper in needs[name]
+        if helper in functions and helper not in meant and name not in needs[helper]
+    }
+
+
+def _callees_first(outline: Outline, names: list[str]) -> list[str]:
+    """The reference stands in only for a wrong function that is declared before its caller."""
+    needs = {name: [n for n in outline.closure([name]) if n in names] for name in names}
+    chains = (sorted(needs[name], key=lambda need: len(needs[need])) for name in names)
+    return list(dict.fromkeys(name for chain in chains for name in chain))

@@ -1,0 +1,56 @@
+"""The lines of checks.py that declare an exercise and its cases."""
+
+import ast
+import builtins
+from collections.abc import Sequence
+
+import grader
+from grader.authoring.inference.source import IMPORTS
+
+POINTS = 10
+_WIDTH = 100
+
+
+def variable(name: str) -> str:
+    """Named after the exercise, unless that would hide a name which checks.py may need."""
+    return f"{name}_" if name in (*grader.__all__, *IMPORTS, *vars(builtins)) else name
+
+
+def declaration(name: str, options: Sequence[str] = ()) -> str:
+    arguments = ", ".join([f'"{name}"', f"points={POINTS}", *options])
+    return f"{variable(name)} = exercise({arguments})"
+
+
+def cases(name: str, method: str, sources: dict[str, str], after: str = "") -> str:
+    """A call of `example` or `given`."""
+    inputs = [f"{parameter}={text}" for parameter, text in sources.items()]
+    start = f"{variable(name)}.{method if inputs else 'example'}("
+    return _wrapped(f"{start}{', '.join(inputs)}){after}", "")
+
+
+def _wrapped(call: str, indent: str, lead: str = "") -> str:
+    """A long call gets a line for each argument. Of a chain of calls, the first is broken."""
+    text, node = call.encode(), ast.parse(call, mode="eval").body  # columns count bytes
+    chain = []
+    while isinstance(node, ast.Call):
+        chain += [spans] if (spans := _argument_spans(node)) else []
+        node = getattr(node.func, "value", node.func)
+    if len(indent + lead + call) < _WIDTH or not chain or "\n" in call:
+        return indent + lead + call
+    spans = chain[-1]
+    inner = indent + "    "
+    body = [
+        _wrapped(text[at:end].decode(), inner, text[start:at].decode()) for start, at, end in spans
+    ]
+    head, tail = text[: spans[0][0]].decode(), text[spans[-1][2] :].decode()
+    return "\n".join([indent + lead + head, *(f"{each}," for each in body), indent + tail])
+
+
+def _argument_spans(call: ast.Call) -> list[tuple[int, int, int]]:
+    """Where each argument starts, where its value starts, and where it ends."""
+    pairs: list[tuple[ast.expr | ast.keyword, ast.expr]]
+    pairs = [(each, each.value if isinstance(each, ast.Starred) else each) for each in call.args]
+    pairs += [(each, each.value) for each in call.keywords]
+    return [
+        (whole.col_offset, value.col_offset, whole.end_col_offset or 0) for whole, value in pairs
+    ]
