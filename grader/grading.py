@@ -82,9 +82,9 @@ class Grader:
 
     def ungraded(self, student: str, problem: str) -> Result:
         """The row for work that could not be read at all."""
-        rows = [
-            Verdict(name, "blank", 0, points) for name, points in self.assignment.points.items()
-        ]
+        key = self.assignment.key
+        rows = [kind_named(each.kind).unreadable(each) for each in key.exercises]
+        rows += [Verdict(check.name, "blank", 0, check.points) for check in key.checks]
         return structs.replace(self._scored(student, rows), problem=problem)
 
     def _result(self, student: str, examination: Examination) -> Result:

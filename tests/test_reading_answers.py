@@ -28,7 +28,7 @@ def notebook(*cells):
 
 
 def asked(name="why", prompt="", starter=()):
-    return SimpleNamespace(name=name, prompt=prompt, starter=list(starter))
+    return SimpleNamespace(name=name, prompt=prompt, starter=list(starter), code="")
 
 
 def texts(files, *questions):
@@ -52,6 +52,8 @@ def texts(files, *questions):
             ["def why(\n    x,\n):\n\n    return x"],
         ),
         ('why = r"""\nWrite your answer here.\n"""', []),
+        ("def why():\n# x\n    f()\n\n# Next\nx = 1", ["def why():\n# x\n    f()"]),
+        ('def why():\n    "Plot it."\n    raise NotImplementedError', []),
         ('why = ...\nwhy_not = "No."\n# why = "No."', []),
     ],
 )

@@ -1,8 +1,11 @@
 """A question that a person marks, as its author set it."""
 
-from msgspec import Struct
+from msgspec import Struct, msgpack, structs
 
+from grader.assignment.key import Exercise, Key
 from grader.result import AnswerPart, Figure
+
+WRITTEN = "written"
 
 
 class Question(Struct, kw_only=True):
@@ -10,6 +13,10 @@ class Question(Struct, kw_only=True):
     points: float
     # Markdown.
     prompt: str = ""
+    # What an imported notebook's handout has in the answer's place.
+    starter: list[str] = []
+    # The function or class that is marked, where that is not named as the question is.
+    code: str = ""
     # The rest is for markers only, and must reach no student kit and no student's page.
     model_answer: list[AnswerPart] = []
     model_figures: list[Figure] = []
@@ -17,4 +24,12 @@ class Question(Struct, kw_only=True):
     rubric: dict[str, float] = {}
 
     def for_students(self) -> "Question":
-        return Question(name=self.name, points=self.points, prompt=self.prompt)
+        return structs.replace(self, model_answer=[], model_figures=[], rubric={})
+
+
+def question_of(exercise: Exercise) -> Question:
+    return msgpack.decode(exercise.details, type=Question)
+
+
+def questions_of(key: Key) -> list[Question]:
+    return [question_of(exercise) for exercise in key.exercises if exercise.kind == WRITTEN]

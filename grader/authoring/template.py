@@ -11,7 +11,9 @@ from pathlib import Path
 from grader.assignment.draft import Draft, Place
 from grader.assignment.kit_file import is_kit
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources, undefined
+from grader.assignment.questions import WRITTEN, Question
 from grader.assignment.source_names import bound_names, closure, free_names
+from grader.authoring.question_template import cells_of_block, script_block
 from grader.errors import InputError
 from grader.kinds import kind_named
 
@@ -60,12 +62,24 @@ class Outline:
             if not isinstance(home, _DEFINITION):
                 raise AuthorError((self.path, home.lineno), f"write `{declared.name}` with `def`.")
             shown[home] = self.stub(home)
+        without_model_answer = []
+        for question in (each.details for each in draft.exercises.values() if each.kind == WRITTEN):
+            if question.name in self.homes:
+                shown[self.homes[question.name]] = self._question(question)
+            else:
+                without_model_answer.append(self._question(question))
         self._check_complete(shown)
         used = {name for text in shown.values() for name in free_names(text)}
         imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
         head = "\n\n".join(filter(None, [self._docstring(self.tree), imports]))
         blocks = [head, *(shown[node] for node in self.tree.body if node in shown)]
-        return "\n\n\n".join(filter(None, blocks))
+        return "\n\n\n".join(filter(None, blocks + without_model_answer))
+
+    def _question(self, question: Question) -> str:
+        if question.code:
+            return ""
+        home = self.homes.get(question.name)
+        return script_block(question, self.stub(home) if isinstance(home, _DEFINITION) else None)
 
     def _home(self, name: str, place: Place) -> ast.stmt:
         if name not in self.homes:
@@ -81,9 +95,16 @@ class Outline:
 
     def blocks(self) -> list[str]:
         """The text, parted where two empty lines stand between statements."""
-        tops = (_start(node)[0] - 1 for node in self.tree.body)
+        tops = (self._top(node) for node in self.tree.body)
         cuts = [0, *(top for top in tops if self._lines[top - 2 : top] == ["", ""]), None]
         return ["\n".join(self._lines[start:end]).strip() for start, end in pairwise(cuts)]
+
+    def _top(self, node: ast.stmt) -> int:
+        """The index of a statement's first line, with the comments just above it."""
+        top = _start(node)[0] - 1
+        while top and self._lines[top - 1].startswith("#"):
+            top -= 1
+        return top
 
     def stub(self, node: ast.FunctionDef | ast.ClassDef, margin: str = "") -> str:
         indent = f"{margin}    "
@@ -154,16 +175,22 @@ def notebook(folder: Path, assignment: str | None) -> str:
     """`assignment` is what the last cell passes to `grade`; None in a kit's own folder."""
     blocks = Outline(script(folder), str(folder / KIT_TEMPLATE)).blocks()
     call = f"from grader import grade\n\ngrade({json.dumps(assignment) if assignment else ''})"
-    blank: dict[str, object]
-    blank = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
+    cells = [cell for block in [*blocks, call] for cell in cells_of_block(block)]
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     document = {
-        "cells": [blank | {"source": text.splitlines(keepends=True)} for text in [*blocks, call]],
+        "cells": [_cell(*cell) for cell in cells],
         "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
         "nbformat": 4,
         "nbformat_minor": 4,
     }
     return json.dumps(document, indent=1) + "\n"
+
+
+def _cell(cell_type: str, text: str) -> dict[str, object]:
+    of_code: dict[str, object] = {"execution_count": None, "outputs": []}
+    cell: dict[str, object]
+    cell = {"cell_type": cell_type, "metadata": {}, "source": text.splitlines(keepends=True)}
+    return cell | of_code if cell_type == "code" else cell
 
 
 def data_files(folder: Path) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from grader.assignment.locate import locate
+from grader.assignment.questions import questions_of
 from grader.classroom import outputs
 from grader.classroom.discovery import WorkLocation, discover
 from grader.classroom.folder import ClassFolder
@@ -75,7 +76,8 @@ def grade_class(paths: list[Path], options: ClassOptions) -> int:
         if not options.same_assignment:
             check_same_assignment(folder, identity)
         _remember(folder, identity, seed=seed, **late_settings)
-        write_questions(folder.path, [], job.assignment.sources.get("solution.py", ""))
+        solution = job.assignment.sources.get("solution.py", "")
+        write_questions(folder.path, questions_of(job.assignment.key), solution)
         run = ClassRun(folder, locations, job, _workers(options), tell)
         with _progress("Marking", len(locations)) as advance:
             results = run.mark(advance)

@@ -10,6 +10,7 @@ from grader.sandbox.launcher import Launcher
 # Each names a module here that has a `KIND`, and is imported only when it is needed. An exercise
 # that declares no kind gets the first that claims it.
 KINDS = [
+    "written",
     "function",
 ]
 

@@ -42,6 +42,10 @@ class Kind:
         """The status and score by all that is public. Raising Blocked makes the row `blocked`."""
         raise NotImplementedError
 
+    def unreadable(self, exercise: Exercise) -> Verdict:
+        """The row for work that could not be read at all."""
+        return Verdict(exercise.name, "blank", 0, exercise.rules.points)
+
     def explain(self, examination: Examination, exercise: Exercise, verdict: Verdict) -> None:
         """Fill in the verdict's words. It must not change its status or score."""
 

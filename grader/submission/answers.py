@@ -4,8 +4,10 @@ In a notebook, an answer is the cells between the question's two comments, or nb
 its id. In any code, it is the string, function or class that has the question's name.
 """
 
+import ast
 import re
 import textwrap
+import warnings
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -18,6 +20,7 @@ from grader.errors import InputError
 from grader.result import AnswerPart, Figure, ImageType
 from grader.submission.decoding import decode
 from grader.submission.notebooks import Cell, is_notebook, notebook_cells
+from grader.submission.scope import is_blank
 
 # Otter's comments, to which our own templates add the question's name.
 BEGIN, END = "<!-- BEGIN QUESTION: {} -->", "<!-- END QUESTION -->"
@@ -32,9 +35,8 @@ _COMMENT = re.compile(r"<!-- *(BEGIN|END) QUESTION(?:: *([^\n>]*?))? *-->")
 _HANDOUT_LINE = re.compile(
     "|".join(map(re.escape, [PLACEHOLDER, END_NOTICE]))
     + r"|_?Type your answer here, replacing this text\._?|_Points:_ [\d.]+|grader\.check\(.*\)"
-    + r"|YOUR ANSWER HERE|# YOUR CODE HERE"
+    + r"|YOUR ANSWER HERE|# YOUR CODE HERE|\*\*Question \S+ \([^)]*, marked by a person\)\*\*"
 )
-_NOTHING_YET = {"", "...", "pass", "raise NotImplementedError", "raise NotImplementedError()"}
 _LITERAL = re.compile(
     r"""[\s+\\]*(?P<prefix>[a-z]{0,2})(?P<quote>"{3}|'{3}|"|')(?P<text>(?:\\.|[^\\])*?)"""
     r"(?:(?P=quote)|\\?\Z)",
@@ -54,6 +56,7 @@ class Asked(Protocol):
     name: str
     prompt: str
     starter: list[str]
+    code: str
 
 
 class Answer(Struct):
@@ -83,7 +86,8 @@ def find_answers(questions: Sequence[Asked], files: dict[str, bytes]) -> dict[st
         for question in questions:
             if not answers[question.name]:
                 marked = _nbgrader_cells(question.name, cells) or regions.get(question.name, [])
-                found = _answer(question, marked) or _answer(question, _named(question.name, cells))
+                named = _named(question.code or question.name, cells)
+                found = _answer(question, marked) or _answer(question, named)
                 answers[question.name] = replace(found, file=file) if found else found
     return answers
 
@@ -177,7 +181,8 @@ def _named(name: str, cells: list[Cell]) -> list[Cell]:
     """What the code gives this name: every string, or else the last function or class."""
     assignment = re.compile(rf"^{re.escape(name)} *(?:: *str *)?\+?= *\(?", re.MULTILINE)
     definition = re.compile(
-        rf"^(?:async def|def|class) +{re.escape(name)}\b.*(?:\n(?:[ \t#)].*|$))*", re.MULTILINE
+        rf"^(?:async def|def|class) +{re.escape(name)}\b.*(?:(?:\n#.*|\n)*\n[ \t)].*)*",
+        re.MULTILINE,
     )
     code = [cell for cell in cells if cell.type == "code"]
     strings = [
@@ -206,15 +211,27 @@ def _strings_after(assignment: re.Pattern[str], source: str) -> Iterator[str]:
 def _answer(question: Asked, cells: list[Cell]) -> Answer:
     """Cells that are as they were handed out are no answer. Their plots belong to one, though."""
     handout = "\n".join([question.prompt, *question.starter])
-    given = {line.strip() for line in handout.split("\n")} | _NOTHING_YET
+    given = {line.strip() for line in handout.split("\n")} | {"", "..."}
 
     def is_written(cell: Cell) -> bool:
-        return any(line.strip() not in given for line in cell.source.split("\n"))
+        has_own_line = any(line.strip() not in given for line in cell.source.split("\n"))
+        return has_own_line and not (cell.type == "code" and _is_stub(cell.source))
 
     cells = [replace(cell, source=_without_handout_lines(cell.source)) for cell in cells]
     if not any(map(is_written, cells)):
         return Answer()
     return as_answer([cell for cell in cells if is_written(cell) or cell.images])
+
+
+def _is_stub(code: str) -> bool:
+    """A comment or a lone string may be all of a student's answer, so neither is a stub."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            statements = ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return "#" not in code and all(is_blank(s) and type(s) is not ast.Expr for s in statements)
 
 
 def _without_handout_lines(text: str) -> str:

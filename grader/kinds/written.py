@@ -1,0 +1,88 @@
+"""A question that a person marks. Grading only finds the answer, and leaves the row pending."""
+
+import ast
+from functools import partial
+
+from msgspec import msgpack, structs
+
+from grader.assignment.draft import Draft, ExerciseDraft
+from grader.assignment.key import Exercise
+from grader.assignment.loading import AuthorError
+from grader.assignment.questions import Question, question_of, questions_of
+from grader.assignment.source_names import bound_names
+from grader.judge.examination import Examination
+from grader.judge.reference import Reference
+from grader.kinds.base import Kind
+from grader.remote.protocol import Statement
+from grader.result import Verdict
+from grader.signature import Signature
+from grader.submission.answers import Answer, find_answers
+from grader.submission.source import is_code
+
+_FOUND = "A person marks this answer."
+_NOT_FOUND = "No answer was found where the template puts it."
+_NOT_SEEN = "A person marks this, from the notebook that you hand in."
+
+
+class Written(Kind):
+    def outline(
+        self, declared: ExerciseDraft, draft: Draft, reference: Reference
+    ) -> list[Exercise]:
+        question: Question = declared.details
+        if not (question.model_answer or question.starter):
+            solution = reference.assignment.sources.get("solution.py", "")
+            question.model_answer = _model_answer(declared, solution).parts
+        signature = Signature(declared.name, [])
+        return [Exercise(signature, declared.rules, details=msgpack.encode(question))]
+
+    def solution(self, exercise: Exercise, sources: dict[str, str]) -> list[Statement]:
+        return []
+
+    def for_kit(self, exercise: Exercise) -> Exercise:
+        public = question_of(exercise).for_students()
+        return structs.replace(exercise, details=msgpack.encode(public))
+
+    def unreadable(self, exercise: Exercise) -> Verdict:
+        return _pending(exercise, Answer())
+
+    def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
+        if examination.submission.live_cells:  # A running kernel knows no Markdown cells.
+            return Verdict(exercise.name, "pending", 0, exercise.rules.points, message=_NOT_SEEN)
+        answers = examination.once("written answers", partial(_answers, examination))
+        return _pending(exercise, answers[exercise.name])
+
+
+KIND = Written()
+
+
+def _pending(exercise: Exercise, answer: Answer) -> Verdict:
+    return Verdict(
+        exercise.name,
+        "pending",
+        0,
+        exercise.rules.points,
+        message=_FOUND if answer else _NOT_FOUND,
+        file=answer.file,
+        answer=answer.parts,
+        figures=answer.figures,
+    )
+
+
+def _answers(examination: Examination) -> dict[str, Answer]:
+    """The likeliest main file comes first, and so the latest of several copies."""
+    submission = examination.submission
+    files = submission.work.files
+    in_order = [*submission.scripts(), *filter(is_code, sorted(files))]
+    code = {path: files[path] for path in in_order if path in files}
+    return find_answers(questions_of(examination.assignment.key), code)
+
+
+def _model_answer(declared: ExerciseDraft, solution: str) -> Answer:
+    question: Question = declared.details
+    name = question.code or question.name
+    answer = find_answers([question], {"solution.py": solution.encode()})[question.name]
+    is_bound = any(name in bound_names(node) for node in ast.parse(solution).body)
+    if not answer and (is_bound or question.code):
+        message = f"solution.py needs a string, function or class `{name}`, as the model answer."
+        raise AuthorError(declared.place, message)
+    return answer
