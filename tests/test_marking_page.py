@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from classes import RIGHT, WRONG, Course
+from classes import CHECKS, RIGHT, WRONG, Course
 
 from grader.classroom.folder import ClassFolder
 from grader.marking.app import create_app
@@ -24,11 +24,24 @@ HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 ALIKE = WRONG.replace("return 3 * n + 1", f"return n + n + n + 1  # {HOSTILE}")
 OTHER = RIGHT.replace("return 2 * n", f"raise ValueError({HOSTILE!r})")
 
+WRITTEN = 'from grader import written\nwritten("why", points=5, prompt="Why so?")'
+RUBRIC = 'from grader import rubric\nrubric("why", {"Names parity": 3, "Too long": -1})'
+OUTPUT = {"text/html": HOSTILE, "image/svg+xml": f"<svg onload='alert(3)'>{HOSTILE}</svg>"}
+MARKDOWN = f"{HOSTILE} [a](javascript:alert(4)) ![](/a.png) $\\href{{javascript:alert(5)}}{{x}}$"
+HOSTILE_CELLS = [
+    {"cell_type": "markdown", "source": f"<!-- BEGIN QUESTION: why -->\n\nSee {MARKDOWN}"},
+    {"cell_type": "code", "source": RIGHT, "outputs": [{"data": OUTPUT}]},
+]
+
 
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     course = Course(tmp_path_factory.mktemp("marking"))
-    course.hand_in(ann=WRONG, bob=ALIKE, cy=OTHER, di=RIGHT)
+    (course.assignment / "solution.py").write_text(f'{RIGHT}why = "The model answer."')
+    (course.assignment / "checks.py").write_text(CHECKS + WRITTEN)
+    (course.assignment / "hidden.py").write_text(RUBRIC)
+    course.hand_in(ann=f'{WRONG}why = "As $x^2$ is **even**."', bob=ALIKE, cy=OTHER)
+    (course.folder / "di.ipynb").write_text(dumps({"cells": HOSTILE_CELLS}))
     course.grade()
     return course
 
@@ -134,7 +147,7 @@ def test_a_groups_mark_serves_all_but_the_excepted_and_covers_later_work(course)
     course.hand_in(eve=WRONG.replace("3 * n + 1", "1 + n * 3"))
     course.grade()
     assert by_hand(course.out) == {"ann": 4.5, "eve": 4.5}
-    assert course.grades()["eve"]["score"] == "8.5"
+    assert course.grades()["eve"]["double"] == "4.5"
     assert "Off by n + 1." in (course.out / "feedback/eve.html").read_text()
 
 
@@ -147,6 +160,27 @@ def test_a_mark_on_work_that_has_changed_stays_and_is_pointed_out_until_confirme
     assert "changed since it was marked" in marker.get() and by_hand(course.out) == {"cy": 2}
     marker.student("cy").save(score="2")
     assert "changed since" not in marker.get()
+
+
+def test_a_written_answer_stands_beside_the_model_and_nothing_is_exported_until_it_is_marked(
+    course,
+):
+    marker, roster = Marker(course.out), "Username,HW [Total Pts: 15 Score] |1\nann,\nbob,\ndi,\n"
+    form = marker.student("ann", "why")
+    for shown in ("Why so?", "<msup>", "<strong>even", "The model answer.", "Names parity"):
+        assert shown in form.text
+    assert "No answer was found" in (none := marker.student("bob", "why")).text
+    assert "All of the work" in none.text and "negate" in none.text
+    form.save(rubric=form.rubric)
+    marker.student("di", "why").save(score="5")
+    marks, told = course.export("blackboard", roster)
+    assert marks.keys() == {"ann", "di"} and marks["di"] == "15" and "bob" in told
+    course.hand_in(ann=f'{RIGHT}why = "As $x^2$ is **even**."')
+    course.grade()
+    assert course.grades()["ann"]["score"] == "12" and not course.grades()["ann"]["attention"]
+    assert (course.grades()["bob"]["score"], course.grades()["bob"]["why"]) == ("", "")
+    page = (course.out / "feedback/ann.html").read_text()
+    assert "Names parity" in page and "The model answer" not in page
 
 
 def test_a_mark_on_group_work_reaches_every_member(tmp_path):
@@ -242,7 +276,7 @@ def test_the_command_listens_on_loopback_and_a_saved_mark_survives_its_kill(cour
     assert course.grades()["ann"]["double"] == "4"
 
 
-def test_a_class_is_marked_from_the_keyboard_and_fits_a_phone(course, browser):
+def test_a_class_is_marked_from_the_keyboard_on_a_phone_and_no_answer_runs(course, browser):
     tab, events = browser.new_page(viewport={"width": 390, "height": 800}), []
     for event in ["console", "pageerror", "dialog"]:
         tab.on(event, lambda happened: events.append(happened))
@@ -265,5 +299,13 @@ def test_a_class_is_marked_from_the_keyboard_and_fits_a_phone(course, browser):
         press("3\n")
         press("1")
         assert by_hand(course.out) == {"ann": 3, "bob": 4}
+        press("e")
+        tab.get_by_label("Mark why by question").press("Enter")
+        press("")
+        press("12\n0\nf\nw")
+        assert by_hand(course.out, "why") == {"ann": 2, "bob": 0, "cy": 5}
+        assert HOSTILE in tab.inner_text(".answer .markdown >> nth=0")
+        assert tab.locator(".answer :is(script, svg, [onerror], .markdown [href])").count() == 0
+        assert tab.locator(".answer img").count() == tab.locator("img[src^='data:']").count() == 2
         tab.close()
     assert not events

@@ -65,6 +65,7 @@ def test_a_rule_covers_later_work_that_behaves_alike_unless_the_student_is_excep
     save(tmp_path, GROUP, mark(score=6))
     assert final(tmp_path, "s2", work="new").score == 6
     assert final(tmp_path, "s2", [replace(WRONG, behaviour="b2")], work="new").score == 1
+    assert final(tmp_path, "s2", [replace(WRONG, score=7)], work="new").score == 7
     assert final(tmp_path, problem="The file is empty.").score == 1
     save(tmp_path, MEAN_OF_S1, mark(excepted=True))
     assert final(tmp_path).score == 1

@@ -56,9 +56,11 @@ def group_key(row: Verdict) -> str | None:
         return "mistake:" + "+".join(sorted(row.mistakes))
     if row.status == "blank":
         return "blank"
+    # Only the score tells how the code did on hidden cases.
+    score = tidy(row.score)
     if row.behaviour:
-        return f"behaviour:{row.behaviour}"
-    return "message:" + digest(ascii([row.status, row.message, row.summary, row.got]))[:16]
+        return f"behaviour:{row.behaviour}:{score}"
+    return "message:" + digest(ascii([row.status, row.message, row.summary, row.got, score]))[:16]
 
 
 def short_digest(work_digest: str) -> str:

@@ -19,6 +19,7 @@ NEIGHBOURS = 20
 CHANGES_PER_PAGE = 100
 COMMENTS_OFFERED = 5
 MOST_FILES_SHOWN = 10
+MOST_WORK_CHARACTERS = 300_000
 
 _Listed = TypeVar("_Listed", Entry, Group)
 
@@ -208,7 +209,8 @@ def _whole_work(state: MarkingState, entry: Entry) -> dict[str, Answer] | None:
     if row.answer is None or ((row.answer or row.figures) and "whole" not in request.args):
         return None
     files = list(state.sources(entry.submission).items())[:MOST_FILES_SHOWN]
-    return {file: as_answer(cells_of(file, content)) for file, content in files}
+    room = MOST_WORK_CHARACTERS // max(1, len(files))
+    return {file: as_answer(cells_of(file, content), room) for file, content in files}
 
 
 def _about_exercise(state: MarkingState, exercise: str) -> dict[str, object]:

@@ -45,7 +45,8 @@ _LITERAL = re.compile(
 # Colab keeps a pasted image in the text itself.
 _PASTED_IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\(data:(image/[\w+]+);base64,([\w+/=]+)\)", re.A)
 _ATTACHMENT = re.compile(r"!\[[^\]\n]{0,200}\]\(attachment:[^)\n]{0,300}\)")
-_FIGURE_AS_TEXT = re.compile(r"<Figure size [\w.]+ with \d+ Axes>")
+# What stands for a plot in an output's text, and a terminal's colours.
+_OUTPUT_NOISE = re.compile(r"<Figure size [\w.]+ with \d+ Axes>|\x1b\[[\d;]*m")
 # An unnamed region belongs to a question if they share this much of their words.
 _LEAST_LIKENESS = 0.5
 
@@ -102,9 +103,9 @@ def cells_of(file: str, content: bytes) -> list[Cell]:
         return []
 
 
-def as_answer(cells: Sequence[Cell]) -> Answer:
+def as_answer(cells: Sequence[Cell], most_characters: int = MOST_CHARACTERS) -> Answer:
     """These cells with their stored outputs, within the limits."""
-    parts, room = [], MOST_CHARACTERS
+    parts, room = [], most_characters
     for part in (part for cell in cells for part in _parts(cell) if part.text):
         if len(part.text) > room:
             parts.append(replace(part, text=part.text[:room]))
@@ -241,7 +242,7 @@ def _without_handout_lines(text: str) -> str:
 def _parts(cell: Cell) -> Iterator[AnswerPart]:
     if cell.type == "code":
         yield AnswerPart("code", cell.source.strip("\n"))
-        yield AnswerPart("output", _FIGURE_AS_TEXT.sub("", cell.output_text).strip("\n"))
+        yield AnswerPart("output", _OUTPUT_NOISE.sub("", cell.output_text).strip("\n"))
     else:
         yield AnswerPart(
             "markdown", _ATTACHMENT.sub("", _PASTED_IMAGE.sub("", cell.source)).strip()

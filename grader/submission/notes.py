@@ -37,7 +37,7 @@ def skipped_notes(modules: list[Module], running: Collection[Step]) -> Iterator[
         for module in modules
         for step in module.steps
         if not (step in running or step.block in running)
-        and not (step.callable or step.is_block or does_nothing(step))
+        and not (step.callable or step.is_block or does_nothing(step) or _holds_text(step))
     ]
     if not skipped:
         return
@@ -48,6 +48,12 @@ def skipped_notes(modules: list[Module], running: Collection[Step]) -> Iterator[
     else:
         count = len(skipped)
         yield f"Skipped {count} statements that the graded functions do not need (from {at})."
+
+
+def _holds_text(step: Step) -> bool:
+    """It may be a written answer, which must not seem to be passed over."""
+    value = step.node.value if isinstance(step.node, ast.Assign) else None
+    return isinstance(value, ast.Constant) and isinstance(value.value, str)
 
 
 def unrun_notes(source: Source) -> Iterator[str]:
