@@ -110,8 +110,9 @@ class Verifier:
 
     def mutants(self) -> Proof:
         by_example: dict[str | None, list[Survivor]] = {}
-        submission = read(solution_as_work(self.assignment))
-        with self._solution() as solution, self._grader.examination(submission) as examination:
+        if not (work := solution_as_work(self.assignment)).files:
+            return Proof("mutants", "none, as a person marks every question")
+        with self._solution() as solution, self._grader.examination(read(work)) as examination:
             for exercise in self.assignment.key.in_grading_order():
                 examine(examination, exercise)
             mutants = Mutants(examination, self._others, solution)
