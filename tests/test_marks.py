@@ -71,6 +71,16 @@ def test_a_rule_covers_later_work_that_behaves_alike_unless_the_student_is_excep
     assert final(tmp_path).score == 1
 
 
+@pytest.mark.parametrize(("mistake", "score"), [("off-by-one", 6), ("no-return", 7)])
+def test_an_authors_mistake_is_one_group_and_a_generic_one_is_split_by_score(
+    tmp_path, mistake, score
+):
+    row = replace(WRONG, mistakes=[mistake])
+    save(tmp_path, Subject("group", "mean", group_key(row)), mark(score=6))
+    assert final(tmp_path, rows=[replace(row, behaviour="b2")], work="new").score == 6
+    assert final(tmp_path, rows=[replace(row, score=7)], work="new").score == score
+
+
 def test_a_rule_follows_its_work_into_a_new_group_but_not_into_a_pass(tmp_path):
     save(tmp_path, GROUP, Mark(score=6, work_digests=["w1"]))
     named = replace(WRONG, mistakes=["off-by-one"])

@@ -16,6 +16,7 @@ from grader.classroom.ledger import LEDGER, Change, Ledger, Mark, RubricItem, Su
 from grader.classroom.manual import MANUAL, TOTAL, ManualMark, MarkedWork, read_manual
 from grader.classroom.rubrics import QUESTIONS, current_rubrics, read_questions, rubric_score
 from grader.classroom.store import UNKNOWN_WORK, unknown_work_digest
+from grader.judge.mistake_matching import GENERIC_MISTAKES
 from grader.result import HandMark, Result, Verdict, tidy
 
 
@@ -52,12 +53,16 @@ def group_key(row: Verdict) -> str | None:
     """Equal for rows that behave alike. None for a row that no rule can cover."""
     if row.answer is not None or row.status in ("passed", "pending", "error"):
         return None
-    if row.mistakes:
-        return "mistake:" + "+".join(sorted(row.mistakes))
     if row.status == "blank":
         return "blank"
-    # Only the score tells how the code did on hidden cases.
+    mistakes = "+".join(sorted(row.mistakes))
+    if mistakes and set(row.mistakes).isdisjoint(GENERIC_MISTAKES):
+        return f"mistake:{mistakes}"
+    # Nearly right work and nonsense may share a mistake such as "no-return", or the same answers
+    # to the public cases. The score tells them apart.
     score = tidy(row.score)
+    if mistakes:
+        return f"mistake:{mistakes}:{score}"
     if row.behaviour:
         return f"behaviour:{row.behaviour}:{score}"
     return "message:" + digest(ascii([row.status, row.message, row.summary, row.got, score]))[:16]

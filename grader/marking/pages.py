@@ -160,7 +160,7 @@ def describe(state: MarkingState, subject: Subject) -> tuple[str, str]:
         return "an exercise that the assignment no longer has", url_for("home")
     if subject.kind == "group":
         kind, _, rest = subject.name.partition(":")
-        name = f"the group {rest}" if kind == "mistake" else "a group"
+        name = f"the group {rest.partition(':')[0]}" if kind == "mistake" else "a group"
         return name, url_for("by_group", exercise=exercise, group=subject.name)
     if subject.kind == "rubric":
         return "the rubric", url_for("by_question", exercise=exercise)

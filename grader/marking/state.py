@@ -74,7 +74,8 @@ class Group(Struct):
         row = self.row
         if row.status == "blank":
             return "Not written"
-        return " + ".join(row.mistakes) or row.group_name or row.message or row.status
+        finding = row.group_name or row.message.removeprefix("Your code ")
+        return " + ".join(row.mistakes) or finding or row.status
 
     @property
     def rule(self) -> Decision | None:
