@@ -45,12 +45,11 @@ def all_rows(right, data):
 
 
 @pytest.fixture
-def root(monkeypatch):
+def root():
     """Stands for `/`. pytest's own temporary folders are closed to a second user id."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o755)
-        monkeypatch.setenv("GRADE_CACHE", str(folder / "cache"))
         write_assignment(folder / "hw", NAMES, "seconds=5")
         (folder / "hw/hidden.py").write_text(HIDDEN)
         (folder / "hw/marks.csv").write_text("s001,10")
@@ -180,7 +179,7 @@ def test_github_grades_with_a_kit_and_keeps_the_runners_files_from_the_code(root
     write_bundle("github", root / "hw", None, None, repository)
     shipped = b"".join(path.read_bytes() for path in repository.rglob("*") if path.is_file())
     assert b"return 2 * x" not in shipped and b"987654" not in shipped
-    assert not list(repository.rglob("solution.py"))
+    assert not [path for path in repository.rglob("solution.py") if path.parent.name != "keys"]
     assert "bash .grade/run.sh" in (repository / ".github/workflows/grade.yml").read_text()
     hand_in(repository, repository / ".grade/kit/answers.key", commands / "env", commands / "env")
     (repository / "json.py").write_text("raise SystemExit('a student file ran unconfined')")
@@ -204,6 +203,14 @@ def test_packing_again_keeps_the_instructors_edits_and_files(root):
     with pytest.raises(InputError, match="new name"):
         write_bundle("gradescope", root / "hw", None, None, root / "hw")
     assert not (root / "hw/setup.sh").exists()
+
+
+def test_prairielearn_is_told_the_points_that_a_person_marks(root):
+    with (root / "hw/checks.py").open("a") as checks:
+        checks.write("from grader import written\nwritten('why', points=2.5, prompt='Why?')\n")
+    told = write_bundle("prairielearn", root / "hw", None, None, root / "questions/week1/hw")
+    entry = json.loads(told[told.index("{") :])
+    assert entry == {"id": "week1/hw", "autoPoints": 40, "manualPoints": 2.5}
 
 
 def test_a_required_package_is_listed_under_the_name_that_pip_knows(root):

@@ -9,6 +9,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+import authoring
 import psutil
 import pytest
 from classes import RIGHT, WRONG, Course, slow_students, wait_until
@@ -277,6 +278,15 @@ def test_an_earlier_part_that_the_work_imports_is_no_second_solution(graders):
     }
     result = graders().grade(Work("s1", files))
     assert "costFunctionReg.py counts" in " ".join(result.notes) and result.flags == []
+
+
+def test_a_verdict_that_follows_the_order_of_a_set_is_the_same_alone_and_in_a_class(course):
+    solution = "def first(words):\n    return next(iter(set(words.split()[:3])))\n"
+    checks = 'exercise("first", points=10).given(words=st.permutations("abcdef").map(" ".join))'
+    authoring.write(course.assignment, solution=solution, checks=checks)
+    course.hand_in(s1=solution)
+    assert authoring.run("-a", course.assignment, course.folder / "s1.py").exit_code == 0
+    assert course.grade() == 0 and course.grades()["s1"]["score"] == "10"
 
 
 def test_a_students_module_never_stands_in_for_one_of_pythons(course):

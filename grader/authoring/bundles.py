@@ -9,13 +9,15 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from grader.assignment.key import Key
+from grader.assignment.key import Assignment, Key
 from grader.assignment.loading import load_draft
+from grader.assignment.questions import questions_of
 from grader.authoring import kit, template
 from grader.errors import InputError
 from grader.files import DATA, PACKAGE, REFERENCE
 from grader.keys.building import sample_path
 from grader.keys.store import open_assignment
+from grader.result import tidy
 
 Files = dict[str, bytes]
 
@@ -55,7 +57,22 @@ def write_bundle(
         tests = _under("tests", _with_solution(folder, data, seed))
         files = _prairielearn_question(folder, out) | tests
     kit.deliver(files, out)
-    return f"Wrote {out}. {_NEXT_STEPS[platform]}"
+    told = f"Wrote {out}. {_NEXT_STEPS[platform]}"
+    if platform == "prairielearn":
+        entry = _assessment_entry(open_assignment(folder, data, seed), out)
+        told += f"\nList it in the assessment's infoAssessment.json as {entry}"
+    return told
+
+
+def _assessment_entry(assignment: Assignment, out: Path) -> str:
+    """PrairieLearn takes a question's points from each assessment, not from the question."""
+    by_hand = sum(question.points for question in questions_of(assignment.key))
+    points = {"autoPoints": sum(assignment.points.values()) - by_hand, "manualPoints": by_hand}
+    # A question's id is its path within questions/.
+    _, within_course, path = out.resolve().as_posix().rpartition("/questions/")
+    entry: dict[str, object] = {"id": path if within_course else out.stem}
+    entry |= {name: tidy(amount) for name, amount in points.items() if tidy(amount)}
+    return json.format(json.encode(entry), indent=0).decode()
 
 
 def _for_github(folder: Path, data: Path | None, seed: int | None) -> Files:
