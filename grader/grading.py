@@ -29,7 +29,8 @@ _LOST_DIGITS = (
 
 
 class Grader:
-    """`explain` also searches for the faulty line; `picture` draws the student's own model."""
+    """`explain` also searches for the faulty line; `picture` draws the student's own model.
+    `classmates` has, by exercise, definitions that passed, for that search to learn from."""
 
     def __init__(
         self,
@@ -37,9 +38,11 @@ class Grader:
         launcher: Launcher,
         explain: bool = False,
         picture: bool = False,
+        classmates: dict[str, list[str]] | None = None,
     ) -> None:
         self.assignment, self.launcher = assignment, launcher
         self.explain, self.picture = explain, picture
+        self.classmates = classmates or {}
         self._author = AuthorChecks(assignment)
 
     def grade(self, work: Work, only: Collection[str] = ()) -> Result:
@@ -78,7 +81,9 @@ class Grader:
 
     def examination(self, submission: Submission) -> Examination:
         reference = reference_of(self.assignment, self.launcher)
-        return Examination(submission, reference, self._author, self.explain, self.picture)
+        examination = Examination(submission, reference, self._author, self.explain, self.picture)
+        examination.classmates = self.classmates
+        return examination
 
     def ungraded(self, student: str, problem: str) -> Result:
         """The row for work that could not be read at all."""

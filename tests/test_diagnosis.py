@@ -101,7 +101,7 @@ LINES = [
 def test_an_unnamed_mistake_gets_its_line_and_the_same_score(judge, name, change, line):
     plain, explained = (judge(edited(*change), explain=on)[name] for on in (False, True))
     assert (plain.line, explained.line) == (None, line)
-    assert f"on line {line}" in explained.message
+    assert "on the marked line" in explained.message
     assert f"`{change[0]}`" not in explained.message
     assert plain.score == explained.score
 
@@ -158,7 +158,8 @@ def test_unnamed_failures_that_behave_alike_share_a_mark(judge):
 def test_shrinking_may_run_out_of_tries_at_any_point(judge, monkeypatch):
     for tries in range(2, 40, 3):
         monkeypatch.setattr("grader.diagnosis.failing_input.MAX_SHRINKS", tries)
-        monkeypatch.setattr("grader.diagnosis.faulty_line.MAX_EDITS", 0)
+        monkeypatch.setattr("grader.diagnosis.diagnose._SHORT_EXAMPLE", 0)
+        monkeypatch.setattr("grader.diagnosis.faulty_line._MAX_DEFINITIONS", 0)
         assert judge(edited("(1 - y) *", "(1 + y) *"), explain=True)["J_reg"].call
 
 

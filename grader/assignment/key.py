@@ -49,6 +49,8 @@ class Rules(Struct):
     all_or_nothing: bool = False
     # What one case counts for in partial credit, by its sort: "examples", "drawn" or "hidden".
     weights: dict[str, float] = {}
+    # An exception's class, words that its text must hold, and the author's hint for it.
+    exception_hints: list[tuple[str, str, str]] = []
 
     @property
     def tolerance(self) -> Tolerance:

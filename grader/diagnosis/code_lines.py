@@ -48,7 +48,7 @@ class Listing:
         self._numbered = {
             number: Line((len(text) - len(text.lstrip())) // 4, tuple(_TOKEN.findall(text)))
             for number, text in enumerate(self._text.split("\n"), 1)
-            if text
+            if text.strip()
         }
         self.lines = list(self._numbered.values())
 
@@ -68,12 +68,12 @@ class _Plain(ast.NodeTransformer):
             node.annotation = None
         for field in ("body", "orelse"):
             if isinstance(block := getattr(node, field, None), list) and block:
-                kept = [each for each in block if not _does_nothing(each)]
+                kept = [each for each in block if not does_nothing(each)]
                 setattr(node, field, kept or [ast.copy_location(ast.Pass(), block[-1])])
         return node
 
 
-def _does_nothing(node: ast.stmt) -> bool:
+def does_nothing(node: ast.stmt) -> bool:
     is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_constant or isinstance(node, ast.Pass)
 

@@ -4,9 +4,20 @@ changes a score."""
 import re
 import zlib
 
-from grader.diagnosis import exception_hints, relations
-from grader.diagnosis.wording import complaint_text, point_at, show_case
+from grader.diagnosis import exception_hints, failing_input, relations
+from grader.diagnosis.case_overview import overview_of
+from grader.diagnosis.conditions import Condition
+from grader.diagnosis.failing_input import CRASH, WRONG_FORM, sort_of_failure, telling_case
+from grader.diagnosis.wording import (
+    add_sentence,
+    complaint_text,
+    group_name,
+    in_own_names,
+    point_at,
+    show_case,
+)
 from grader.judge import patterns
+from grader.judge.case_runner import CaseResults
 from grader.judge.comparing import side_fault
 from grader.judge.evidence import Evidence, NamedMistake
 from grader.judge.examination import Examination
@@ -14,18 +25,21 @@ from grader.judge.mistake_matching import MistakeMatcher
 from grader.remote.protocol import Outcome, Raised
 from grader.result import Verdict
 
+# A call and its answer that are shorter than this are not worth shrinking.
+_SHORT_EXAMPLE = 70
+# The hints of these mistakes already say why the code crashes.
+_MISTAKES_THAT_CRASH = {"array-only", "scalar-only", "fixed-size"}
+
 
 class Diagnosis:
     """Fills in the words of one verdict."""
 
     def __init__(self, examination: Examination, evidence: Evidence, verdict: Verdict) -> None:
         self.examination, self.evidence, self.verdict = examination, evidence, verdict
-        self.exercise, self.runner, self.results = (
-            evidence.exercise,
-            evidence.runner,
-            evidence.results,
-        )
+        self.exercise, self.runner = evidence.exercise, evidence.runner
         self.program, self.function = evidence.selection.program, evidence.selection.function
+        self.results = evidence.mistake.results if evidence.mistake else evidence.results
+        self.overview = overview_of(self.exercise, self.results.target)
 
     def give(self) -> None:
         evidence, verdict = self.evidence, self.verdict
@@ -38,16 +52,13 @@ class Diagnosis:
             verdict.message = complaint_text(complaint)
             verdict.call = evidence.selection.show_case(self.results.target, case)
         elif problem := self.function.global_read or self.function.misfit:
-            show_case(verdict, evidence, self.results, self.results.failing[0])
+            self._show_telling_case()
             verdict.message = problem.message
             point_at(verdict, problem.place)
         elif evidence.mistake:
             self._named(evidence.mistake)
         else:
-            show_case(verdict, evidence, self.results, self.results.failing[0])
-            verdict.behaviour = _checksum(b"".join(map(Outcome.fingerprint, self.results.outcomes)))
-            if not self._blames_top_level() and not self._blames_known_exception():
-                self._unnamed()
+            self._unnamed()
 
     def _advice(self) -> str | None:
         if not (advice := self.exercise.advice):
@@ -57,20 +68,82 @@ class Diagnosis:
             " ".join(text for text, right in zip(advice, passed, strict=True) if not right) or None
         )
 
-    def _stopped(self) -> None:
-        self.verdict.message = f"Your code {self.results.stopped}"
-        self.verdict.behaviour = _checksum(self.verdict.message.encode())
-        if self.examination.explain:
-            from grader.diagnosis.failing_input import find_stopping_case
+    def _show_telling_case(self) -> int:
+        shown = telling_case(self.exercise, self.results, self.overview.order)
+        show_case(self.verdict, self.evidence, self.results, shown)
+        return shown
 
-            if case := find_stopping_case(self.runner, self.results):
-                self.verdict.call = self.evidence.selection.show_case(self.results.target, case)
+    def _stopped(self) -> None:
+        verdict = self.verdict
+        verdict.message = f"Your code {self.results.stopped}"
+        verdict.behaviour = _checksum(verdict.message.encode())
+        if self.examination.explain:
+            from grader.diagnosis.locating import locate_endless_loop
+
+            if locate_endless_loop(self.examination, self.evidence, verdict):
+                return
+            if case := failing_input.find_stopping_case(self.runner, self.results):
+                verdict.call = self.evidence.selection.show_case(self.results.target, case)
 
     def _named(self, mistake: NamedMistake) -> None:
-        results = mistake.results
-        answered = [index for index in results.failing if not results.outcomes[index].raised]
-        show_case(self.verdict, self.evidence, results, (answered or results.failing)[0])
-        self.verdict.message = mistake.explanation.message
+        """The hint comes first. A crash or a wrong shape that it does not speak of follows."""
+        verdict, ids = self.verdict, set(mistake.explanation.ids)
+        shown = self._show_telling_case()
+        plain, verdict.message = verdict.message, mistake.explanation.message
+        sort = sort_of_failure(self.exercise, self.results, shown)
+        if sort == CRASH and not ids & _MISTAKES_THAT_CRASH:
+            verdict.message = add_sentence(plain, verdict.message)
+        elif sort == WRONG_FORM and ids == {"mutates-input"}:
+            verdict.message = add_sentence(verdict.message, plain)
+        condition = self.overview.condition(self.results)
+        if condition and (condition.is_edge_case or "no-return" in ids):
+            self._say_condition(condition)
+        self._locate(self.results, shown)
+
+    def _unnamed(self) -> None:
+        verdict, results = self.verdict, self.results
+        shown = self._show_telling_case()
+        verdict.behaviour = _checksum(b"".join(map(Outcome.fingerprint, results.outcomes)))
+        condition = None if results.passed_a_limit else self.overview.condition(results)
+        raised = None if results.cases[shown].outcome.raised else results.outcomes[shown].raised
+        if self._blames_top_level() or (raised and self._hint(raised).settled):
+            verdict.group_name = verdict.message
+            if raised and "RecursionError" in raised.kinds:
+                self._locate(results, shown)
+            return
+        if self.examination.explain and self._keeps_state():
+            return
+        example = self._shrink(shown)
+        if remark := None if raised else self._remark(shown):
+            is_form = sort_of_failure(self.exercise, results, shown) == WRONG_FORM
+            verdict.message = add_sentence(verdict.message, remark) if is_form else remark
+        verdict.group_name = group_name(verdict, raised, remark, condition)
+        self._locate(results, shown, example, condition)
+
+    def _say_condition(self, condition: Condition) -> None:
+        clause = in_own_names(condition.clause, self.evidence.selection, self.results.target)
+        self.verdict.message = add_sentence(self.verdict.message, f"It fails {clause}.")
+
+    def _locate(
+        self,
+        results: CaseResults,
+        shown: int,
+        example: CaseResults | None = None,
+        condition: Condition | None = None,
+    ) -> None:
+        """In reading order: what the shown call did, on which inputs it fails, and the fault."""
+        advice = ""
+        if self.examination.explain:
+            from grader.diagnosis.locating import Locator
+
+            locator = Locator(self.examination, self.evidence, results, shown, example)
+            self.verdict.message = add_sentence(self.verdict.message, locator.crash_in_own_values())
+            if sign := locator.fault():
+                point_at(self.verdict, sign.place)
+                advice = sign.words
+        if condition:
+            self._say_condition(condition)
+        self.verdict.message = add_sentence(self.verdict.message, advice)
 
     def _blames_top_level(self) -> bool:
         """Whether the function fails for want of a statement that itself failed."""
@@ -96,39 +169,23 @@ class Diagnosis:
                 return True
         return False
 
-    def _blames_known_exception(self) -> bool:
-        first = self.results.failing[0]
-        raised = self.results.outcomes[first].raised
-        is_unwanted = not self.results.cases[first].outcome.raised
-        return bool(raised and is_unwanted and self._hint(raised).settled)
-
-    def _unnamed(self) -> None:
-        explain = self.examination.explain
-        if explain and self.results.failing[0] and not self._repeats_alone():
-            self._keeps_state()
-        elif remark := self._remark():
-            self.verdict.message = remark
-        elif explain and not self.examination.assignment.is_kit:
-            self._shrink()
-        if explain and self.exercise.rules.compared:
-            self._find_line()
-
-    def _repeats_alone(self) -> bool:
-        return self.results.passed_a_limit or self.runner.repeats_alone(self.results)
-
-    def _keeps_state(self) -> None:
-        before = self.results.cases[self.results.failing[0] - 1]
-        earlier = self.evidence.selection.show_case(self.results.target, before)
+    def _keeps_state(self) -> bool:
+        results, first = self.results, self.results.failing[0]
+        if not first or results.passed_a_limit or self.runner.repeats_alone(results):
+            return False
+        show_case(self.verdict, self.evidence, results, first)
+        earlier = self.evidence.selection.show_case(results.target, results.cases[first - 1])
         self.verdict.call = f"{earlier}\n{self.verdict.call}"
         self.verdict.message = (
             "Your function is right on a first call and wrong on a later one. It keeps "
             "something between calls: a global, or a list as a default argument?"
         )
+        return True
 
-    def _remark(self) -> str | None:
+    def _remark(self, shown: int) -> str | None:
         """A pattern in wrong values that is no named mistake."""
-        results, first = self.results, self.results.failing[0]
-        if side_fault(self.exercise, results.cases[first], results.outcomes[first]):
+        results = self.results
+        if side_fault(self.exercise, results.cases[shown], results.outcomes[shown]):
             return None
         if results.passed_a_limit:
             return None
@@ -136,33 +193,31 @@ class Diagnosis:
         one_kind = patterns.one_kind_of_input(matcher.results, matcher.inputs)
         return one_kind.message if one_kind else relations.remark(matcher.against_reference)
 
-    def _shrink(self) -> None:
-        from grader.diagnosis.failing_input import shrink
-
-        if smaller := shrink(self.examination, self.evidence):
-            call = self.evidence.selection.show_case(smaller.target, smaller.cases[0])
-            if len(call) < len(self.verdict.call or ""):
-                show_case(self.verdict, self.evidence, smaller, 0)
-
-    def _find_line(self) -> None:
-        from grader.diagnosis.faulty_line import find_line
-
-        definitions = [self.program.statements[index] for index in self.function.definitions]
-        if found := find_line(self.runner, self.results, definitions):
-            statement, edit = found
-            place = self.program.place(statement.module, statement.line + edit.line - 1)
-            point_at(self.verdict, place)
-            where = f"line {place.line}" + (f" of cell {place.cell}" if place.cell else "")
-            said = self.verdict.message.rstrip(". ")
-            self.verdict.message = (
-                f"{said}{'' if said.endswith('?') else '.'} Look at `{edit.text}` on {where}."
-            )
+    def _shrink(self, shown: int) -> CaseResults | None:
+        """Show a smaller input than the cases have, if one is needed and can be found."""
+        if _length(self.verdict) < _SHORT_EXAMPLE:
+            return None
+        if not self.examination.explain or self.examination.assignment.is_kit:
+            return None
+        smaller = failing_input.shrink(self.examination, self.evidence, shown)
+        if not smaller:
+            return None
+        trial = Verdict(self.verdict.name, "failed", 0, 0)
+        show_case(trial, self.evidence, smaller, 0)
+        if _length(trial) >= _length(self.verdict):
+            return None
+        show_case(self.verdict, self.evidence, smaller, 0)
+        return smaller
 
     def _hint(self, raised: Raised) -> exception_hints.ExceptionHint:
         hint = exception_hints.explain(raised)
         if hint.flag:
             self.examination.flag(hint.flag)
         return hint
+
+
+def _length(verdict: Verdict) -> int:
+    return len(verdict.call or "") + len(verdict.expected or "")
 
 
 def _checksum(content: bytes) -> str:

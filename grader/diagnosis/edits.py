@@ -4,7 +4,8 @@ They find a student's faulty line, and make the mutants that `grade verify` must
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -30,10 +31,23 @@ class Edit(Struct):
     source: str
 
 
-def edits(source: str, far_fetched: bool = True) -> list[Edit]:
-    """Every edit within the functions of `source`, the likeliest kinds first. The far-fetched
-    ones, which bring a further variable into an expression, are most of them."""
-    editor, ranked = _Editor(source), []
+_Planned = Callable[[], Edit]
+
+
+def edits(source: str, far_fetched: bool = False) -> list[Edit]:
+    """Every edit within the functions of `source`, less the far-fetched, likeliest first."""
+    of_rank = ranked_edits(source)
+    found: dict[str, Edit] = {}
+    for edit in (edit for rank in range(FAR_FETCHED) for edit in of_rank(rank)):
+        if edit.source != source:
+            found.setdefault(edit.source, edit)
+    return list(found.values())
+
+
+def ranked_edits(source: str) -> Callable[[int], Iterator[Edit]]:
+    """Gives the edits of one rank, each written out only when it is asked for."""
+    editor = _Editor(source)
+    ranked: list[tuple[int, _Planned]] = []
     for function in _outermost_functions(ast.parse(source)):
         names = _own_names(function)
         body: list[Any] = [function.body]
@@ -42,11 +56,7 @@ def edits(source: str, far_fetched: bool = True) -> list[Edit]:
             ranked += [(1, edit) for edit in editor.moves(body)]
         for node in (node for part in body for node in _walk(part)):
             ranked += editor.edits_of(node, names)
-    found: dict[str, Edit] = {}
-    for rank, edit in sorted(ranked, key=lambda pair: pair[0]):
-        if edit.source != source and (far_fetched or rank < FAR_FETCHED):
-            found.setdefault(edit.source, edit)
-    return list(found.values())
+    return lambda wanted: (make() for rank, make in ranked if rank == wanted)
 
 
 def _outermost_functions(node: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda]:
@@ -86,36 +96,36 @@ class _Editor:
     def __init__(self, source: str) -> None:
         self.lines = source.encode().split(b"\n")  # the parser counts columns in bytes
 
-    def edits_of(self, node: Any, names: list[str]) -> Iterator[tuple[int, Edit]]:
+    def edits_of(self, node: Any, names: list[str]) -> Iterator[tuple[int, _Planned]]:
         for rank, other in replacements(node, names):
-            yield rank, self._replace(node, _text(other))
+            yield rank, partial(self._replace, node, other)
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Return) and node.value:
             for rank, other in whole_value_changed(node.value, names):
-                yield rank, self._replace(node.value, _text(other))
+                yield rank, partial(self._replace, node.value, other)
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr):
-            yield 2, self._replace(node, "pass")
+            yield 2, partial(self._replace, node, ast.Pass())
         for field in ("body", "orelse"):
             if isinstance(block := getattr(node, field, None), list):
                 yield from ((1, edit) for edit in self.moves(block))
 
-    def moves(self, block: list[Any]) -> Iterator[Edit]:
+    def moves(self, block: list[Any]) -> Iterator[_Planned]:
         """A statement moved into or out of the loop or branch beside it, or past the next one."""
         for before, node, after in zip([None, *block], block, [*block[1:], None], strict=False):
             if after and not isinstance(after, ast.Return):
-                yield self._move(node, after.end_lineno, node.col_offset)
+                yield partial(self._move, node, after.end_lineno, node.col_offset)
             if isinstance(node, ast.For | ast.While | ast.If):
                 first, last = node.body[0], node.body[-1]
                 if len(node.body) > 1:
-                    yield self._move(first, node.lineno - 1, node.col_offset)
-                    yield self._move(last, node.end_lineno or 0, node.col_offset)
+                    yield partial(self._move, first, node.lineno - 1, node.col_offset)
+                    yield partial(self._move, last, node.end_lineno or 0, node.col_offset)
                 if before:
-                    yield self._move(before, first.lineno - 1, first.col_offset)
+                    yield partial(self._move, before, first.lineno - 1, first.col_offset)
                 if after:
-                    yield self._move(after, last.end_lineno or 0, first.col_offset)
+                    yield partial(self._move, after, last.end_lineno or 0, first.col_offset)
 
-    def _replace(self, node: Any, text: str) -> Edit:
+    def _replace(self, node: Any, other: ast.AST) -> Edit:
         start, end = self.lines[node.lineno - 1], self.lines[node.end_lineno - 1]
-        joined = start[: node.col_offset] + text.encode() + end[node.end_col_offset :]
+        joined = start[: node.col_offset] + _text(other).encode() + end[node.end_col_offset :]
         touched = start[node.col_offset : node.end_col_offset if start is end else None]
         lines = [*self.lines[: node.lineno - 1], joined, *self.lines[node.end_lineno :]]
         return Edit(node.lineno, touched.decode(), b"\n".join(lines).decode())

@@ -1,18 +1,39 @@
-"""Find a better input to show: the one that hangs, or a smaller one that fails."""
+"""Find the input to show: the most telling case, the one that hangs, or a smaller one."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from grader.assignment.key import Case
+from grader.assignment.key import Case, Exercise
+from grader.diagnosis.input_facts import degeneracy, is_degenerate
 from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.values import decode, has_nan
+from grader.values import WrongForm, decode, decode_untrusted, has_nan, mismatch
 
 MAX_SHRINKS = 120
+# The sorts of failure, the most serious first.
+CRASH, WRONG_FORM, WRONG_VALUE = range(3)
+
+
+def telling_case(exercise: Exercise, results: CaseResults, order: Sequence[int]) -> int:
+    """A crash or a wrong shape is shown before a wrong value, unless only a degenerate input has
+    it."""
+    failing = [index for index in order if not results.passed[index]]
+    ordinary = [index for index in failing if not is_degenerate(results.cases[index].inputs)]
+    return min(ordinary or failing, key=lambda index: sort_of_failure(exercise, results, index))
+
+
+def sort_of_failure(exercise: Exercise, results: CaseResults, index: int) -> int:
+    wanted, outcome = results.cases[index].outcome, results.outcomes[index]
+    if outcome.raised or wanted.raised:
+        return WRONG_VALUE if wanted.raised else CRASH
+    got, want = decode_untrusted(outcome.value), decode_untrusted(wanted.value)
+    is_form = isinstance(mismatch(got, want, exercise.rules.tolerance), WrongForm)
+    return WRONG_FORM if is_form and exercise.rules.compared else WRONG_VALUE
 
 
 def find_stopping_case(runner: CaseRunner, results: CaseResults) -> Case | None:
@@ -26,27 +47,30 @@ def find_stopping_case(runner: CaseRunner, results: CaseResults) -> Case | None:
     return None
 
 
-def shrink(examination: Examination, evidence: Evidence) -> CaseResults | None:
-    """A failure on an input that Hypothesis has made as simple as it can."""
+def shrink(examination: Examination, evidence: Evidence, shown: int) -> CaseResults | None:
+    """A failure like the shown one, on an input that Hypothesis has made as simple as it can
+    without making it more degenerate."""
     from grader.assignment import case_generation
 
     exercise, results, smallest = evidence.exercise, evidence.results, None
     if not (givens := examination.author.draft.exercises[exercise.name].givens):
         return None
     budget = Budget(exercise.rules.seconds)
-    raises = bool(results.outcomes[results.failing[0]].raised)
+    sort = sort_of_failure(exercise, results, shown)
+    most_degenerate = degeneracy(results.cases[shown].inputs)
 
     def fails(inputs: dict[str, Any]) -> bool:
         nonlocal smallest
         if budget.overrun():
             return False
         arguments = exercise.arguments(inputs)
+        if degeneracy(list(map(decode_untrusted, arguments))) > most_degenerate:
+            return False
         wanted = examination.reference.ask(exercise.name, arguments, budget)
         if wanted.raised or has_nan(wanted.value):
             return False
         tried = evidence.runner.run(results.target, [Case(arguments, wanted)], budget)
-        # It must stay the same failure: a wrong value is no example of an exception.
-        if tried.right or tried.stopped or bool(tried.outcomes[0].raised) != raises:
+        if tried.right or tried.stopped or sort_of_failure(exercise, tried, 0) != sort:
             return False
         smallest = tried
         return True

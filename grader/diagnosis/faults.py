@@ -11,6 +11,8 @@ from grader.diagnosis.code_lines import Change, Line, Listing, block_end, render
 from grader.diagnosis.right_solutions import OTHER_PREFIX
 
 _MAX_QUOTED = 60
+_LOOK_AGAIN = "Look again at {line}."
+_CHECK = "Check {code} on {line}."
 _MISSING = dict.fromkeys(["if", "elif", "else"], "a check for a special case") | {
     "return": "a `return`",
     "break": "a way out of the loop",
@@ -25,6 +27,10 @@ class Fault(Struct):
     # A sentence or two, in which `{line}` stands for the place, and `{code}` for `code`.
     advice: str
     code: str = ""
+
+    @property
+    def says_little(self) -> bool:
+        return self.advice in (_LOOK_AGAIN, _CHECK)
 
     def words(self, place: str) -> str:
         return self.advice.format(line=place, code=f"`{self.code}`")
@@ -59,8 +65,8 @@ def _starts_variable(change: Change) -> bool:
 
 def _number(statements: Sequence[ast.stmt | None], index: int) -> int:
     """`else:` has no node, and stands just before the next statement."""
-    node = statements[index]
-    return node.lineno if node else _number(statements, index + 1) - 1
+    later = enumerate(statements[index:])
+    return next((max(1, node.lineno - distance) for distance, node in later if node), 1)
 
 
 def _only_indents(own: Sequence[Line], change: Change) -> bool:
@@ -111,7 +117,7 @@ def _rewritten(student: Listing, statements: Sequence[ast.stmt | None], change: 
     if isinstance(statement, ast.Pass):
         return Fault(statement.lineno, "On {line}, a step is missing.")
     if not (statement and new and is_one_line):
-        return Fault(_number(statements, change.start), "Look again at {line}.")
+        return Fault(_number(statements, change.start), _LOOK_AGAIN)
     path = _path_to_difference(statement, new)
     node, advice = _sort_of_fault(path)
     if isinstance(node, ast.stmt):
@@ -161,10 +167,10 @@ def _sort_of_fault(path: list[tuple[Any, Any]]) -> tuple[Any, str]:
         if advice := _advice_on_part(node, other, child):
             return node, advice
     if len(path) == 1:
-        return old, "Look again at {line}."
+        return old, _LOOK_AGAIN
     # A part that is too small to recognise is quoted with what is around it.
     parts = [node for node, _ in path[1:] if not isinstance(node, ast.Name | ast.Constant)]
-    return (parts or [old])[-1], "Check {code} on {line}."
+    return (parts or [old])[-1], _CHECK
 
 
 def _advice_on_part(node: Any, other: Any, part: Any) -> str | None:

@@ -1,20 +1,87 @@
-"""Find the faulty line: try small edits of the code until one passes every case."""
+"""Find the faulty line: by the repair that makes the code pass, or else by what the code did."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from grader.diagnosis.edits import Edit, edits
+from grader.assignment.source_names import code_of
+from grader.diagnosis import faults
+from grader.diagnosis.edits import Edit
+from grader.diagnosis.repair_candidates import Candidates
+from grader.diagnosis.repair_ranking import SMALL_COST
+from grader.diagnosis.repair_search import RepairSearch
+from grader.diagnosis.reruns import RepairTester
+from grader.diagnosis.right_solutions import MAX_SOURCE, RightSolutions
 from grader.judge.case_runner import CaseResults, CaseRunner
+from grader.judge.evidence import Evidence
+from grader.judge.examination import Examination
 from grader.remote.protocol import Statement
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
+from grader.submission.program import Place
 
-# Counts, not clocks, so that the same file always gets the same answer.
-MAX_EDITS = 1200
-MAX_HANGS = 3
-MAX_SOURCE = 6000
+# The exercise's own definition, and the first of its helpers.
+_MAX_DEFINITIONS = 3
+# Running any other statement again would do its work again.
+_DEFINITION = re.compile(r"def |class |@|\w+ *= *lambda\b")
 _EDIT_SECONDS = 0.15
+
+_right_solutions = lru_cache(maxsize=64)(RightSolutions)
+
+
+class FaultyLines(Struct):
+    """What one repair changes. The first bears on the shown case."""
+
+    found: list[tuple[Place, faults.Fault]]
+    # A large repair is one of many ways to mend the code, and so is weaker evidence.
+    is_small: bool
+    mends_everything: bool
+
+
+def find_faulty_lines(
+    examination: Examination,
+    evidence: Evidence,
+    results: CaseResults,
+    order: Sequence[int],
+    shown: int,
+    own_steps: int,
+) -> FaultyLines | None:
+    program, function = evidence.selection.program, evidence.selection.function
+    right = _right_solutions(_right_sources(examination, evidence.exercise.name))
+    helpers = [each.name for each in program.functions.values() if each is not function]
+    found = []
+    for index in function.definitions[:_MAX_DEFINITIONS]:
+        definition = program.statements[index]
+        if len(definition.source) > MAX_SOURCE or not _DEFINITION.match(definition.source):
+            continue
+        with RepairTester(evidence.runner, results, definition, own_steps) as tester:
+            candidates = Candidates(definition.source, right, helpers)
+            search = RepairSearch(tester, candidates, results.passed, order, shown)
+            if not (repair := search.find()):
+                continue
+            changes = search.changes_that_matter(repair)
+        lines = [
+            (program.place(definition.module, definition.line + fault.line - 1), fault)
+            for fault in faults.describe(candidates.student, repair.lines, changes)
+        ]
+        found.append(
+            (repair.cost, FaultyLines(lines, repair.cost <= SMALL_COST, all(repair.passed)))
+        )
+        if repair.cost <= SMALL_COST:
+            break
+    return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _right_sources(examination: Examination, name: str) -> tuple[str, ...]:
+    """A kit has no solution, and only a class run has classmates."""
+    solution = examination.assignment.sources.get("solution.py", "")
+    reference = _reference_code(solution, name.partition(".")[0])
+    return (reference, *examination.classmates.get(name, ()))
+
+
+_reference_code = lru_cache(maxsize=64)(code_of)
 
 
 def passing_edits(
@@ -45,17 +112,3 @@ def passing_edits(
         if max_hangs < 0:
             break
     runner.session.end_child()
-
-
-def find_line(
-    runner: CaseRunner, results: CaseResults, definitions: Sequence[Statement]
-) -> tuple[Statement, Edit] | None:
-    room = MAX_EDITS
-    for statement in definitions:
-        if len(statement.source) <= MAX_SOURCE and room > 0:
-            candidates = edits(statement.source)[:room]
-            room -= len(candidates)
-            for edit in passing_edits(runner, results, statement, candidates, MAX_HANGS):
-                runner.session.end_child()
-                return statement, edit
-    return None

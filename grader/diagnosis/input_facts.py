@@ -12,6 +12,7 @@ from grader.values.base import with_article
 
 # A larger collection is described by its size alone.
 _MAX_ITEMS = 2000
+_DEGENERATE = 10
 
 # Each statement comes with whether it holds. The more familiar ones come first.
 _Statements = Iterator[tuple[str, bool]]
@@ -34,14 +35,20 @@ def facts_about(names: Sequence[str], values: Sequence[Any]) -> dict[str, bool]:
 
 
 def degeneracy(values: Sequence[Any]) -> int:
-    """0 for an ordinary input. It grows with each empty or one-element argument, zero or one."""
+    """0 for an ordinary input. It grows much with each argument that is empty or has one element,
+    and a little with each that is 0, 1, or all one value."""
     total = 0
     for argument in (_Argument("", value) for value in values):
         if argument.length is not None:
-            total += {0: 4, 1: 2}.get(argument.length, 0) + (argument.columns == 1)
+            total += _DEGENERATE * {0: 2, 1: 1}.get(argument.length, 0) + (argument.columns == 1)
+            total += len(set(argument.elements or argument.numbers or ())) == 1
         elif argument.is_number:
             total += argument.value in (0, 1)
     return total
+
+
+def is_degenerate(values: Sequence[Any]) -> bool:
+    return degeneracy(values) >= _DEGENERATE
 
 
 def measures(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:

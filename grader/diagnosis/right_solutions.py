@@ -11,6 +11,7 @@ from grader.diagnosis.code_lines import Line, Listing
 
 # The search for the nearest takes time in step with this, whatever the size of the class.
 MAX_SOLUTIONS = 400
+MAX_SOURCE = 6000  # characters in one definition
 # Put before a right solution's variable that has no counterpart in the student's code.
 OTHER_PREFIX = "_other_"
 
@@ -72,7 +73,7 @@ class RightSolutions:
 
     def __init__(self, sources: Iterable[str]) -> None:
         distinct: dict[tuple[Line, ...], Solution] = {}
-        for source in dict.fromkeys(sources):
+        for source in dict.fromkeys(each for each in sources if 0 < len(each) <= MAX_SOURCE):
             if len(distinct) == MAX_SOLUTIONS:
                 break
             solution = Solution(source)

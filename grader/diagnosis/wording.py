@@ -1,16 +1,22 @@
 """Evidence in words. Nothing here runs code."""
 
-from grader.assignment.key import Case
+import ast
+import re
+
+from grader.assignment.key import Case, Rules
 from grader.diagnosis import exception_hints
+from grader.diagnosis.conditions import Condition
 from grader.judge.author_checks import Complaint
 from grader.judge.case_runner import CaseResults
 from grader.judge.comparing import side_fault
-from grader.judge.evidence import Evidence
+from grader.judge.evidence import Evidence, Selection
 from grader.judge.observations import Contrast, observation
-from grader.remote.protocol import RETURN, Outcome, Raised
+from grader.remote.protocol import RETURN, Outcome, Raised, Target
 from grader.result import Verdict
 from grader.submission.program import Place, Program
 from grader.values import answer_text, decode_untrusted
+
+_MAX_GROUP_NAME = 120
 
 
 def point_at(verdict: Verdict, place: Place) -> None:
@@ -21,6 +27,43 @@ def point_at(verdict: Verdict, place: Place) -> None:
 def point_at_exception(verdict: Verdict, raised: Raised | None, program: Program) -> None:
     if raised and raised.line:
         point_at(verdict, program.place(raised.module, raised.line))
+
+
+def line_name(place: Place) -> str:
+    return f"line {place.line}" + (f" of cell {place.cell}" if place.cell else "")
+
+
+def add_sentence(said: str, sentence: str) -> str:
+    """An exception's own text, for one, ends without a full stop."""
+    if not (said and sentence):
+        return said or sentence
+    said = said.rstrip()
+    return f"{said}{'' if said.endswith(('.', '?', '!')) else '.'} {sentence}"
+
+
+def in_own_names(text: str, selection: Selection, target: Target) -> str:
+    """With the student's names for the parameters, where those are not the template's."""
+    definitions = [selection.program.statements[at] for at in selection.function.definitions[:1]]
+    function = ast.parse(definitions[0].source).body[0] if definitions else None
+    if target.driver or not isinstance(function, ast.FunctionDef):
+        return text
+    passed = (target.parameters[position] for position in target.order)
+    names = dict(zip(passed, (each.arg for each in function.args.args), strict=False))
+    return re.sub(r"`(\w+)`", lambda found: f"`{names.get(found[1], found[1])}`", text)
+
+
+def group_name(
+    verdict: Verdict, raised: Raised | None, remark: str | None, condition: Condition | None
+) -> str | None:
+    """What an instructor can call the students whose code behaves like this."""
+    what = f"Raises {verdict.got}" if raised else "Wrong answer"
+    if condition:
+        return f"{what} {condition.clause}"
+    if remark or raised:
+        return remark or verdict.message.replace("Your code raises", "Raises")
+    example = f"Gives {verdict.got} for {verdict.call}, not {verdict.expected}"
+    is_readable = verdict.expected and len(example) <= _MAX_GROUP_NAME and "\n" not in example
+    return example if is_readable else None
 
 
 def complaint_text(complaint: Complaint) -> str:
@@ -49,13 +92,24 @@ def _contrast(evidence: Evidence, case: Case, outcome: Outcome) -> Contrast:
     if outcome.raised:
         is_shown = exercise.rules.compared and not comparison and RETURN in case.outcome.observed
         expected = _brief(case.outcome) if is_shown else None
-        return Contrast(exception_hints.explain(outcome.raised).message, expected, _brief(outcome))
+        message = exception_hints.explain(outcome.raised).message
+        hint = _authors_hint(exercise.rules, outcome.raised)
+        return Contrast(add_sentence(message, hint), expected, _brief(outcome))
     name = side_fault(exercise, case, outcome) or RETURN
     if name == RETURN and comparison:
         return Contrast(comparison(case, outcome) or "", None, _brief(outcome))
     known = observation(name)
     assert known
     return known.contrast(name, exercise, case, outcome)
+
+
+def _authors_hint(rules: Rules, raised: Raised) -> str:
+    fitting = (
+        hint
+        for kind, words, hint in rules.exception_hints
+        if kind in raised.kinds and words in raised.text
+    )
+    return next(fitting, "")
 
 
 def _wrong_exception(wanted: Raised, outcome: Outcome, messages: bool) -> Contrast:

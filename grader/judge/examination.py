@@ -34,6 +34,8 @@ class Examination(ExitStack):
         self.reference = self.enter_context(reference)
         self.assignment, self.launcher = reference.assignment, reference.launcher
         self.explain, self.picture = explain, picture
+        # In a class: by exercise, the definitions that passed, which help to find a faulty line.
+        self.classmates: dict[str, list[str]] = {}
         self.verdicts: dict[str, Verdict] = {}
         # For each exercise whose cases were run.
         self.evidence: dict[str, Evidence] = {}

@@ -91,7 +91,7 @@ class MistakeMatcher:
         return [case.inputs for case in self.results.cases]
 
     def _candidates(self) -> Iterator[Explanation | None]:
-        yield patterns.nothing_returned(self.exercise, self.results)
+        yield patterns.nothing_returned(self.results, self.sources)
         yield self._recognise(count=1, free=False)
         yield self._one_size()
         yield named_relation(self.against_reference)

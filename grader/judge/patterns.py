@@ -15,20 +15,21 @@ from grader.values.arrays import is_array
 _LARGE = 10
 
 
-def nothing_returned(exercise: Exercise, results: CaseResults) -> Explanation | None:
+def nothing_returned(results: CaseResults, sources: Sequence[str]) -> Explanation | None:
     wanted = [
         outcome
         for outcome, case in zip(results.outcomes, results.cases, strict=True)
-        if not outcome.raised and not case.outcome.raised and case.outcome.value != NOTHING
+        if not case.outcome.raised and case.outcome.value != NOTHING
     ]
-    empty = sum(outcome.value == NOTHING for outcome in wanted)
-    if not empty:
+    crashes = sum(bool(outcome.raised) for outcome in wanted)
+    empty = sum(not outcome.raised and outcome.value == NOTHING for outcome in wanted)
+    if not empty or crashes > empty:  # then the crash is the thing to mend
         return None
-    if empty < len(wanted):
-        return Explanation(
-            ["no-return"], "For some inputs you return nothing. Does every path end in `return`?"
-        )
-    message = "Your function returns nothing. End it with `return`: printing is not returning."
+    if empty + crashes < len(wanted):
+        return Explanation(["no-return"], "For some inputs your function returns nothing.")
+    message = "Your function returns nothing."
+    if any("print(" in source for source in sources):
+        message += " Printing is not returning."
     return Explanation(["no-return"], message)
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import difflib
 import reprlib
 from contextlib import suppress
 from itertools import islice
@@ -10,6 +9,8 @@ from types import FrameType, TracebackType
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+
+from grader.remote.protocol import Statement
 
 _MAX_TEXT = 80
 _MAX_OPERANDS = 4
@@ -42,11 +43,12 @@ class CrashSite(Struct):
     suggestion: _Text = ""
 
 
-def crash_site(error: BaseException, step: TracebackType, statement: ast.AST) -> CrashSite:
+def crash_site(error: BaseException, step: TracebackType, statement: Statement) -> CrashSite:
     """`step` is the innermost one in the student's code, and runs a part of `statement`."""
     frame = step.tb_frame
     site = CrashSite(suggestion=_suggestion(error, frame)[:_MAX_TEXT])
-    nodes = [node for node in ast.walk(statement) if isinstance(node, ast.expr | ast.stmt)]
+    tree = ast.increment_lineno(ast.parse(statement.source), statement.line - 1)
+    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr | ast.stmt)]
     position = _position(step)
     if node := next((each for each in reversed(nodes) if _span(each) == position), None):
         parts = _parts(node)
@@ -117,6 +119,8 @@ def _suggestion(error: BaseException, frame: FrameType) -> str:
         groups = [dir(error.obj)]
     else:
         return ""
+    import difflib
+
     for names in groups if error.name else []:
         known = [name for name in names if name != error.name and not name.startswith(("_", "."))]
         if close := difflib.get_close_matches(error.name or "", known, n=1, cutoff=0.7):

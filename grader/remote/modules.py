@@ -15,6 +15,9 @@ MAX_TEXT = 300
 class Modules(dict[str, ModuleType]):
     """By name. A module's name is also the file name in its code objects and tracebacks."""
 
+    def __init__(self) -> None:
+        self._statements: list[Statement] = []
+
     def __missing__(self, name: str) -> ModuleType:
         module = self[name] = sys.modules[name] = ModuleType(name)
         vars(module).update(__file__=os.path.abspath(f"{name}.py"), __path__=[])
@@ -25,9 +28,20 @@ class Modules(dict[str, ModuleType]):
         return module
 
     def run(self, statement: Statement) -> None:
+        self._statements.append(statement)
+        self.execute(statement)
+
+    def execute(self, statement: Statement) -> None:
         source = "\n" * (statement.line - 1) + statement.source
         code = compile(source, statement.module, "exec", dont_inherit=True)
         exec(code, vars(self[statement.module]))
+
+    def statement_at(self, module: str, line: int) -> Statement | None:
+        """Of those that were given to `run`."""
+        for each in reversed(self._statements):
+            if each.module == module and 0 <= line - each.line <= each.source.count("\n"):
+                return each
+        return None
 
     def show_source(self, name: str, text: str) -> None:
         """For `open(__file__)` and `inspect.getsource`."""

@@ -68,6 +68,32 @@ class Outcome(Struct, array_like=True, omit_defaults=True):
         return b"\0".join(map(fingerprint, self.observed.values()))
 
 
+class Statement(Struct, frozen=True, array_like=True):
+    """One top-level statement. `source` compiles alone, and its first line is `line`."""
+
+    module: str
+    line: int
+    source: str
+    # The number of its cell, if it stands in a notebook.
+    cell: int | None = None
+
+    @property
+    def is_import(self) -> bool:
+        return self.source.startswith(("import ", "from "))
+
+
+class Tracing(Struct, array_like=True):
+    """For diagnosis: follow the action line by line. `tracing.py` does that."""
+
+    # The lines that one call may run, and its seconds of CPU.
+    max_steps: int
+    seconds: float
+    # Add the observation "trace".
+    describe: bool = False
+    # A definition to run first, which stays in force in that child.
+    redefine: Statement | None = None
+
+
 class Target(Struct, array_like=True):
     """A name in the loaded code, and what to do with it for each case."""
 
@@ -92,6 +118,7 @@ class Target(Struct, array_like=True):
     seeded: bool = False
     # Another number gives other random draws for the same arguments.
     stream: int = 0
+    tracing: Tracing | None = None
 
     def is_default(self, position: int, arguments: Sequence[Argument | None]) -> bool:
         default, given = self.defaults.get(position), arguments[position]
@@ -127,20 +154,6 @@ def with_repeats(call: Call, last: dict[str, list[Argument]]) -> list[Argument]:
         arguments = [before[at] if each is None else each for at, each in enumerate(arguments)]
     last[call.target] = arguments
     return last[call.target]
-
-
-class Statement(Struct, frozen=True, array_like=True):
-    """One top-level statement. `source` compiles alone, and its first line is `line`."""
-
-    module: str
-    line: int
-    source: str
-    # The number of its cell, if it stands in a notebook.
-    cell: int | None = None
-
-    @property
-    def is_import(self) -> bool:
-        return self.source.startswith(("import ", "from "))
 
 
 class Load(Message):

@@ -6,7 +6,8 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import IO
+from functools import cached_property, partial
+from typing import IO, Any
 
 from grader.remote import calls, inspection, protocol, randomness, streams
 from grader.remote.modules import Modules
@@ -86,6 +87,8 @@ class Runner:
 
     def perform(self, target: Target, arguments: Sequence[Argument]) -> Outcome:
         action = ACTIONS[target.action]
+        if target.tracing:
+            action = partial(self.tracer.perform, action)
         observed: dict[str, bytes] = {}
         try:
             if target.seeded:
@@ -100,6 +103,12 @@ class Runner:
             outcome = Outcome(raised=self.modules.describe(error))
         outcome.observed |= observed
         return outcome
+
+    @cached_property
+    def tracer(self) -> Any:
+        from grader.remote.tracing import Tracer
+
+        return Tracer()
 
     def ask(self, question: Ask) -> Outcome:
         channel.send(self.outgoing, question)

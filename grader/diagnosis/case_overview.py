@@ -1,0 +1,41 @@
+"""What diagnosis knows of an exercise's public cases. It is worked out once for all students."""
+
+from functools import cached_property
+
+from grader.assignment.key import Case, Exercise
+from grader.diagnosis.conditions import Condition, Conditions
+from grader.diagnosis.input_facts import degeneracy
+from grader.judge.case_runner import CaseResults
+from grader.remote.protocol import Target
+
+
+class CaseOverview:
+    def __init__(self, parameters: list[str], cases: list[Case]) -> None:
+        self._parameters, self._cases = parameters, cases
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The most telling first: ordinary inputs before degenerate ones, and then the smaller."""
+
+        def rank(index: int) -> tuple[int, int, int]:
+            case = self._cases[index]
+            size = sum(map(len, case.arguments)) + case.outcome.size
+            magnitude = sum(abs(each) for each in case.inputs if isinstance(each, int))
+            return degeneracy(case.inputs), size, magnitude
+
+        return sorted(range(len(self._cases)), key=rank)
+
+    def condition(self, results: CaseResults) -> Condition | None:
+        return self._conditions.of_failures(results.passed) if any(results.passed) else None
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        return Conditions(self._parameters, [case.inputs for case in self._cases])
+
+
+def overview_of(exercise: Exercise, target: Target) -> CaseOverview:
+    """It is kept with the cases, and lives as long as they do."""
+    suite = exercise.suite_for(target)
+    made = CaseOverview(exercise.signature.parameters, suite.cases)
+    overview: CaseOverview = vars(suite).setdefault("overview", made)
+    return overview

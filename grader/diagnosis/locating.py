@@ -1,0 +1,125 @@
+"""Choose the one line to point at, and what to say of it. This is the costly part of diagnosis."""
+
+from grader.diagnosis.case_overview import overview_of
+from grader.diagnosis.crash_wording import explain_crash
+from grader.diagnosis.faulty_line import FaultyLines, find_faulty_lines
+from grader.diagnosis.plain_signs import PlainSigns, Sign
+from grader.diagnosis.reruns import run_briefly, trace_case
+from grader.diagnosis.wording import add_sentence, line_name, point_at
+from grader.judge import patterns
+from grader.judge.case_runner import CaseResults
+from grader.judge.evidence import Evidence
+from grader.judge.examination import Examination
+from grader.judge.mistake_matching import GENERIC_MISTAKES
+from grader.remote.protocol import NOTHING, RETURN
+from grader.remote.tracing import UNFINISHED
+from grader.result import Verdict
+
+# A report marks the line, and words that name no number fit every student with the same code.
+_THIS_LINE = "the marked line"
+
+
+class Locator:
+    def __init__(
+        self,
+        examination: Examination,
+        evidence: Evidence,
+        results: CaseResults,
+        shown: int,
+        shrunk: CaseResults | None = None,
+    ) -> None:
+        """The report shows the case `shown` of `results`, or else a shrunk one that is like it."""
+        self._examination, self._evidence = examination, evidence
+        self._results, self._shown = results, shown
+        example, index = (shrunk, 0) if shrunk else (results, shown)
+        self._case, self._outcome = example.cases[index], example.outcomes[index]
+        self._raised = None if self._case.outcome.raised else self._outcome.raised
+        self._trace = trace_case(evidence.runner, results.target, self._case)
+        self.signs = PlainSigns(evidence.selection, self._trace)
+
+    def crash_in_own_values(self) -> str:
+        raised, site = self._raised, self._trace.crash
+        if not raised or not site or self._outcome.halts:
+            return ""
+        return explain_crash(raised.kinds, raised.text, site)
+
+    def fault(self) -> Sign | None:
+        if certain := self._certain():
+            return certain
+        results = self._results
+        if results.passed_a_limit:
+            results = run_briefly(self._evidence.runner, results)
+        order = overview_of(self._evidence.exercise, results.target).order
+        lines = find_faulty_lines(
+            self._examination, self._evidence, results, order, self._shown, self._trace.steps
+        )
+        likely = self._likely()
+        return self._by_repair(lines, likely) if lines else likely or self._last_resort()
+
+    def _certain(self) -> Sign | None:
+        ids, raised = self._evidence.mistake_ids, self._raised
+        if raised and raised.kinds[:1] == ["NameError"]:
+            return self._crash()
+        if ids == ["mutates-input"]:
+            return self.signs.changed_argument()
+        if "fixed-size" in ids:
+            inputs = [case.inputs for case in self._results.cases]
+            sources = self._evidence.selection.own_sources
+            if found := patterns.written_size(self._results, inputs, sources):
+                return self.signs.number({found[0] - 1, found[0], 2 * found[0]})
+        return None
+
+    def _crash(self) -> Sign | None:
+        raised, program = self._raised, self._evidence.selection.program
+        return Sign(program.place(raised.module, raised.line)) if raised and raised.line else None
+
+    def _likely(self) -> Sign | None:
+        """Where the failure shows. The fault is often there too."""
+        if self._raised:
+            return self._crash() or self.signs.endless_loop()
+        returns_none = self._outcome.value == NOTHING != self._case.outcome.value
+        return self.signs.why_none() if returns_none and RETURN in self._outcome.observed else None
+
+    def _last_resort(self) -> Sign | None:
+        if sign := self.signs.unused_parameter() or self.signs.only_statement():
+            return sign
+        if "mutates-input" in self._evidence.mistake_ids:
+            return self.signs.changed_argument()
+        return self.signs.last_line() if "transposed" in self._evidence.mistake_ids else None
+
+    def _by_repair(self, lines: FaultyLines, likely: Sign | None) -> Sign:
+        found = lines.found
+        if likely and not lines.is_small:
+            found = sorted(found, key=lambda each: each[0] != likely.place)
+            if found[0][0] != likely.place and self._raised and found[0][1].says_little:
+                return likely
+        (place, fault), *others = found
+        words = fault.words(_THIS_LINE)
+        if likely and likely.place == place and (fault.says_little or likely.words):
+            words = likely.words if fault.says_little else add_sentence(likely.words, words)
+        if set(self._evidence.mistake_ids).difference(GENERIC_MISTAKES):
+            return Sign(place)  # the author's hint says what the fault is
+        if others and lines.is_small:
+            words = add_sentence(words, others[0][1].words(line_name(others[0][0])))
+        elif others or not lines.mends_everything:
+            words = add_sentence(words, "That is not the only fault.")
+        return Sign(place, words)
+
+
+def locate_endless_loop(examination: Examination, evidence: Evidence, verdict: Verdict) -> bool:
+    """For code that had to be stopped. False if no loop is seen to go on for a small input."""
+    results = run_briefly(evidence.runner, evidence.results)
+    order = [] if results.stopped else overview_of(evidence.exercise, results.target).order
+    raised = ((index, results.outcomes[index].raised) for index in order)
+    shown = next((index for index, each in raised if each and UNFINISHED in each.kinds), None)
+    if shown is None:
+        return False
+    locator = Locator(examination, evidence, results, shown)
+    if not (loop := locator.signs.endless_loop()):
+        return False
+    verdict.call = evidence.selection.show_case(results.target, results.cases[shown])
+    sign = locator.fault() or loop
+    point_at(verdict, sign.place)
+    advice = sign.words.removeprefix(loop.words).strip()
+    verdict.message = add_sentence(add_sentence(verdict.message, loop.words), advice)
+    return True

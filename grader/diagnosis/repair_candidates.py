@@ -1,0 +1,163 @@
+"""Changed versions of a wrong definition that might be right, in rounds from the smallest up."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import chain, combinations
+
+from msgspec import Struct
+
+from grader.diagnosis.code_lines import (
+    Change,
+    Line,
+    apply,
+    block_end,
+    differences,
+    render,
+    value_start,
+)
+from grader.diagnosis.edits import ranked_edits
+from grader.diagnosis.right_solutions import OTHER_PREFIX, RightSolutions, Solution
+
+_NEAREST = 15
+# A repair that brings more lines than this is another solution, and shows no fault.
+_MAX_NEW_LINES = 4
+
+
+class Candidate(Struct):
+    source: str
+    # The student's lines as it leaves them, where they are at hand without parsing.
+    lines: list[Line] | None = None
+
+
+class Candidates:
+    def __init__(self, source: str, right: RightSolutions, helpers: Sequence[str] = ()) -> None:
+        """`helpers` names the student's other functions, a call of which may have been left out."""
+        self.student, self._right, self._helpers = Solution(source), right, helpers
+        self._lines = self.student.lines
+        nearest = right.nearest(self.student, _NEAREST)
+        neighbours = [each.in_names_of(self.student) for each in nearest]
+        self.familiar = {line.tokens for lines in neighbours for line in lines}
+        self._differences = [
+            [change for change in differences(self._lines, lines) if self._is_small(change)]
+            for lines in neighbours
+        ]
+
+    def of(self, source: str) -> "Candidates":
+        return Candidates(source, self._right, self._helpers)
+
+    def rounds(self) -> Iterator[Iterator[Candidate]]:
+        """A candidate is made only when it is asked for."""
+        edits = ranked_edits(self.student.source)
+        rounds = [
+            self._changed(chain(self._single_changes(), self._block_changes())),
+            self._changed(self._general_changes()),
+            self._changed(self._combined_changes(2)),
+            self._changed(self._combined_changes(3)),
+            self._grafts(),
+        ]
+        for rank, changed in enumerate(rounds):
+            yield chain(changed, (Candidate(edit.source) for edit in edits(rank)))
+
+    def _changed(self, candidates: Iterator[Sequence[Change]]) -> Iterator[Candidate]:
+        for changes in candidates:
+            lines = apply(self._lines, changes)
+            yield Candidate(render(lines), lines)
+
+    def _is_small(self, change: Change) -> bool:
+        return max(len(change.new), change.stop - change.start) <= _MAX_NEW_LINES
+
+    def _single_changes(self) -> Iterator[list[Change]]:
+        """One difference from a near solution, or one part of it."""
+        for change in dict.fromkeys(chain.from_iterable(self._differences)):
+            yield [change]
+            start, new = change.start, change.new
+            if not new:
+                continue
+            # The other solution may nest the same code more or less deeply.
+            for depth in {line.depth for line in self._lines[max(start - 1, 0) : start + 1]}:
+                moved = tuple(line.indented(depth - new[0].depth) for line in new)
+                yield [Change(start, change.stop, moved)]
+            if len(new) == change.stop - start == 1:
+                yield from self._token_changes(start, new[0])
+            elif (end := block_end(new, 0)) < len(new):
+                yield [Change(start, start, new[:end])]
+
+    def _token_changes(self, index: int, other: Line) -> Iterator[list[Change]]:
+        own = self._lines[index].tokens
+        for tag, i, j, k, m in SequenceMatcher(None, own, other.tokens, False).get_opcodes():
+            if tag != "equal" and (tokens := (*own[:i], *other.tokens[k:m], *own[j:])):
+                yield [self._rewrite(index, tokens)]
+
+    def _rewrite(self, index: int, tokens: Sequence[str]) -> Change:
+        return Change(index, index + 1, (Line(self._lines[index].depth, tuple(tokens)),))
+
+    def _combined_changes(self, count: int) -> Iterator[Sequence[Change]]:
+        for changes in self._differences:
+            if len(changes) <= count + 2:
+                chosen = list(combinations(changes, count))
+            else:
+                chosen = [tuple(changes[at : at + count]) for at in range(len(changes) - count + 1)]
+            for each in chosen:
+                if sum(len(change.new) for change in each) <= _MAX_NEW_LINES:
+                    yield each
+
+    def _block_changes(self) -> Iterator[list[Change]]:
+        """A block taken out, or moved out of the block around it, with or without its header."""
+        for start, line in enumerate(self._lines):
+            if line.opens_block and line.depth:
+                stop = block_end(self._lines, start)
+                block = self._lines[start:stop]
+                if len(block) <= _MAX_NEW_LINES:
+                    yield [Change(start, stop, ())]
+                    yield [Change(start, stop, tuple(each.indented(-2) for each in block[1:]))]
+                yield [Change(start, stop, tuple(each.indented(-1) for each in block[1:]))]
+
+    def _general_changes(self) -> Iterator[list[Change]]:
+        names = [*self.student.header[1:], *self.student.variables]
+        end = len(self._lines)
+        for name in names:
+            yield [Change(end, end, (Line(1, ("return", name)),))]
+        for index, line in enumerate(self._lines[1:], 1):
+            tokens = line.tokens
+            if tokens[0] == "print":
+                yield [self._rewrite(index, ("return", *tokens[1:]))]
+            if start := value_start(line):
+                for helper in self._helpers:
+                    yield [
+                        self._rewrite(index, (*tokens[:start], helper, "(", *tokens[start:], ")"))
+                    ]
+            for at in (at for at, token in enumerate(tokens) if token.isdigit()):
+                for name in self.student.header[1:]:
+                    yield [self._rewrite(index, (*tokens[:at], name, *tokens[at + 1 :]))]
+
+    def _grafts(self) -> Iterator[Candidate]:
+        """The reference runs first, and one of its values stands in for a part of one line. This
+        finds the line in a formula that is written quite unlike any right solution."""
+        for reference in self._right.solutions[:1]:
+            names = {name: OTHER_PREFIX + name for name in reference.variables}
+            names |= zip(reference.header, self.student.header, strict=False)
+            *steps, last = reference.renamed(names)[1:] or [Line(0, ("",))]
+            if last.tokens[0] != "return" or any("return" in line.tokens for line in steps):
+                return
+            values: list[tuple[str, ...]] = [(OTHER_PREFIX + name,) for name in reference.variables]
+            values += [("(", *last.tokens[1:], ")")]
+            for index, line in enumerate(self._lines[1:], 1):
+                for start, stop in _terms(line):
+                    joint = ("+",) if start == stop else ()
+                    for value in values:
+                        tokens = (*line.tokens[:start], *joint, *value, *line.tokens[stop:])
+                        lines = apply(self._lines, [self._rewrite(index, tokens)])
+                        yield Candidate(render([lines[0], *steps, *lines[1:]]), lines)
+
+
+def _terms(line: Line) -> Iterator[tuple[int, int]]:
+    """Spans of a line's value: before and after each outermost + or -, all of it, and its end."""
+    if not (start := value_start(line)):
+        return
+    depth, stop = 0, len(line.tokens)
+    for at in range(start, stop):
+        token = line.tokens[at]
+        depth += (token in "([{") - (token in ")]}")
+        if not depth and token in "+-" and at > start:
+            yield from [(start, at), (at + 1, stop)]
+    yield from [(start, stop), (stop, stop)]
