@@ -19,7 +19,7 @@ from grader.signature import Signature
 from grader.submission.answers import Answer, find_answers
 from grader.submission.source import is_code
 
-_FOUND = "A person marks this answer."
+_FOUND = "Your answer was found."
 _NOT_FOUND = "No answer was found where the template puts it."
 _NOT_SEEN = "A person marks this, from the notebook that you hand in."
 
