@@ -8,7 +8,7 @@ import pytest
 from grader.remote.handles.outline import outline_of
 from grader.remote.protocol import Statement
 from grader.remote.session import Code
-from grader.remote.testing.run import Plan, run_tests
+from grader.remote.testing.run import Plan, TestedCode, run_tests
 from grader.remote.testing.suite import CellTest, Question, Suite
 from grader.sandbox.launcher import Launcher
 
@@ -56,16 +56,18 @@ def launcher():
 
 def code_of(source, files=None):
     statements = [
-        Statement("work", node.lineno, ast.get_source_segment(source, node))
+        Statement("loaded", node.lineno, ast.get_source_segment(source, node))
         for node in ast.parse(source).body
     ]
-    return Code(statements, files or {}, sources={"work": source})
+    code = Code(statements, files or {}, sources={"loaded": source})
+    return TestedCode(code, {"work": "loaded"}, code.files)
 
 
 def run_files(launcher, files, data=None, seconds=5):
     contents = {name: textwrap.dedent(text).encode() for name, text in files.items()}
     outline = outline_of(WORK + "def absent(): ...\nLIMIT = 1")
     suite = Suite({"work": outline}, contents, [name for name in files if "test_" in name])
+    suite.opens_source = True
     results = run_tests(launcher, suite, code_of(WORK, data), Plan(seconds))
     results.tests = {name.rpartition("::")[2]: each for name, each in results.tests.items()}
     return results
@@ -167,9 +169,9 @@ def test_a_failure_has_the_assertions_words_and_the_students_line(launcher):
     """
     results = run_files(launcher, {"test_a.py": tests, "test_b.py": "import nowhere"}).tests
     assert results["test_assert"].message.startswith("AssertionError: twice three\nassert 3 == 6")
-    assert results["test_assert"].place == ("work", 6)
+    assert results["test_assert"].place == ("loaded", 6)
     error = results["test_error"]
-    assert (error.statement, error.place) == ("divide(1, 0)", ("work", 10))
+    assert (error.statement, error.place) == ("divide(1, 0)", ("loaded", 10))
     assert results["test_parts"].message.endswith("AssertionError: 1 != 2")
     assert results["test_parts"].status == results["test_the_student_skips"].status == "failed"
     assert results["test_missing"].missing == "absent"
@@ -195,6 +197,23 @@ def test_a_hang_or_a_crash_costs_only_that_test(launcher):
     passed = [name for name, status in statuses(results).items() if status == "passed"]
     assert passed == ["test_2", "test_5"] and len(results.tests) == 6
     assert "endless loop" in results.tests["test_1"].message
+
+
+def test_a_reload_runs_in_the_students_child_and_nothing_runs_the_source_beside_the_tests(launcher):
+    tests = """
+        import ast, importlib, runpy, work
+        def test_reload():
+            work.double = None
+            assert importlib.reload(work).double(2) == 4
+        def test_parse(): assert ast.parse(open("work.py").read()).body
+        def test_exec(): exec(open("work.py").read())
+        def test_exec_tree(): exec(compile(ast.parse(open("work.py").read()), "a", "exec"))
+        def test_run_path(): runpy.run_path(work.__file__)
+        def test_run_module(): runpy.run_module("work")
+    """
+    results = run_files(launcher, {"test_a.py": tests}).tests
+    assert results.pop("test_reload").status == results.pop("test_parse").status == "passed"
+    assert ["beside the test" in each.message for each in results.values()] == [True] * 4
 
 
 def test_gradescopes_decorators(launcher):
@@ -235,10 +254,10 @@ def test_a_notebooks_tests_run_among_its_statements(launcher):
         Question("wrong", [CellTest("statements", "assert f() == 3")]),
         Question("printed", [CellTest("doctest", ">>> print(x)\n3")]),
     ]
-    code = code_of(notebook)
-    code.seconds, code.preload = 0.4, ["numpy"]
+    tested = code_of(notebook)
+    tested.code.seconds, tested.code.preload, tested.positions = 0.4, ["numpy"], {"early": 1}
     suite = Suite({"work": outline_of(notebook)}, questions=questions)
-    results = run_tests(launcher, suite, code, Plan(5, positions={"early": 1}))
+    results = run_tests(launcher, suite, tested, Plan(5))
     failed = {name: each for name, each in results.tests.items() if each.status != "passed"}
     assert list(failed) == ["wrong #1", "printed #1"]
     assert (failed["wrong #1"].statement, failed["wrong #1"].got) == ("assert f() == 3", "2")

@@ -27,6 +27,13 @@ class Kind:
         """The reference's code, a whole module to a statement. The exercise is in the last."""
         return whole_solution(sources)
 
+    def solution_files(self, exercise: Exercise, sources: dict[str, str]) -> dict[str, bytes]:
+        """The solution as a student would hand it in."""
+        return {
+            f"{statement.module.replace('.', '/')}.py": statement.source.encode()
+            for statement in self.solution(exercise, sources)
+        }
+
     def template(self, declared: ExerciseDraft, sources: dict[str, str]) -> str:
         """What the template has for a declaration that names this kind."""
         return ""
@@ -34,6 +41,10 @@ class Kind:
     def for_kit(self, exercise: Exercise) -> Exercise | None:
         """The exercise with nothing that students must not see, or None to leave it out."""
         raise NotImplementedError
+
+    def kit_files(self, exercise: Exercise) -> dict[str, bytes]:
+        """Files for students to read, given what `for_kit` kept."""
+        return {}
 
     # For a submission. Each step is taken for every exercise before the next begins. A GradeError
     # makes the row an `error`.

@@ -31,7 +31,14 @@ def modules_for(trusted: Iterable[str], students: Iterable[str]) -> tuple[str, .
     fixed, and the assignment's modules come before the student's."""
     wanted = set(students)
     safe = [name for name in _SAFE if name in wanted]
-    return tuple(dict.fromkeys([*_numpy_first(sorted(trusted)), *_numpy_first(safe)]))
+    return tuple(
+        dict.fromkeys([*_numpy_first(sorted(trusted, key=_libraries_first)), *_numpy_first(safe)])
+    )
+
+
+def _libraries_first(module: str) -> tuple[bool, str]:
+    """Children that differ only in the grader's own modules then share the libraries."""
+    return module.startswith("grader."), module
 
 
 def _numpy_first(modules: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """What every test in the tests' child has around it: files, the student's modules, the judge."""
 
+import importlib
 import linecache
 import os
 import sys
@@ -8,15 +9,16 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from grader.remote import relay
 from grader.remote.handles.messages import Disconnected
-from grader.remote.handles.namespaces import Namespace, student_module
+from grader.remote.handles.namespaces import Namespace
 from grader.remote.handles.packing import valid_text
 from grader.remote.handles.secrecy import Secrecy
 from grader.remote.handles.surroundings import Surroundings
 from grader.remote.testing.call_log import CallLog
+from grader.remote.testing.importing import Importer, refuse_to_run
 from grader.remote.testing.messages import Begin, Finished, Started
 from grader.remote.testing.missing import MissingName
 from grader.remote.testing.suite import FileTest, TestResult
@@ -31,47 +33,40 @@ class Context:
 
     def __init__(self, begin: Begin, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self.suite, self.private_folder = begin.suite, Path(begin.private_folder)
-        self.shared_folder = Path.cwd()
-        self._sources, self._outgoing = begin.sources, outgoing
-        self._namespaces: dict[str, Namespace] = {}
-        self._secrecy = Secrecy(self.suite.operators)
-        self._write_files(begin.data_files | self.suite.files)
-        tempfile.tempdir = str(self.shared_folder)
-        sys.path.insert(0, begin.private_folder)
-        seed_libraries(self.suite.seed % 2**32)
+        self._outgoing, self._namespaces = outgoing, dict[str, Namespace]()
         self.connection = relay.connect(incoming, outgoing, guarded=True)
-        self.connection.secrecy = self._secrecy
-        self.connection.tables.private_folder = begin.private_folder, str(self.shared_folder)
+        self.connection.secrecy = self._secrecy = Secrecy(self.suite.operators)
+        self.connection.tables.private_folder = begin.private_folder, os.getcwd()
         self._call_log = CallLog(self.connection.tables)
         if self.suite.logs_calls:
             self.connection.note_request = self._call_log.note
+        self.importer = Importer(self.connection, self.suite.modules, self.private_folder)
+        sys.meta_path.insert(0, self.importer)
+        if self.suite.operators is None:
+            refuse_to_run(begin.sources.values())
+        self._sources = {
+            self.importer.file_of(name): text.encode(errors="replace")
+            for name, text in begin.sources.items()
+        }
+        self._write_files(begin)
+        seed_libraries(self.suite.seed % 2**32)
         Surroundings(self.connection, self.suite.libraries)
 
-    def _write_files(self, files: dict[str, bytes]) -> None:
-        for name, text in self._sources.items():
-            files[self._file_of(name)] = text.encode(errors="replace")
+    def _write_files(self, begin: Begin) -> None:
+        for name, text in begin.loaded_sources.items():  # for `inspect.getsource`
             linecache.cache[name] = (len(text), None, text.splitlines(True), name)
-        for name, content in files.items():
+        for name in self.suite.inputs:
+            _write(Path(name), self.suite.files[name])
+        for name, content in (begin.given_files | self.suite.files | self._sources).items():
             _write(self.private_folder / name, content)
-
-    def _file_of(self, module: str) -> str:
-        is_package = any(name.startswith(f"{module}.") for name in self._sources)
-        return module.replace(".", "/") + ("/__init__.py" if is_package else ".py")
-
-    def make_modules_importable(self, placeholder: Callable[[str], Any] = lambda _: None) -> None:
-        for name, outline in sorted(self.suite.modules.items()):
-            root = self.connection.root(name)
-            module = student_module(name, self.connection, root, outline, placeholder)
-            module.__file__ = str(self.private_folder / self._file_of(name))
-            sys.modules[name] = module
-            package, _, last = name.rpartition(".")
-            if package in self.suite.modules:
-                setattr(sys.modules[package], last, module)
+        tempfile.tempdir = os.getcwd()
+        sys.path.insert(0, begin.private_folder)
+        if self.suite.works_in_private:
+            os.chdir(self.private_folder)
 
     def namespace(self, module: str) -> Namespace:
-        if not self._namespaces:
-            self.make_modules_importable()
         if module not in self._namespaces:
+            importlib.import_module(module)  # `inspect` looks there for a class's source
             root, outline = self.connection.root(module), self.suite.modules[module]
             self._namespaces[module] = Namespace(self.connection, root, outline)
         return self._namespaces[module]
@@ -79,15 +74,14 @@ class Context:
     def start(self, test_id: str) -> None:
         channel.send(self._outgoing, Started(test_id))
         self.connection.last_place = None
-        self._restore_sources()
+        if self.suite.opens_source:
+            self._restore_sources()
 
     def _restore_sources(self) -> None:
-        """A test may read the source in the working folder, where the code could replace it."""
-        for name, text in self._sources.items():
-            path, content = self.shared_folder / self._file_of(name), text.encode(errors="replace")
+        """In the working folder, where the student's code could have replaced them."""
+        for name, content in self._sources.items():
             with suppress(OSError):
-                if not os.path.exists(path) or path.read_bytes() != content:
-                    _write(path, content)
+                _write(Path(name), content)
 
     def finish(self, result: TestResult, test: FileTest | None = None) -> None:
         if self.connection.is_closed:  # whatever the test made of that

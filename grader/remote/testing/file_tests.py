@@ -54,13 +54,13 @@ def run_files(context: Context, request: RunFiles) -> None:
 class _Plugin:
     def __init__(self, context: Context, request: RunFiles) -> None:
         self._context, self._request = context, request
-        self._is_collecting = True
         self._conftests: set[Path] = set()
         # The first failure or skip in the test or the file at hand.
         self._result: TestResult | None = None
 
     def collect(self, session: pytest.Session) -> None:
-        self._context.make_modules_importable(self._placeholder)
+        importer = self._context.importer
+        importer.is_collecting = True
         items = [item for name in self._request.files for item in self._collect(session, name)]
         session.config.hook.pytest_collection_modifyitems(
             session=session, config=session.config, items=items
@@ -69,10 +69,7 @@ class _Plugin:
         if self._request.wanted is not None:
             wanted &= set(self._request.wanted)
         session.items = [item for item in items if item.nodeid in wanted]
-        self._is_collecting = False
-
-    def _placeholder(self, name: str) -> missing.Placeholder | None:
-        return missing.Placeholder(name) if self._is_collecting else None
+        importer.is_collecting, importer.runs_again = False, True
 
     def _collect(self, session: pytest.Session, name: str) -> list[pytest.Item]:
         self._context.start(name)

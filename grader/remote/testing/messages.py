@@ -9,11 +9,11 @@ from grader.sandbox.channel import Message
 
 class Begin(Message):
     suite: Suite
-    # The text of each of the student's modules.
+    # The text of each of the suite's modules; and of all modules, by their names in code objects.
     sources: dict[str, str]
+    loaded_sources: dict[str, str]
     private_folder: str
-    # Both children get these.
-    data_files: dict[str, bytes]
+    given_files: dict[str, bytes]
 
 
 class RunFiles(Message):

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from msgspec import Struct, structs
 
 from grader.remote import relay
-from grader.remote.protocol import Raised
+from grader.remote.protocol import Raised, Statement
 from grader.remote.session import IMPORT_SECONDS, Code, Session
 from grader.remote.testing import messages
 from grader.remote.testing.messages import Begin, Done, Finished, RunCellTest, RunFiles, Started
@@ -28,6 +28,20 @@ _PATIENCE = 3
 _SLOWER_THAN_THE_REFERENCE = 10
 
 
+class TestedCode(Struct):
+    code: Code
+    # For each of the suite's modules, its name in the code's statements.
+    modules: Mapping[str, str]
+    # Those of the code's files that the author gave. No file of a student's reaches the tests.
+    given_files: dict[str, bytes] = {}
+    # For a question that is not asked at the end: how many of the statements run before it.
+    positions: Mapping[str, int] = {}
+    # As Python has it in a notebook.
+    is_main: bool = False
+
+    __test__ = False  # for pytest, which goes by the name
+
+
 class Plan(Struct):
     """Which tests to run, and how."""
 
@@ -35,8 +49,6 @@ class Plan(Struct):
     memory: int = DEFAULT_MEMORY
     # By id, with the seconds that the reference took. None runs all that are found.
     tests: Mapping[str, float] | None = None
-    # For a question that is not asked at the end: how many of the statements run before it.
-    positions: Mapping[str, int] = {}
     stop_at_first_failure: bool = False
 
 
@@ -48,25 +60,41 @@ class Results(Struct):
     operators: list[str] = []
     # As in `Session`.
     faults: dict[int, Raised | str] = {}
+    seconds_to_load: float = 0
+
+    def has(self, test_id: str) -> bool:
+        return test_id in self.tests or test_id.partition("::")[0] in self.tests
 
     def of(self, test_id: str) -> TestResult:
         result = self.tests.get(test_id) or self.tests.get(test_id.partition("::")[0])
         return result or TestResult("failed", "pytest did not find this test with your code.")
 
 
-def run_tests(launcher: Launcher, suite: Suite, code: Code, plan: Plan) -> Results:
-    run = _Run(launcher, suite, code, plan)
+def run_tests(launcher: Launcher, suite: Suite, tested: TestedCode, plan: Plan) -> Results:
+    run = _Run(launcher, suite, tested, plan)
     while not run.is_complete:
         run.run_one_pair()
+    first = len(tested.modules)
+    run.results.faults = {at - first: fault for at, fault in run.faults.items() if at >= first}
     return run.results
 
 
+def _naming_statements(tested: TestedCode) -> Iterator[Statement]:
+    """They give each module the name that the tests know it by."""
+    for name, loaded_as in tested.modules.items():
+        modules, own_name = "__import__('sys').modules", "__main__" if tested.is_main else name
+        source = f"{modules}[{name!r}] = {modules}[{loaded_as!r}]; __name__ = {own_name!r}"
+        yield Statement(loaded_as, 1, source)
+
+
 class _Run:
-    def __init__(self, launcher: Launcher, suite: Suite, code: Code, plan: Plan) -> None:
-        self._launcher, self._suite, self._code, self._plan = launcher, suite, code, plan
+    def __init__(self, launcher: Launcher, suite: Suite, tested: TestedCode, plan: Plan) -> None:
+        self._launcher, self._suite, self._tested, self._plan = launcher, suite, tested, plan
+        statements = [*_naming_statements(tested), *tested.code.statements]
+        self._code = code = structs.replace(tested.code, statements=statements)
         self._session = Session(launcher, code, module=f"{_PACKAGE}.student")
         self._session.memory = plan.memory
-        self.results = Results(faults=self._session.faults)
+        self.results, self.faults = Results(), self._session.faults
         self.is_complete = False
         self._timeouts = 0
         self._current, self._budget = "", Budget(0)
@@ -93,7 +121,7 @@ class _Run:
 
     @contextmanager
     def _tests_child(self, folder: str) -> Iterator[Child]:
-        preload = [*self._suite.libraries, *runners_for(self._suite)]
+        preload = [*self._code.preload, *_runners_for(self._suite)]
         child = self._launcher.start(
             self._plan.memory, module=f"{_PACKAGE}.child", preload=preload, folder=folder
         )
@@ -104,13 +132,15 @@ class _Run:
 
     def _begin(self, child: Child) -> None:
         suite = structs.replace(self._suite, questions=[])
-        request = Begin(suite, self._code.sources, child.ready.scratch, self._code.files)
+        texts, tested = self._code.sources, self._tested
+        sources = {name: texts.get(loaded_as, "") for name, loaded_as in tested.modules.items()}
+        request = Begin(suite, sources, texts, child.ready.scratch, tested.given_files)
         child.send(request, Budget(IMPORT_SECONDS))
 
     def _requests(self) -> Iterator[tuple[RunFiles | RunCellTest, int]]:
         """Those that are left, each with the number of statements that run before it."""
-        suite, done, end = self._suite, self.results.tests, len(self._code.statements)
-        wanted, positions = self._plan.tests, self._plan.positions
+        suite, done, end = self._suite, self.results.tests, len(self._tested.code.statements)
+        wanted, positions = self._plan.tests, self._tested.positions
         for question in sorted(suite.questions, key=lambda each: positions.get(each.name, end)):
             module = question.module or next(iter(suite.modules))
             for index, test in enumerate(question.tests):
@@ -128,7 +158,9 @@ class _Run:
         self, child: Child, student: Child, request: RunFiles | RunCellTest, position: int
     ) -> bool:
         """Whether this pair of children can go on."""
-        self._session.load_up_to(position)
+        start = time.perf_counter()
+        self._session.load_up_to(len(self._tested.modules) + position)
+        self.results.seconds_to_load += time.perf_counter() - start
         if not student.alive:
             return False
         self._current, self._budget = "", Budget(IMPORT_SECONDS)
@@ -160,6 +192,7 @@ class _Run:
                     return True
 
     def _record(self, finished: Finished) -> None:
+        finished.result.loaded = self._session.loaded - len(self._tested.modules)
         self.results.tests.setdefault(self._current, finished.result)
         self.results.operators = sorted({*self.results.operators, *finished.operators})
         if finished.test:
@@ -185,7 +218,7 @@ class _Run:
         self.is_complete = True
 
 
-def runners_for(suite: Suite) -> list[str]:
+def _runners_for(suite: Suite) -> list[str]:
     """The modules of this package that the tests' child will need, and that are slow to import."""
     styles = {test.style for question in suite.questions for test in question.tests}
     needed = {"file_tests": bool(suite.test_files), "doctests": "doctest" in styles}

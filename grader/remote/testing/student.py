@@ -2,14 +2,16 @@
 
 import builtins
 import sys
-from typing import IO
+from collections import ChainMap
+from contextlib import suppress
+from typing import IO, Any
 
 from msgspec import msgpack
 
 from grader.remote import relay
-from grader.remote.handles.connection import Connection
-from grader.remote.protocol import Load
+from grader.remote.protocol import Load, Statement
 from grader.remote.runner import Runner
+from grader.remote.testing.importing import RUN_AGAIN
 from grader.sandbox import channel
 
 _requests = msgpack.Decoder(Load | relay.Relayed)
@@ -19,15 +21,23 @@ _read_line = builtins.input
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     runner = Runner(incoming, outgoing)
     vars(builtins)["input"] = _input
-    connection: Connection = relay.connect(
-        incoming, outgoing, guarded=False, roots=runner.modules, files=runner.modules
-    )
+    loaded: list[Statement] = []
+
+    def run_again(name: str) -> None:
+        for statement in loaded:
+            if runner.modules[statement.module] is sys.modules[name]:
+                with suppress(Exception, SystemExit):  # as when it was first loaded
+                    runner.modules.run(statement)
+
+    roots = ChainMap[str, Any]({RUN_AGAIN: run_again}, sys.modules)
+    connection = relay.connect(incoming, outgoing, guarded=False, roots=roots, files=runner.modules)
     while True:
         match channel.receive(incoming, _requests):
             case relay.Relayed(data):
                 connection.answer(data)
             case Load() as request:
                 runner.load(request)
+                loaded += request.statements
 
 
 def _input(prompt: object = "") -> str:

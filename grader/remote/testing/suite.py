@@ -46,10 +46,16 @@ class Suite(Struct, omit_defaults=True):
     files: dict[str, bytes] = {}
     # Those among `files` that pytest collects.
     test_files: list[str] = []
+    # And those that the student's code has to read too.
+    inputs: list[str] = []
+    # Whether the tests' working folder is the one with `files`, and not the student's.
+    works_in_private: bool = False
+    # Whether a test may open one of the modules by its file name.
+    opens_source: bool = False
     questions: list[Question] = []
     # What the tests may ask of the student's objects: see `handles/secrecy.py`. None allows all.
     operators: list[str] | None = None
-    # Libraries that the tests' child has imported beforehand.
+    # Libraries whose patches are passed on to the student's child.
     libraries: list[str] = []
     seed: int = 0
     logs_calls: bool = False
@@ -88,5 +94,7 @@ class TestResult(Struct, omit_defaults=True):
     # The points that a test with partial credit gave.
     score: float | None = None
     seconds: float = 0
+    # How many of the code's statements had run before it.
+    loaded: int = 0
     # If the suite logs calls: see `call_log.py`.
     calls: list[int] = []

@@ -1,0 +1,186 @@
+"""`grade new --tests`: the author's test files come along, with all that they need."""
+
+import ast
+import json
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from grader.assignment.draft import AUTHOR_FILES
+from grader.assignment.loading import blaming, read_sources
+from grader.assignment.suites import gathering
+from grader.assignment.suites.recorded import groups_of
+from grader.authoring.scaffold import Scaffold, Section
+from grader.errors import GradeError, InputError
+from grader.files import write_whole
+from grader.judge.suites import tests_of
+from grader.keys.solution import open_solution
+from grader.kinds.tests_recording import FailedByReference
+from grader.remote.handles.outline import outline_of
+from grader.report.text import counted
+
+_SECRET_FILE = re.compile(r"(?<![a-z])(hidden|secret|private)(?![a-z])")
+
+
+def add_tests(scaffold: Scaffold) -> None:
+    if not scaffold.tests:
+        return
+    if scaffold.source.suffix == ".ipynb":
+        raise InputError("A notebook brings its own tests. Leave out --tests, or give a .py file.")
+    names, modules = _copy_tests(scaffold)
+    _copy_imported_modules(scaffold)
+    hidden = [name for name in names if _SECRET_FILE.search(name.lower())]
+    options = {"module": " ".join(modules), **({"hidden": hidden} if hidden else {})}
+    section = Section(_call(names, options, {}))
+    scaffold.sections.append(section)
+    try:
+        _try_on_solution(scaffold, section)
+    except FailedByReference as error:
+        section.code = _call(names, options, error.failures)
+        _try_on_solution(scaffold, section, error)
+
+
+def _copy_tests(scaffold: Scaffold) -> tuple[list[str], list[str]]:
+    """Gives the files' names in the assignment, and those of the student's modules."""
+    source = scaffold.source.resolve()
+    paths = [each.resolve() for each in scaffold.tests]
+    others = [path for path in paths if not path.is_relative_to(source)]
+    root = _root_of(others, source)
+    names = {path: path.relative_to(root).as_posix() for path in others}
+    if clash := next((name for name in names.values() if name in AUTHOR_FILES), None):
+        raise InputError(f"An assignment has a {clash} of its own. Rename that file of tests.")
+    start = {name: path.read_bytes() for path, name in names.items()}
+    find = gathering.in_folder(root)
+    start |= gathering.pytests_own([name for name in start if name.endswith(".py")], find)
+    with blaming((str(scaffold.tests[0]), 1)):
+        modules = _student_modules(scaffold, gathering.gather(start, find, ()))
+        left_out = {*modules, source.stem, *(name.removesuffix(".py") for name in AUTHOR_FILES)}
+        scaffold.files |= gathering.gather(start, find, left_out)
+    for path in (each for each in paths if each not in names):
+        names[path] = (
+            path.relative_to(source.parent).as_posix() if source.is_dir() else "solution.py"
+        )
+    if source.is_dir():
+        files = (each for each in sorted(source.rglob("*.py")))
+        scaffold.files |= {p.relative_to(source.parent).as_posix(): p.read_bytes() for p in files}
+    return [name for name in names.values() if Path(name).name != "conftest.py"], modules
+
+
+def _root_of(tests: list[Path], source: Path) -> Path:
+    """The folder whose layout is kept, so that imports and relative paths still hold."""
+    for folder in source.parents[:2]:
+        if all(path.is_relative_to(folder) for path in tests):
+            return folder
+    return Path(os.path.commonpath([path.parent for path in tests]))
+
+
+def _student_modules(scaffold: Scaffold, files: dict[str, bytes]) -> list[str]:
+    """The module of which the tests use the names that the solution defines."""
+    stem = scaffold.source.resolve().stem
+    if scaffold.source.is_dir():
+        return [stem]
+    defined = set(outline_of(scaffold.solution).defined)
+    used: dict[str, set[str]] = {}
+    for name, content in files.items():
+        for module, attribute in _uses_of_modules(name, content):
+            used.setdefault(module, set()).add(attribute)
+
+    def fit(module: str) -> tuple[bool, bool, float, bool]:
+        is_library = module.partition(".")[0] in sys.stdlib_module_names
+        share = len(used[module] & (defined | {"*"})) / len(used[module] - {""} or {""})
+        return (
+            module == stem,
+            share > is_library / 2,
+            share - is_library / 4,
+            bool(used[module] & defined),
+        )
+
+    best = max(used, key=fit, default="")
+    if best and any(fit(best)[:2]):
+        return [best]
+    if not any(name.endswith(".py") for name in files):  # doctests alone
+        return [stem if stem.isidentifier() else "solution"]
+    raise InputError(
+        f"These tests import nothing that {scaffold.source} defines. They must import the work, "
+        "as in `from share import share`. One that runs it as a process needs `program()`."
+    )
+
+
+def _uses_of_modules(name: str, content: bytes) -> Iterator[tuple[str, str]]:
+    """Each imported module with each name that is taken from it, and with the empty name."""
+    text = content.decode(errors="replace")
+    if not name.endswith(".py"):
+        text = "\n".join(re.findall(r"^\s*>>> ((?:from|import) [\w., *]+)$", text, re.MULTILINE))
+    nodes = list(ast.walk(ast.parse(content if name.endswith(".py") else text, name)))
+    imports = (each for node in nodes if isinstance(node, ast.Import) for each in node.names)
+    bound = {each.asname or each.name: each.name for each in imports}
+    yield from ((module, "") for module in bound.values())
+    for node in nodes:
+        match node:
+            case ast.ImportFrom(str(module), aliases, 0):
+                yield from ((module, each.name) for each in aliases)
+            case ast.Attribute(owner, attribute) if ast.unparse(owner) in bound:
+                yield bound[ast.unparse(owner)], attribute
+
+
+def _copy_imported_modules(scaffold: Scaffold) -> None:
+    """The course's own modules that the solution imports. Students' code gets them too."""
+    if scaffold.source.is_dir():
+        return
+    find, start = (
+        gathering.in_folder(scaffold.source.parent),
+        {"solution.py": scaffold.files["solution.py"]},
+    )
+    needed = gathering.gather(start, find, [name.removesuffix(".py") for name in AUTHOR_FILES])
+    declared = "".join(section.code for section in scaffold.sections)
+    if new := [name for name in needed if name not in start and json.dumps(name) not in declared]:
+        scaffold.files |= {name: needed[name] for name in new}
+        scaffold.sections.append(Section(f"data_files({json.dumps(new)[1:-1]})"))
+
+
+def _call(files: list[str], options: Mapping[str, object], failures: dict[str, str]) -> str:
+    arguments = [json.dumps(name, ensure_ascii=False) for name in files]
+    arguments += [
+        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in options.items()
+    ]
+    if not failures and len(line := f"tests({', '.join(arguments)})") <= 100:
+        return line
+    lines = [f"    {argument}," for argument in arguments]
+    if failures:
+        lines.append("    leave_out=[  # The solution does not pass these:")
+        for name, why in failures.items():
+            lines += [f"        # {' '.join(why.split())[:200]}", f"        {json.dumps(name)},"]
+        lines.append("    ],")
+    return "\n".join(["tests(", *lines, ")"])
+
+
+def _try_on_solution(
+    scaffold: Scaffold, section: Section, earlier: FailedByReference | None = None
+) -> None:
+    """Fills in what the author is told. `earlier` is what the last attempt raised."""
+    with tempfile.TemporaryDirectory() as temporary:
+        stage = Path(temporary).resolve() / scaffold.folder.resolve().name
+        for name, content in (scaffold.files | {"checks.py": scaffold.checks().encode()}).items():
+            write_whole(stage / name, content)
+        try:
+            with open_solution(stage, read_sources(stage), scaffold.launcher) as solution:
+                ((group, rows),) = groups_of(solution.key).values()
+        except GradeError as error:
+            if isinstance(error, FailedByReference) and error.failures and not earlier:
+                raise
+            message = str(earlier or error).partition(": ")[2]
+            raise GradeError(f"{scaffold.folder} was not made, as {message}") from error
+    hidden = sum(test.hidden for test in tests_of(rows))
+    section.graded = [counted(len(rows), "test") + f" ({hidden} hidden)" * bool(hidden)]
+    reasons = group.left_out | (earlier.failures if earlier else {})
+    if reasons:
+        section.notes.append(f"NOT graded: {counted(len(reasons), 'test')}.")
+        section.notes += [f"  {name}: {why}" for name, why in reasons.items()]
+    if earlier:
+        section.notes.append(
+            "The solution does not pass them with the tests in a process of their own, which "
+            "docs/migrating.md describes. Mend them, then take them out of leave_out in checks.py."
+        )

@@ -1,0 +1,107 @@
+"""A failed test of the author's, in words. Nothing here runs code."""
+
+import re
+
+from grader.assignment.suites.recorded import RecordedTest
+from grader.diagnosis import exception_hints
+from grader.diagnosis.wording import point_at
+from grader.remote.protocol import Raised
+from grader.remote.testing.run import Results
+from grader.remote.testing.suite import TestResult
+from grader.result import Verdict
+from grader.submission.program import Program, SourceProblem
+
+# What the placeholders of a template lead to: `raise NotImplementedError`, and `answer = ...`.
+_UNWRITTEN = re.compile(r"^NotImplementedError|'ellipsis' |^Ellipsis$")
+
+
+def word_failure(
+    verdict: Verdict, tests: list[RecordedTest], shown: Results, program: Program
+) -> None:
+    """`tests` are the row's. Its status may become `blank`, and its score stays."""
+    for test in (each for each in tests if not each.hidden):
+        result = shown.of(test.id)
+        if (shown.has(test.id) or len(tests) == 1) and (
+            result.status != "passed" or result.score is not None
+        ):
+            _word(verdict, test, result, shown, program)
+            return
+    verdict.behaviour = "hidden"
+    if all(test.hidden for test in tests):
+        verdict.message = "Your code fails this hidden test."
+    elif any(test.hidden for test in tests):
+        verdict.message = "Your code passes the public tests, but not the hidden ones."
+    else:
+        verdict.message = "Your code fails this test, but only when hidden ones have run before it."
+
+
+def _word(
+    verdict: Verdict, test: RecordedTest, result: TestResult, shown: Results, program: Program
+) -> None:
+    if result.missing:
+        _word_missing_name(verdict, result.missing, shown, program)
+        return
+    if result.place and result.place[0] in program.sources:
+        point_at(verdict, program.place(*result.place))
+    if not verdict.score and any(map(_UNWRITTEN.search, (result.message, result.got or ""))):
+        verdict.status, verdict.message = "blank", "Not written yet."
+    elif test.failure_message and "::" in test.id:  # gradescope-utils' hide_errors
+        verdict.message = test.failure_message
+    else:
+        verdict.message = "\n".join(filter(None, [test.failure_message, _sentence(result)]))
+        verdict.call = result.statement or None
+        verdict.expected, verdict.got = result.expected, result.got
+        verdict.behaviour = f"{result.statement}\n{result.message}\n{result.got}"
+
+
+def _sentence(result: TestResult) -> str:
+    if result.status == "stopped":
+        return f"Your code {result.message}"
+    if result.status == "passed":
+        return "This test gives your code only a part of its points."
+    if result.status == "skipped":
+        return f"With your code this test is skipped, so it earns nothing: {result.message}"
+    if result.expected is not None:
+        return "This example gives something else."
+    if result.message == "AssertionError":
+        return "This assertion does not hold."
+    kind, _, text = result.message.partition(": ")
+    if kind in ("AssertionError", "TrueOfAnything", "Failed"):
+        return text
+    return exception_hints.explain(Raised([kind], text)).message
+
+
+def _word_missing_name(verdict: Verdict, name: str, shown: Results, program: Program) -> None:
+    """The statement that should define it may not parse, or may have failed."""
+    defines = re.compile(
+        rf"^\s*((async +)?def |class |[\w, ]*, *)?{re.escape(name)}\b", re.MULTILINE
+    )
+    for index, fault in shown.faults.items():
+        if defines.search((statement := program.statements[index]).source):
+            if isinstance(fault, Raised) and fault.kinds[:1] == ["NotImplementedError"]:
+                break
+            is_stopped = isinstance(fault, str)
+            cause = f"Your code {fault}" if is_stopped else exception_hints.explain(fault).message  # type: ignore[arg-type]
+            verdict.message = f"The statement that defines `{name}` fails. {cause}"
+            point_at(verdict, program.place(statement.module, statement.line))
+            return
+    if program.syntax_errors and any(map(defines.search, program.sources.values())):
+        problem = _syntax_error_after(defines, program)
+        verdict.message, verdict.mistakes = problem.message, ["syntax-error"]
+        point_at(verdict, problem.place)
+        return
+    verdict.message = f"Your work does not define `{name}` yet."
+    if not verdict.score:
+        verdict.status = "blank"
+
+
+def _syntax_error_after(definition: re.Pattern[str], program: Program) -> SourceProblem:
+    module, text = next(each for each in program.sources.items() if definition.search(each[1]))
+    start = program.place(module, text.count("\n", 0, next(definition.finditer(text)).end()) + 1)
+    later = (
+        each
+        for each in program.syntax_errors
+        if each.place.file == start.file
+        and (each.place.cell or 0, each.place.line) >= (start.cell or 0, start.line)
+    )
+    return next(later, program.syntax_errors[0])

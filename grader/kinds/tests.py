@@ -1,0 +1,80 @@
+"""An author's own tests: pytest and unittest files, doctests, and the tests of a notebook.
+
+They run through handles (`remote/testing/`). A row is one test, or one question of a notebook.
+"""
+
+from functools import partial
+
+from msgspec import msgpack, structs
+
+from grader.assignment.draft import Draft, ExerciseDraft
+from grader.assignment.key import Exercise
+from grader.assignment.suites.recorded import group_in, groups_of, row_of
+from grader.judge import suites
+from grader.judge.examination import Examination
+from grader.judge.reference import Reference
+from grader.kinds.base import Kind
+from grader.result import Verdict
+
+
+class Tests(Kind):
+    def outline(
+        self, declared: ExerciseDraft, draft: Draft, reference: Reference
+    ) -> list[Exercise]:
+        from grader.kinds.tests_outline import outline
+
+        return outline(declared, reference)
+
+    def solution_files(self, exercise: Exercise, sources: dict[str, str]) -> dict[str, bytes]:
+        group = group_in(exercise)
+        return group.solution if group else {}
+
+    def for_kit(self, exercise: Exercise) -> Exercise | None:
+        row, group = row_of(exercise), group_in(exercise)
+        if not (
+            tests := [structs.replace(t, is_replaced=False) for t in row.tests if not t.hidden]
+        ):
+            return None
+        public = structs.replace(row, tests=tests)
+        if group:
+            # The instructor's seed would tell a test's random inputs.
+            suite = structs.replace(group.public or group.suite, seed=0)
+            kept = structs.replace(group, suite=suite, public=None, solution={}, left_out={})
+            public.packed_group = msgpack.encode(kept)
+        counted = sum(test.weight for test in row.tests if not test.is_replaced)
+        share = sum(test.weight for test in tests) / counted if counted else 1
+        points = exercise.rules.points * (1 if row.all_or_nothing else share)
+        rules = structs.replace(exercise.rules, points=points)
+        return structs.replace(exercise, rules=rules, details=msgpack.encode(public))
+
+    def kit_files(self, exercise: Exercise) -> dict[str, bytes]:
+        group = group_in(exercise)
+        return group.suite.files if group else {}
+
+    def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
+        results = _run_of(examination, exercise).results
+        verdict = Verdict(exercise.name, "passed", exercise.rules.points, exercise.rules.points)
+        if suites.failed_tests(exercise, results):
+            from grader.diagnosis.failed_tests import word_failure
+
+            # Words are found here, since they tell work that is blank from work that is wrong.
+            verdict.status, verdict.score = "failed", suites.score(exercise, results)
+            run = _run_of(examination, exercise)
+            word_failure(verdict, row_of(exercise).tests, run.shown, run.program)
+        return verdict
+
+
+KIND = Tests()
+
+
+def _run_of(examination: Examination, exercise: Exercise) -> suites.SuiteRun:
+    name = row_of(exercise).group_name
+    return examination.once(("tests", name), partial(_run, examination, name))
+
+
+def _run(examination: Examination, name: str) -> suites.SuiteRun:
+    key = examination.assignment.key
+    group, rows = groups_of(key)[name]
+    run = suites.run_group(examination.launcher, examination.submission, key, group, rows)
+    examination.programs.append(run.program)
+    return run

@@ -1,0 +1,203 @@
+"""Runs an author's tests on the reference, to learn what they are and what they need."""
+
+from fnmatch import fnmatchcase
+
+from msgspec import structs
+
+from grader.assignment.cache import digest
+from grader.assignment.draft import ExerciseDraft
+from grader.assignment.loading import AuthorError
+from grader.assignment.suites import gathering
+from grader.assignment.suites.declaring import DeclaredTests
+from grader.assignment.suites.public import without_tests
+from grader.assignment.suites.recorded import Group
+from grader.judge.reference import LOAD_SECONDS, Reference
+from grader.judge.suites import prepare
+from grader.remote.testing.run import Plan, Results, run_tests
+from grader.remote.testing.suite import CellTest, Question, Suite, TestResult
+from grader.submission.program import Work
+from grader.submission.reader import read
+
+_MOST_SHOWN = 10
+_MOST_FILES_TRIED = 20
+
+
+class FailedByReference(AuthorError):
+    # By the id of a test, or the name of a file that cannot be collected: why.
+    failures: dict[str, str]
+
+
+class Recorder:
+    def __init__(self, declared: ExerciseDraft, reference: Reference) -> None:
+        self._declared, self._launcher = declared, reference.launcher
+        self._details: DeclaredTests = declared.details
+        details = self._details
+        self._group = Group(details.suite, None, details.solution, LOAD_SECONDS, details.notebook)
+        self._group.notebook_seed = details.notebook_seed
+        submission = read(Work("solution", details.solution))
+        self._program, self._tested = prepare(submission, self._group, reference.assignment.key)
+
+    def record(self) -> tuple[Group, Results]:
+        """Raises AuthorError unless the reference passes every test that is graded."""
+        group, suite = self._group, self._group.suite
+        suite.seed = int(digest("tests", *group.solution.values())[:8], 16)
+        suite.questions = [each for each in suite.questions if not self._is_left_out(each.name)]
+        for question in suite.questions:
+            for test in question.tests:
+                test.hidden |= _is_named(question.name, self._details.hidden)
+        suite.inputs = [name for name in suite.files if not name.endswith(".py")]
+        results = self._require_passes(suite, self._graded_questions(), "")
+        self._check_patterns(results)
+        for test_id, result in results.tests.items():
+            if self._is_left_out(test_id) or result.status == "skipped":
+                asked = self._is_left_out(test_id)
+                group.left_out[test_id] = "it is in leave_out" if asked else reason(result)
+        for found in results.file_tests.values():
+            found.hidden |= _is_named(found.id, self._details.hidden)
+        graded = [each for each in results.tests if each not in group.left_out]
+        group.suite = self._sharing_least(suite, graded)
+        group.public = self._public_suite(results)
+        group.suite.operators = results.operators
+        group.seconds_to_load = round(results.seconds_to_load, 1)
+        return group, results
+
+    def _graded_questions(self) -> list[str] | None:
+        """None for all tests. Those of files are not known yet."""
+        if self._group.suite.test_files:
+            return None
+        return [each for question in self._group.suite.questions for each in counted(question)]
+
+    def _run(self, suite: Suite, tests: list[str] | None) -> Results:
+        rules = self._declared.rules
+        wanted = None if tests is None else dict.fromkeys(tests, 0.0)
+        plan = Plan(max(rules.seconds, LOAD_SECONDS), rules.memory, wanted)
+        return run_tests(self._launcher, suite, self._tested, plan)
+
+    def _require_passes(self, suite: Suite, tests: list[str] | None, when: str) -> Results:
+        results = self._run(suite, tests)
+        ids = list(results.tests) if tests is None else tests
+        failures = {
+            each: reason(result)
+            for each in ids
+            if (result := results.of(each)).status in ("failed", "stopped")
+            or (result.status == "skipped" and tests is not None)
+            if not self._is_left_out(each)
+        }
+        if failures:
+            error = FailedByReference(
+                self._declared.place, self._complaint(failures, when, results)
+            )
+            error.failures = {} if when else failures
+            raise error
+        return results
+
+    def _complaint(self, failures: dict[str, str], when: str, results: Results) -> str:
+        lines = [f"the solution does not pass {len(failures)} of these tests{when}:"]
+        lines += [f"  {name}: {why}" for name, why in list(failures.items())[:_MOST_SHOWN]]
+        for index, fault in list(results.faults.items())[:3]:
+            statement = self._program.statements[index]
+            code = self._program.place(statement.module, statement.line).code.strip()
+            why = f"it {fault}" if isinstance(fault, str) else f"{fault.kinds[0]}: {fault.text}"
+            lines.append(f"Before that, the solution's `{code}` failed: {why}")
+        way_out = "" if self._details.notebook else ", or name them in tests(..., leave_out=[...])"
+        lines.append(
+            "Tests run in a process of their own, which docs/migrating.md describes. Mend the "
+            f"solution or these tests{way_out}."
+        )
+        return "\n".join(lines)
+
+    def _is_left_out(self, test_id: str) -> bool:
+        return _is_named(test_id, self._details.leave_out)
+
+    def _check_patterns(self, results: Results) -> None:
+        """A mistyped one would show students a test that was meant to be hidden."""
+        names = [*results.tests, *(question.name for question in self._group.suite.questions)]
+        for pattern in self._details.hidden:
+            if not any(_is_named(name, [pattern]) for name in names):
+                message = f"hidden names `{pattern}`, which is no file, class or test here."
+                raise AuthorError(self._declared.place, f"{message} Check the spelling.")
+
+    def _sharing_least(self, suite: Suite, tests: list[str]) -> Suite:
+        """A data file may hold expected values, so the student's code gets only those that the
+        reference cannot do without."""
+
+        def passes(candidate: Suite) -> bool:
+            results = self._run(candidate, tests)
+            return all(results.of(each).status == "passed" for each in tests)
+
+        if not suite.inputs:
+            return suite
+        if passes(private := structs.replace(suite, works_in_private=True)):
+            suite = private
+        for names in [suite.inputs, *([name] for name in suite.inputs[:_MOST_FILES_TRIED])]:
+            fewer = [each for each in suite.inputs if each not in names]
+            if fewer != suite.inputs and passes(candidate := structs.replace(suite, inputs=fewer)):
+                suite = candidate
+        return suite
+
+    def _public_suite(self, results: Results) -> Suite | None:
+        suite, left_out = self._group.suite, self._group.left_out
+        hidden = [test for test in results.file_tests.values() if test.hidden]
+        if not hidden and not any(t.hidden for each in suite.questions for t in each.tests):
+            return None
+        functions = {(test.file, test.line) for test in hidden}
+        for test in results.file_tests.values():  # one function may serve several classes
+            test.hidden |= (test.file, test.line) in functions
+        tests = [t.id for t in results.file_tests.values() if not t.hidden and t.id not in left_out]
+        public = structs.replace(suite, questions=list(map(_public_part, suite.questions)))
+        public.test_files = list(dict.fromkeys(each.partition("::")[0] for each in tests))
+        public.files = _files_for(public, without_tests(suite.files, functions))
+        public.inputs = [name for name in suite.inputs if name in public.files]
+        for question in suite.questions:
+            tests += [question.id_of(at) for at, t in enumerate(question.tests) if not t.hidden]
+        if tests:
+            public.operators = self._require_passes(public, tests, " without the hidden").operators
+        return public
+
+
+def counted(question: Question) -> list[str]:
+    """The ids of the tests that give marks. As in nbgrader, a cell with hidden lines runs once,
+    whole, in place of its public part."""
+    is_whole = any(test.hidden and test.style == "statements" for test in question.tests)
+    return [
+        question.id_of(index)
+        for index, test in enumerate(question.tests)
+        if test.hidden or not (is_whole and test.style == "statements")
+    ]
+
+
+def _public_part(question: Question) -> Question:
+    """A hidden test leaves an empty one behind, so that the others keep their ids."""
+    empty = CellTest("statements", "", hidden=True)
+    return structs.replace(question, tests=[empty if t.hidden else t for t in question.tests])
+
+
+def _files_for(public: Suite, files: dict[str, bytes]) -> dict[str, bytes]:
+    find = gathering.among(files)
+    start = {name: files[name] for name in public.test_files}
+    needed = gathering.gather(start | gathering.pytests_own(start, find), find, ())
+    cell_tests = "".join(test.code for question in public.questions for test in question.tests)
+    return needed | {name: files[name] for name in files if name in cell_tests}
+
+
+def _is_named(test_id: str, patterns: list[str]) -> bool:
+    """By its file, class or function, alone or joined with "::", or by its whole id."""
+    parts = test_id.partition("[")[0].split("::")
+    runs = ["::".join(parts[a:b]) for a in range(len(parts)) for b in range(a + 1, len(parts) + 1)]
+    names = [*runs, parts[0].rpartition("/")[2]]
+    return any(
+        test_id.endswith(f"::{each}") or each == test_id or any(fnmatchcase(n, each) for n in names)
+        for each in patterns
+    )
+
+
+def reason(result: TestResult) -> str:
+    if result.status == "skipped":
+        return f"it is skipped ({result.message})"
+    if result.status == "stopped":
+        return f"it {result.message}"
+    words = result.message.partition("\n")[0]
+    if result.expected is not None:
+        words = f"expected {result.expected!r}, got {result.got!r}"
+    statement = result.statement.partition("\n")[0]
+    return f"{words}, at `{statement}`" if statement else words
