@@ -27,7 +27,7 @@ def examine_public(examination: Examination, exercise: Exercise, selection: Sele
     runner, results = run_cases(examination, selection, runner)
     mistake = name_mistake(selection, runner, results)
     is_unexplained = not (results.right or results.passed_a_limit or mistake)
-    if was_used and is_unexplained and not runner.repeats_alone(results):
+    if (was_used or runner.stand_ins) and is_unexplained and not runner.repeats_alone(results):
         # Another function may have tampered with the interpreter, which must not cost this one.
         runner = runner.in_fresh_child()
         results = runner.best()
