@@ -8,15 +8,22 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
+from glob import glob
+from itertools import count
+from pathlib import Path
 
 import psutil
 import pytest
+from authoring import write
 from classes import wait_until
 from machines import bare_venv, doublers, environment, grade, write_assignment
 from needs import needs_landlock
 from snippets import ask, run, start
 
 from grader.errors import GradeError
+from grader.keys.solution import Solution
+from grader.keys.store import open_assignment
 from grader.sandbox.child import Stopped
 from grader.sandbox.launcher import Launcher
 
@@ -88,8 +95,10 @@ def test_a_killed_child_gives_no_mark_in_a_class(tmp_path):
     arguments = one_student(tmp_path, body)
     command = [sys.executable, "-m", "grader", *arguments]
     with subprocess.Popen(command, cwd=tmp_path, env=environment(tmp_path)):
-        wait_until(lambda: any(tmp_path.glob("tmp/*/*/*.pid")))
-        os.kill(int(next(tmp_path.glob("tmp/*/*/*.pid")).stem), signal.SIGKILL)
+        # Unlike Path.glob, this passes over a scratch folder that is removed meanwhile.
+        pid_files = partial(glob, f"{tmp_path}/tmp/*/*/*.pid")
+        wait_until(pid_files)
+        os.kill(int(Path(pid_files()[0]).stem), signal.SIGKILL)
     assert statuses(tmp_path) != ["failed"]
     assert grade(tmp_path, *arguments).returncode == 0
     assert statuses(tmp_path) == ["passed"]
@@ -125,3 +134,19 @@ def test_a_sleep_is_stopped_where_psutil_never_says_sleeping(shared_launcher, mo
     monkeypatch.setattr(psutil.Process, "status", lambda _: psutil.STATUS_RUNNING)
     with pytest.raises(Stopped, match="slept"):
         run(shared_launcher, "time.sleep(3)", seconds=0.1)
+
+
+def test_a_fault_while_cases_are_drawn_leaves_no_short_key(tmp_path, monkeypatch):
+    calls, outcome = count(), Solution.outcome
+
+    def killed_once(*arguments):
+        if next(calls) == 5:
+            raise GradeError("killed from outside")
+        return outcome(*arguments)
+
+    checks = 'exercise("f", points=1).given(n=st.integers(0, 10**6))'
+    folder = write(tmp_path / "hw", solution="def f(n): return n + 7", checks=checks)
+    monkeypatch.setattr(Solution, "outcome", killed_once)
+    with pytest.raises(GradeError, match="killed from outside"):
+        open_assignment(folder)
+    assert len(open_assignment(folder).key.exercise("f").cases) > 50

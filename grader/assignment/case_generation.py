@@ -54,6 +54,15 @@ def _search(
     given: Given, offer: Callable[[Inputs], None], seed: int, tries: int, phases: list[Phase]
 ) -> None:
     tried = count(1)
+    faults: list[GradeError] = []
+
+    def offer_until_a_fault(inputs: Inputs) -> None:
+        """Hypothesis would try the input again, and take a one-off fault for a flaky test."""
+        try:
+            offer(inputs)
+        except GradeError as fault:
+            faults.append(fault)
+            raise _Enough from None
 
     @strategies.composite
     def cases(draw: strategies.DrawFn) -> Inputs:
@@ -76,10 +85,12 @@ def _search(
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    run = hypothesis.seed(seed)(settings(hypothesis.given(cases())(offer)))
+    run = hypothesis.seed(seed)(settings(hypothesis.given(cases())(offer_until_a_fault)))
     # Stopping at an input that Hypothesis has seen before looks flaky to it.
     with _reproducible(given), suppress(_Enough, errors.Unsatisfiable, errors.Flaky):
         run()
+    if faults:
+        raise faults[0]
 
 
 @contextmanager
