@@ -189,4 +189,4 @@ def _word_check(
     point_at_exception(verdict, result.complaint.raised, program)
     if not result.wrong:
         verdict.message += f" {_LOST_DIGITS}"
-        examination.flag(f"fails {check.name}, though every function in it passes")
+        examination.flag(f"It fails {check.name}, though every function in it passes.")

@@ -85,7 +85,7 @@ def explain(raised: Raised) -> ExceptionHint:
         message = f"Your code needs `{package}`, which is neither installed here nor handed in."
         return ExceptionHint(
             f"{message} If it is a file of yours, grade its folder with --single.",
-            f"needs the missing module {package}",
+            f"The code needs the missing module {package}.",
         )
     if kind == "NameError" and name in _USUAL_IMPORTS:
         return ExceptionHint(f"`{name}` is not defined. Add `{_USUAL_IMPORTS[name]}` at the top.")
