@@ -39,6 +39,8 @@ def exercise(
     columns: str | Iterable[str] = (),
     optional: dict[str, Any] | None = None,
     prints: bool = False,
+    figure: bool | None = None,
+    labels: str = "same",
     raises: type[Exception] | Iterable[type[Exception]] | Names = (),
     may_change: Names = (),
     must_change: Names = (),
@@ -53,6 +55,8 @@ def exercise(
     columns: other shape conventions; each names the vectors that are passed as columns.
     optional: parameters that a student may leave out, with the value that is then meant.
     prints: compare printed text too.
+    figure: compare what its matplotlib figures show. By default, where drawing is all that it does.
+    labels: of a figure: "same" words as the reference's, "any" words, or "none" are needed.
     raises: exceptions that count as the reference's answer; the solution's own by name.
     may_change, must_change: arguments that may, or must, be changed in place.
     forbid: imports and calls that it may not use, such as "sklearn sorted .sort".
@@ -66,6 +70,8 @@ def exercise(
     """
     _check_settings(settings)
     _check_weights(weights or {})
+    if labels not in ("same", "any", "none"):
+        raise ValueError(f'give labels "same", "any" or "none", not {labels!r}')
     if points is None:
         if name in _current().exercises and not _in_hidden_file():
             return _exercise(name)
@@ -75,6 +81,7 @@ def exercise(
         columns=list(map(_names, [columns] if isinstance(columns, str) else columns)),
         optional={parameter: encode(value) for parameter, value in (optional or {}).items()},
         observe=[STDOUT] if prints else [],
+        labels=labels,
         raises=_names(raises),
         may_change=_names(may_change),
         must_change=_names(must_change),
@@ -82,7 +89,9 @@ def exercise(
         weights=weights or {},
         **settings,
     )
-    return declare_exercise(ExerciseDraft(name, rules, _names(aliases), _names(builds_on)))
+    return declare_exercise(
+        ExerciseDraft(name, rules, _names(aliases), _names(builds_on), figure=figure)
+    )
 
 
 def declare_exercise(declared: ExerciseDraft) -> ExerciseDraft:

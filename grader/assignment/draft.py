@@ -10,6 +10,7 @@ from msgspec import Struct, field, structs
 from grader.assignment.key import Rules
 
 AUTHOR_FILES = ["solution.py", "checks.py", "hidden.py", "mistakes.py"]
+DEFAULT_CASES = 100
 
 Function = Callable[..., Any]
 Decorated = TypeVar("Decorated", bound=Function)
@@ -50,7 +51,7 @@ class Given(Struct):
     place: Place = field(default_factory=caller)
     conditions: list[Function] = []
     ranges: dict[str, tuple[int, int]] = {}
-    count: int = 100
+    count: int = DEFAULT_CASES
     stretch: int = 1  # `grade verify` also tries larger sizes
 
     def size_range(self, dimension: str) -> tuple[int, int]:
@@ -88,16 +89,18 @@ class Cases(Struct, kw_only=True, eq=False):
 
     examples: list[Example] = []
     givens: list[Given] = []
+    # Checks the inputs that an author gives, and adds those that may be left out.
+    complete: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
     def example(self, make: Function | None = None, /, **inputs: Any) -> None:
         """One fixed case."""
         if make is not None and not callable(make):
             raise TypeError("give the inputs by name, as in .example(x=1)")
-        self.examples.append(Example(caller(), make or inputs))
+        self.examples.append(Example(caller(), make or self.complete(inputs)))
 
     def given(self, /, **sources: Any) -> Given:
         """A hundred random cases, from a recipe, strategy or constant for each parameter."""
-        self.givens.append(Given(sources))
+        self.givens.append(Given(self.complete(sources)))
         return self.givens[-1]
 
 
@@ -109,6 +112,8 @@ class ExerciseDraft(Cases):
     # One of `kinds.KINDS`, with data of that kind's own. Where it is empty, the solution decides.
     kind: str = ""
     details: Any = None
+    # Whether its figures are compared. Where it is None, the solution decides.
+    figure: bool | None = None
     place: Place = field(default_factory=caller)
     part_of: dict[str, int] = {}
     hidden: Cases = field(default_factory=Cases)
@@ -121,7 +126,7 @@ class ExerciseDraft(Cases):
 
     def advise(self, text: str, /, **inputs: Any) -> None:
         """Say `text` to right work that gets this one case wrong. It costs no points."""
-        self.advice[text] = Example(caller(), inputs)
+        self.advice[text] = Example(caller(), self.complete(inputs))
 
     def drive(self, driver: Decorated) -> Decorated:
         """Run `driver(TheClass, *inputs)` beside the student's code, and judge what it returns."""

@@ -41,6 +41,8 @@ class Rules(Struct):
     messages: bool = False
     # The observations that count beside the returned value and the arguments, such as "stdout".
     observe: list[str] = []
+    # Of a figure: "same", "any" or "none".
+    labels: str = "same"
     may_change: list[str] = []
     must_change: list[str] = []
     forbid: list[str] = []

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -130,9 +131,23 @@ def undefined(name: str, place: Place) -> AuthorError:
 
 
 def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str]:
+    """With solution.py and checks.py come the programs that have a file of their own."""
     sources = {}
     for name in names:
         if (folder / name).is_file():
             with blaming((str(folder / name), 1)):
                 sources[name] = decode_source((folder / name).read_bytes())
+    if "solution.py" in names and "program(" in (checks := sources.get("checks.py", "")):
+        named = set(re.findall(r"""["']([\w-]+)(?:\.py)?(?=["'])""", checks))
+        scripts = {path.name for path in folder.glob("*.py") if path.stem in named}
+        sources |= read_sources(folder, sorted(scripts.difference(AUTHOR_FILES)))
     return sources
+
+
+def solution_sources(sources: dict[str, str]) -> dict[str, str]:
+    return {n: text for n, text in sources.items() if n == "solution.py" or n not in AUTHOR_FILES}
+
+
+def solution_text(sources: dict[str, str]) -> str:
+    """All of the reference's code: solution.py, and the programs beside it."""
+    return "\n".join(solution_sources(sources).values())

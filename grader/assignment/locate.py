@@ -3,7 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from grader.assignment.kit_file import KIT_KEY, is_kit
+from grader.assignment.draft import AUTHOR_FILES
+from grader.assignment.kit_file import is_kit
 from grader.assignment.loading import load_draft, read_sources
 from grader.errors import InputError
 from grader.files import REFERENCE
@@ -21,7 +22,10 @@ def locate(name_or_path: str) -> Path:
             f"There is no assignment `{name_or_path}`. Give the folder of an assignment or a kit "
             f"(unzip it first), or one of: {', '.join(built_in())}."
         )
-    for needed in ("checks.py", KIT_KEY if is_kit(folder) else "solution.py"):
+    # The reference may be a program or a notebook of another name.
+    others = (path for ending in ("*.py", "*.ipynb") for path in folder.glob(ending))
+    has_other_source = is_kit(folder) or any(path.name not in AUTHOR_FILES for path in others)
+    for needed in ["checks.py"] if has_other_source else ["checks.py", "solution.py"]:
         if not (folder / needed).is_file():
             raise InputError(
                 f"{folder} has no {needed}, so it is no assignment. "

@@ -68,10 +68,10 @@ def code_of(source: str, name: str) -> str:
     return ""
 
 
-def imported_modules(source: str) -> list[str]:
+def imported_modules(source: str, path: str = "<source>") -> list[str]:
     """What the top level imports outside any block, so not what it can do without."""
     modules = []
-    for node in ast.parse(source).body:
+    for node in ast.parse(source, path).body:
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

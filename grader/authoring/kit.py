@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.assignment.cache import digest
 from grader.assignment.key import Key
 from grader.assignment.kit_file import KIT_KEY, pack_key
-from grader.assignment.loading import read_sources
+from grader.assignment.loading import read_sources, solution_text
 from grader.authoring import template
 from grader.errors import InputError
 from grader.files import write_whole
@@ -36,7 +36,7 @@ def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
     if seed == own_seed(sources):
         raise InputError("That seed gives the cases that you grade with. Leave out --seed.")
     if seed is None:  # a hash of its own, so that this seed says nothing about the instructor's
-        seed = int(digest("kit", sources["solution.py"])[:8], 16)
+        seed = int(digest("kit", solution_text(sources))[:8], 16)
     key, _ = build_key(folder.resolve(), sources, data, seed)
     public = (kind_named(each.kind).for_kit(each) for each in key.exercises)
     key.exercises = [exercise for exercise in public if exercise]

@@ -162,7 +162,9 @@ def script(folder: Path) -> str:
     if not is_kit(folder):
         sources = read_sources(folder, ["solution.py", "checks.py"])
         draft = load_draft(folder, sources)
-        blocks = [Outline(sources["solution.py"], str(folder / "solution.py")).template(draft)]
+        blocks = [
+            Outline(sources.get("solution.py", ""), str(folder / "solution.py")).template(draft)
+        ]
         of_other_kinds = (each for each in draft.exercises.values() if each.kind)
         blocks += [kind_named(each.kind).template(each, sources) for each in of_other_kinds]
         return "\n\n\n".join(filter(None, blocks)) + "\n"

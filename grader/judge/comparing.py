@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from grader.assignment.key import Case, Exercise
 from grader.judge.observations import RAISED, observation
-from grader.remote.protocol import RETURN, Outcome, Raised
+from grader.remote.protocol import CONVERSATION, RETURN, Outcome, Raised
 from grader.values import agree
 
 # The author's own comparison: what is wrong with the returned value, if anything.
@@ -27,7 +27,7 @@ def mark(
             by_value.append(index)
     if comparison:
         verdicts = [comparison(cases[index], outcomes[index]) is None for index in by_value]
-    elif exercise.rules.compared:
+    elif exercise.rules.compared and exercise.action != "script":
         got = [outcomes[index].value for index in by_value]
         want = [cases[index].outcome.value for index in by_value]
         verdicts = agree(got, want, exercise.rules.tolerance)
@@ -42,7 +42,8 @@ def side_fault(exercise: Exercise, case: Case, outcome: Outcome) -> str | None:
     """What is wrong apart from the returned value: RAISED, or the name of an observation."""
     if wanted := case.outcome.raised:
         return None if _is_same_exception(exercise, outcome.raised, wanted) else RAISED
-    if outcome.raised:
+    # How a script ends is part of its conversation, which may be over before an exception.
+    if outcome.raised and CONVERSATION not in case.outcome.observed:
         return RAISED
     for name in case.outcome.observed | outcome.observed:
         known = name != RETURN and observation(name)

@@ -6,13 +6,10 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from grader.judge.printed_text import text_difference
-from grader.remote.figures.plots import Drawing, Mark, MarkKind, Plot, Row
+from grader.remote.figures.plots import Drawing, Mark, MarkKind, Plot, Row, decode_drawing
+from grader.remote.protocol import FIGURE, NOTHING, Outcome
 from grader.result import Figure
-from grader.values import Tolerance, answer_text
-
-# same: the reference's words, less spacing and case. any: some words wherever the reference has
-# some. none: labels are not looked at.
-Labels = Literal["same", "any", "none"]
+from grader.values import Tolerance, answer_text, decode_untrusted
 
 _NAMES: dict[MarkKind, str] = {
     "line": "a line",
@@ -32,10 +29,18 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 _MAX_IMAGE_BYTES, _MOST_IMAGES = 1_000_000, 4
 
 
+def drawing_in(outcome: Outcome) -> Drawing:
+    return decode_drawing(decode_untrusted(outcome.observed.get(FIGURE, NOTHING)))
+
+
 def figure_difference(
-    got: Drawing, want: Drawing, tolerance: Tolerance, labels: Labels = "same"
+    got: Drawing, want: Drawing, tolerance: Tolerance, labels: str = "same"
 ) -> str | None:
-    """What is wrong, in a sentence. It may quote the reference's data and labels."""
+    """What is wrong, in a sentence. It may quote the reference's data and labels.
+
+    `labels` is "same" for the reference's words, less spacing and case; "any" for some words
+    wherever the reference has some; or "none".
+    """
     if not want.plots:
         return None
     if not got.plots:
@@ -62,7 +67,7 @@ def page_figures(got: Drawing, want: Drawing) -> list[Figure]:
 
 
 class _PlotComparison:
-    def __init__(self, got: Plot, want: Plot, tolerance: Tolerance, labels: Labels) -> None:
+    def __init__(self, got: Plot, want: Plot, tolerance: Tolerance, labels: str) -> None:
         self._got, self._want, self._tolerance, self._labels = got, want, tolerance, labels
         # Each series of the reference's, after the student's that shows the same data.
         self._pairs: list[tuple[Mark, Mark]] = []

@@ -7,7 +7,7 @@ observer in `remote/observers.py` too.
 from msgspec import Struct
 
 from grader.assignment.key import Case, Exercise
-from grader.remote.protocol import ARGUMENT, RETURN, STDOUT, Outcome
+from grader.remote.protocol import ARGUMENT, CONVERSATION, FIGURE, RETURN, STDOUT, Outcome
 from grader.values import Tolerance, agree, contrast, decode_untrusted, mismatch
 
 RAISED = "raised"
@@ -79,11 +79,34 @@ class ChangedArgument(Observation):
         return outcome.observed.get(name, before), case.outcome.observed.get(name, before)
 
 
+class Conversation(Observation):
+    """All that a script did. `diagnosis/scripts.py` describes it, by the same comparison."""
+
+    def matches(self, name: str, exercise: Exercise, case: Case, outcome: Outcome) -> bool:
+        from grader.judge.script_runs import is_right
+
+        return name not in case.outcome.observed or is_right(exercise, case, outcome)
+
+
+class Figures(Observation):
+    def matches(self, name: str, exercise: Exercise, case: Case, outcome: Outcome) -> bool:
+        return not self.contrast(name, exercise, case, outcome).message
+
+    def contrast(self, name: str, exercise: Exercise, case: Case, outcome: Outcome) -> Contrast:
+        from grader.judge.figures import drawing_in, figure_difference
+
+        got, want, rules = drawing_in(outcome), drawing_in(case.outcome), exercise.rules
+        problem = figure_difference(got, want, rules.tolerance, rules.labels)
+        return Contrast(problem or "", None, None)
+
+
 # By the part of the name before any colon.
 OBSERVATIONS: dict[str, Observation] = {
     RETURN: ReturnedValue(),
     STDOUT: PrintedText(),
     "argument": ChangedArgument(),
+    CONVERSATION: Conversation(),
+    FIGURE: Figures(),
 }
 
 

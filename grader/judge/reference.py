@@ -54,6 +54,14 @@ class Reference:
         for session in self._sessions.values():
             session.end_child()
 
+    def preload(self, modules: list[str]) -> None:
+        """From now on, every child of this assignment starts with these modules imported."""
+        key = self.assignment.key
+        if not set(modules) <= set(key.preload):
+            key.preload = sorted({*key.preload, *modules})
+            self.__exit__()
+            self._sessions.clear()
+
     def call(self, exercise: Exercise, arguments: list[bytes], budget: Budget) -> Outcome:
         """Raises Stopped if the reference passes a limit."""
         statements = self.statements_of(exercise)
@@ -128,7 +136,7 @@ class Reference:
 
 
 def whole_solution(sources: dict[str, str]) -> list[Statement]:
-    return [Statement(SOLUTION, 1, sources["solution.py"])]
+    return [Statement(SOLUTION, 1, sources.get("solution.py", ""))]
 
 
 def may_be_random(source: str) -> bool:

@@ -2,24 +2,50 @@
 
 from collections.abc import Collection, Iterable
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, msgpack
 
+from grader.assignment.key import Case, Exercise
 from grader.judge.printed_text import Strictness, TextDifference, Token, text_difference
-from grader.judge.prompts import LIKELIEST, Part, Reading, parts_of
-from grader.remote.scripts import ScriptRun
-from grader.values import Tolerance, answer_text
+from grader.remote.conversation import ScriptRun, file_text
+from grader.remote.prompts import Part, parts_of
+from grader.remote.protocol import CONVERSATION, Outcome, Raised
+from grader.values import answer_text, decode_untrusted
 
 _END_OF_INPUT = "^D\n"
 _WAITING = "(waits for input)"
 _QUOTED_CHARACTERS = 60
 
 
-class ScriptRules(Struct, frozen=True):
+class ScriptDetails(Struct, frozen=True):
+    """A program's `Exercise.details`. Kits store it, so a new field needs a default."""
+
+    # The reference's file in the assignment's folder.
+    file: str
     output: Strictness = "visible"
     # Where the reference ends with an error, any status but 0 will do.
     any_error_status: bool = False
-    # The text of an error, on standard error or given to `sys.exit`, is compared too.
-    messages: bool = False
+
+
+_decode_details = msgpack.Decoder(ScriptDetails).decode
+_decode_run = msgpack.Decoder(ScriptRun).decode
+
+
+def script_details(exercise: Exercise) -> ScriptDetails:
+    return _decode_details(exercise.details)
+
+
+def script_run(outcome: Outcome) -> ScriptRun:
+    """A child may send anything. What is no run counts as a crash."""
+    try:
+        run = _decode_run(decode_untrusted(outcome.observed[CONVERSATION]))
+    except (DecodeError, KeyError, TypeError, ValueError):
+        return ScriptRun([], None, raised=outcome.raised or Raised(["BadValue"], "cannot be read"))
+    run.raised = outcome.raised or run.raised
+    return run
+
+
+def is_right(exercise: Exercise, case: Case, outcome: Outcome) -> bool:
+    return RunComparison(exercise, case, script_run(outcome)).agrees()
 
 
 class RunDifference(Struct):
@@ -35,10 +61,10 @@ class RunDifference(Struct):
 class _Side:
     """One run, as far as it counts."""
 
-    def __init__(self, run: ScriptRun, reading: Reading, only_until_input_ends: bool) -> None:
-        self.run, self.parts = run, parts_of(run.conversation, reading)
+    def __init__(self, run: ScriptRun, only_until_input_ends: bool) -> None:
+        self.run, self.parts = run, parts_of(run.conversation, run.reading)
         ends = [at for at, part in enumerate(self.parts) if part.source == "end"]
-        self.is_waiting = bool(ends) and (only_until_input_ends or is_waiting(run))
+        self.is_waiting = bool(ends) and (only_until_input_ends or run.is_waiting)
         self.crashed = run.status is None and not self.is_waiting
         if self.is_waiting:
             self.parts = self.parts[: ends[0]]
@@ -81,11 +107,6 @@ class _Side:
         return None
 
 
-def is_waiting(run: ScriptRun) -> bool:
-    """Whether it asked for input when there was no more, and was not written to expect that."""
-    return run.status is None and run.raised is None
-
-
 def _on_screen(parts: Iterable[Part]) -> str:
     return "".join(_END_OF_INPUT if part.source == "end" else part.text for part in parts)
 
@@ -94,19 +115,19 @@ class RunComparison:
     """Where the reference is left waiting for input, the case is the start of a conversation. A
     user would not end the input there, so nothing that the student's script does next counts."""
 
-    def __init__(
-        self,
-        got: ScriptRun,
-        want: ScriptRun,
-        rules: ScriptRules,
-        tolerance: Tolerance,
-        reading: Reading = LIKELIEST,
-        given_files: Collection[str] = (),
-    ) -> None:
-        self._got = _Side(got, reading, is_waiting(want))
-        self._want = _Side(want, LIKELIEST, is_waiting(want))
-        self._rules, self._tolerance, self._given_files = rules, tolerance, given_files
-        self._sources = ("printed", "error") if rules.messages else ("printed",)
+    def __init__(self, exercise: Exercise, case: Case, got: ScriptRun) -> None:
+        want = script_run(case.outcome)
+        self._got, self._want = _Side(got, want.is_waiting), _Side(want, want.is_waiting)
+        self._exercise, self._details, self._case = exercise, script_details(exercise), case
+        self._sources = ("printed", "error") if exercise.rules.messages else ("printed",)
+
+    @property
+    def crashed(self) -> bool:
+        return self._got.crashed
+
+    def screens(self) -> tuple[str, str]:
+        """The reference's, and the student's."""
+        return self._want.screen(), self._got.screen()
 
     def agrees(self) -> bool:
         return not (self._wrong_ending() or self._wrong_output() or self._wrong_file())
@@ -139,16 +160,18 @@ class RunComparison:
                 return "Your program does not finish when its input ends (EOFError)."
             return "Your program asks for more input when it should have finished."
         found, wanted = got.run.status, want.run.status
-        if found == wanted or (found and wanted and self._rules.any_error_status):
+        if found == wanted or (found and wanted and self._details.any_error_status):
             return None
-        needed = "an error status" if wanted and self._rules.any_error_status else wanted
+        needed = "an error status" if wanted and self._details.any_error_status else wanted
         hint = " Give `sys.exit` a message or a number." if not found else ""
         return f"Your program ends with exit status {found}; it should end with {needed}.{hint}"
 
     def _wrong_output(self) -> TextDifference | None:
+        if self._exercise.has_comparison:  # the author's own judges the text and the files
+            return None
         got, want = self._got.text(self._sources), self._want.text(self._sources)
         difference = self._compare(got, want)
-        if difference and self._want.run.status and not self._rules.messages:
+        if difference and self._want.run.status and not self._exercise.rules.messages:
             return None if self._differs_only_in_error_message(got, want) else difference
         return difference
 
@@ -159,22 +182,23 @@ class RunComparison:
         return not self._compare(self._got.text(["printed", "error"]), want)
 
     def _compare(self, got: str, want: str) -> TextDifference | None:
-        return text_difference(got, want, self._rules.output, self._tolerance)
+        return text_difference(got, want, self._details.output, self._exercise.rules.tolerance)
 
     def _wrong_file(self) -> RunDifference | None:
         """A file of its own that a script leaves beside the right ones does no harm."""
-        if self._want.is_waiting:
+        if self._want.is_waiting or self._exercise.has_comparison:
             return None
         got, want = self._got.run.files, self._want.run.files
-        screens = self._want.screen(), self._got.screen()
-        for name in self._given_files:
-            if name in got and name not in want:
-                return RunDifference(f"Your program changes `{name}`; it should not.", *screens)
+        for name in self._case.inputs[-1] if got else ():
+            if name in got and name not in want:  # one that it was given
+                return RunDifference(
+                    f"Your program changes `{name}`; it should not.", *self.screens()
+                )
         for name, wanted in want.items():
             found = got.get(name)
             if name not in got or (found is None) != (wanted is None):
                 verb = "delete" if wanted is None else "write"
-                return RunDifference(f"Your program does not {verb} `{name}`.", *screens)
+                return RunDifference(f"Your program does not {verb} `{name}`.", *self.screens())
             if difference := self._wrong_content(name, found or b"", wanted or b""):
                 return difference
         return None
@@ -191,12 +215,6 @@ class RunComparison:
         marked = _line_in(wanted, difference.want), _line_in(found, difference.got)
         message = _describe(f"In `{name}`, your program writes", difference)
         return RunDifference(message, _as_block(wanted), _as_block(found), marked)
-
-
-def file_text(content: bytes) -> str:
-    """With one kind of line ending: the csv module and Windows each write their own."""
-    text = content.decode("utf-8-sig", "backslashreplace")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n")
 
 
 def _line_in(text: str, token: Token | None) -> int:

@@ -12,7 +12,7 @@ from grader.files import DATA
 from grader.grading import Grader
 from grader.keys.author_checks import record_check, try_on_reference
 from grader.keys.cases import example_case, make_cases
-from grader.keys.mistakes import Mistakes
+from grader.keys.mistakes import Mistakes, kind_of
 from grader.keys.side_files import noting_reads
 from grader.keys.solution import Solution, open_solution, solution_as_work
 from grader.kinds import kind_named
@@ -74,6 +74,7 @@ def _add_cases(solution: Solution, seed: int) -> None:
             _add_hidden_and_advice(solution, exercise, seed)
             _add_hints(solution.draft, exercise)
     for exercise in with_cases:
+        kind_of(exercise).check_cases(exercise, solution.draft.exercises[exercise.name].place)
         try_on_reference(solution, exercise)
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from grader.assignment.draft import MistakeDraft, parameters_of
 from grader.assignment.key import MIN_CASES, Case, Exercise, Mistake
-from grader.assignment.loading import AuthorError, blaming
+from grader.assignment.loading import AuthorError, blaming, solution_text
 from grader.assignment.source_names import free_names
 from grader.judge.mistake_matching import GENERIC_MISTAKES
 from grader.judge.reference import LOAD_SECONDS, Reference
@@ -79,7 +79,7 @@ class Mistakes(ExitStack):
         self, exercise: Exercise, version: WrongVersion, k: float, cases: Sequence[Case]
     ) -> list[Outcome]:
         """Raises Stopped if the wrong version passes a limit."""
-        statement = _kind(exercise).wrong_version(
+        statement = kind_of(exercise).wrong_version(
             exercise, version.source, k if version.has_constant else None
         )
         statements = self._runs.statements_of(exercise)
@@ -127,24 +127,27 @@ class Mistakes(ExitStack):
         exercises = [self._solution.key.exercise(name) for name in mistake.functions]
         texts = list(map(self._text, exercises))
         for way in mistake.variants:
+            if callable(way) and any(each.action == "script" for each in exercises):
+                message = 'give a program\'s mistake as an edit, such as {"right text": "wrong"}.'
+                raise AuthorError(mistake.place, message)
             if not callable(way) and not any(_edited(text, way) for text in texts):
                 where = " or ".join(mistake.functions)
-                message = f"{list(way)} is not in {where}. Copy the text from solution.py."
+                message = f"{list(way)} is not in {where}. Copy the text from the solution."
                 raise AuthorError(mistake.place, message)
 
     def _text(self, exercise: Exercise) -> str:
-        return _kind(exercise).editable_source(exercise, self._solution.assignment.sources)
+        return kind_of(exercise).editable_source(exercise, self._solution.assignment.sources)
 
     def _from_text(self, ids: list[str], text: str, edit: dict[str, str]) -> WrongVersion:
         try:
             reads_k = "k" in free_names(text)
         except SyntaxError as error:
             raise SyntaxError(f"after the edit {edit}: {error.msg}") from None
-        solution = self._solution.assignment.sources.get("solution.py", "")
+        solution = solution_text(self._solution.assignment.sources)
         return WrongVersion(ids, text, reads_k and "k" not in free_names(solution), edit)
 
 
-def _kind(exercise: Exercise) -> KindWithCases:
+def kind_of(exercise: Exercise) -> KindWithCases:
     kind = kind_named(exercise.kind)
     assert isinstance(kind, KindWithCases)
     return kind

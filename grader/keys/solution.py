@@ -13,7 +13,14 @@ from msgspec import Struct
 from grader.assignment.cache import digest
 from grader.assignment.draft import Draft, ExerciseDraft
 from grader.assignment.key import Assignment, Exercise, Key
-from grader.assignment.loading import AuthorError, blaming, load_draft, load_mistakes, undefined
+from grader.assignment.loading import (
+    AuthorError,
+    blaming,
+    load_draft,
+    load_mistakes,
+    solution_sources,
+    undefined,
+)
 from grader.assignment.source_names import closure, imported_modules
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import KINDS, kind_named, reference_of
@@ -61,7 +68,7 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
         source = sources.get("solution.py", "")
         tree = ast.parse(source, str(draft.folder / "solution.py"))
     key = Key(name=draft.folder.name, exercises=[], checks=[], files=draft.read_files())
-    imports = [*draft.requires, *imported_modules(source)]
+    imports = [*draft.requires, *_imports_of_solutions(draft, sources)]
     key.requires = sorted({name.partition(".")[0] for name in imports} - sys.stdlib_module_names)
     key.preload = sorted(name for name in set(imports) if name.partition(".")[0] in key.requires)
     identity = digest(*sources.values(), *key.files.values())
@@ -78,13 +85,19 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
         yield Solution(draft, reference)
 
 
+def _imports_of_solutions(draft: Draft, sources: dict[str, str]) -> list[str]:
+    imports = []
+    for name, source in solution_sources(sources).items():
+        with blaming((str(draft.folder / name), 1)):
+            imports += imported_modules(source, str(draft.folder / name))
+    return imports
+
+
 def solution_as_work(assignment: Assignment) -> Work:
     """The solution as a student would hand it in."""
-    files = {
-        f"{statement.module.replace('.', '/')}.py": statement.source.encode()
-        for exercise in assignment.key.exercises
-        for statement in kind_named(exercise.kind).solution(exercise, assignment.sources)
-    }
+    files: dict[str, bytes] = {}
+    for exercise in assignment.key.exercises:
+        files |= kind_named(exercise.kind).solution_files(exercise, assignment.sources)
     return Work("solution", files)
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, msgpack
 from grader.assignment import cache
 from grader.assignment.key import Assignment, Key
 from grader.assignment.kit_file import KIT_KEY, is_kit, unpack_key
-from grader.assignment.loading import read_sources
+from grader.assignment.loading import read_sources, solution_text
 from grader.errors import GradeError, InputError
 from grader.keys.side_files import contents_digest
 
@@ -36,7 +36,7 @@ def open_assignment(folder: Path, data: Path | None = None, seed: int | None = N
 
 def own_seed(sources: dict[str, str]) -> int:
     """The instructor's seed. It follows from solution.py, so it is as secret as the solution."""
-    return int(cache.digest(sources["solution.py"])[:8], 16)
+    return int(cache.digest(solution_text(sources))[:8], 16)
 
 
 def _open_source(folder: Path, data: Path | None, seed: int | None) -> Assignment:

@@ -12,6 +12,8 @@ from grader.sandbox.launcher import Launcher
 KINDS = [
     "written",
     "function",
+    "program",
+    "tests",
 ]
 
 

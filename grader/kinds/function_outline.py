@@ -6,8 +6,9 @@ from pathlib import Path
 from grader.assignment.draft import Draft, ExerciseDraft, Function, parameters_of, place_of
 from grader.assignment.key import Exercise
 from grader.assignment.loading import AuthorError, undefined
-from grader.assignment.source_names import definition_at, free_names
+from grader.assignment.source_names import code_of, definition_at, free_names
 from grader.judge.reference import Interface, Reference, may_be_random
+from grader.kinds.figures import observe_figures, only_draws
 from grader.signature import Signature
 from grader.values import encode
 
@@ -23,6 +24,7 @@ def outline(declared: ExerciseDraft, draft: Draft, reference: Reference) -> Exer
     elif not interface.is_callable or interface.is_class or interface.takes_any_number:
         message = f"say how to call {name}, with a function under `@….drive`."
         raise AuthorError(declared.place, message)
+    observe_figures(declared, reference, only_draws(code_of(sources["solution.py"], name)))
     parameters = interface.parameters
     _check_named_parameters(declared, parameters)
     signature = Signature(

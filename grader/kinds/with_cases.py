@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
+from grader.assignment.draft import Place
 from grader.assignment.key import Case, Exercise, Suite
 from grader.diagnosis.diagnose import Diagnosis
 from grader.diagnosis.wording import point_at
@@ -14,7 +15,7 @@ from grader.judge.cases import case_runner, examine_hidden, examine_public
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
 from grader.kinds.base import Kind
-from grader.remote.protocol import ARGUMENT, RETURN, Outcome, Raised, Statement
+from grader.remote.protocol import ARGUMENT, FIGURE, RETURN, Outcome, Raised, Statement
 from grader.result import Verdict
 from grader.submission.program import SourceProblem
 from grader.values import decode_untrusted, encode
@@ -42,6 +43,16 @@ class KindWithCases(Kind):
         has it. `k` is the value of the mistake's free constant, if it has one."""
         raise NotImplementedError
 
+    def check_cases(self, exercise: Exercise, place: Place) -> None:
+        """Once the key has them. Raises AuthorError if they cannot tell right from wrong."""
+        if FIGURE in exercise.rules.observe:
+            from grader.kinds.figures import check_figures
+
+            check_figures(exercise, place)
+
+    def diagnose(self, examination: Examination, evidence: Evidence, verdict: Verdict) -> None:
+        Diagnosis(examination, evidence, verdict).give()
+
     def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
         selection = self.select(examination, exercise)
         if isinstance(selection, Verdict):
@@ -68,8 +79,13 @@ class KindWithCases(Kind):
         return None
 
     def explain(self, examination: Examination, exercise: Exercise, verdict: Verdict) -> None:
-        if evidence := examination.evidence.get(exercise.name):
-            Diagnosis(examination, evidence, verdict).give()
+        if not (evidence := examination.evidence.get(exercise.name)):
+            return
+        self.diagnose(examination, evidence, verdict)
+        if examination.picture and FIGURE in exercise.rules.observe and verdict.call:
+            from grader.kinds.figures import add_images
+
+            add_images(examination, evidence, verdict)
 
     def has_hidden(self, exercise: Exercise) -> bool:
         return bool(exercise.hidden)

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from grader.remote.modules import Modules
-from grader.remote.protocol import ARGUMENT, RETURN, Outcome, Target
+from grader.remote.protocol import ARGUMENT, FIGURE, RETURN, Outcome, Target
 from grader.values import Argument, decode, encode, fresh, unwrapped
 from grader.values.arrays import is_array
 
@@ -29,6 +29,10 @@ def call(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome
         value = function(*map(values.__getitem__, target.order))
     if target.part is not None and _holds_several(value):
         value = value[target.part]
+    if FIGURE in target.observe:
+        from grader.remote.figures.observing import without_artists
+
+        value = without_artists(value)
     observed = {RETURN: encode(value)}
     for at, before in enumerate(given):
         if _has_changed(values[at], before):

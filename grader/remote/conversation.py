@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from grader.remote.protocol import Raised
+
 MAX_PRINTED = 200_000  # bytes in one run
 # A script may meet the end of its input in several loops. One that asks on and on is stopped.
 _MOST_READS_AT_END = 10
@@ -19,6 +21,36 @@ class Piece(Struct, array_like=True):
     text: str
     # The line of the script that printed it or asked for it.
     line: int = 0
+
+
+class ScriptRun(Struct, array_like=True):
+    """Kits store runs, so a new field goes last, with a default."""
+
+    conversation: list[Piece]
+    # None if the script raised, or was still asking for input when there was no more.
+    status: int | None = 0
+    # The files that it made or changed, and None for each that it deleted.
+    files: dict[str, bytes | None] = {}
+    raised: Raised | None = None
+    # How its prompts are to be told from its output: see `prompts.py`.
+    reading: frozenset[int] = frozenset()
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it asked for input when there was no more, and was not written to expect that."""
+        return self.status is None and self.raised is None
+
+
+def typed_lines(stdin: object) -> list[str]:
+    """An author gives one value or a list, and a value may be text of several lines."""
+    values = stdin if isinstance(stdin, list | tuple) else [stdin]
+    return [line for value in values for line in str(value).removesuffix("\n").split("\n")]
+
+
+def file_text(content: bytes) -> str:
+    """With one kind of line ending: the csv module and Windows each write their own."""
+    text = content.decode("utf-8-sig", "backslashreplace")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n")
 
 
 class Interrupt(BaseException):
@@ -47,6 +79,10 @@ class Terminal:
     def _stream(self, source: Source) -> io.TextIOWrapper:
         buffer: Any = _Buffer(self, source)
         return io.TextIOWrapper(buffer, "utf-8", "replace", newline="\n", write_through=True)
+
+    @property
+    def has_met_the_end(self) -> bool:
+        return self._reads_at_end > 0
 
     def pieces(self) -> list[Piece]:
         return [

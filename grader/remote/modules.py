@@ -17,6 +17,8 @@ class Modules(dict[str, ModuleType]):
 
     def __init__(self) -> None:
         self._statements: list[Statement] = []
+        # The text of each module of a script, with the script itself last.
+        self.scripts: dict[str, str] = {}
 
     def __missing__(self, name: str) -> ModuleType:
         module = self[name] = sys.modules[name] = ModuleType(name)

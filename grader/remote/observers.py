@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from grader.remote import branch_counts, streams
-from grader.remote.protocol import STDOUT
+from grader.remote.protocol import FIGURE, FIGURE_WITH_IMAGES, STDOUT
 from grader.values import encode
 
 Observed = dict[str, bytes]
@@ -24,7 +24,15 @@ def _printed_text(observed: Observed) -> Iterator[None]:
             observed[STDOUT] = encode(text)
 
 
+def _figures(observed: Observed, with_images: bool = False) -> AbstractContextManager[None]:
+    from grader.remote.figures.observing import observe  # preloaded where it is needed
+
+    return observe(observed, with_images)
+
+
 OBSERVERS: dict[str, Callable[[Observed], AbstractContextManager[None]]] = {
     STDOUT: _printed_text,
+    FIGURE: _figures,
+    FIGURE_WITH_IMAGES: lambda observed: _figures(observed, with_images=True),
     branch_counts.BRANCHES: branch_counts.observe,
 }

@@ -12,9 +12,10 @@ from grader.values import Argument, encode, fingerprint
 
 # Names of observations. A part after the colon says which one, as in "argument:words".
 RETURN, STDOUT, ARGUMENT = "return", "stdout", "argument:"
+CONVERSATION, FIGURE, FIGURE_WITH_IMAGES = "conversation", "figure", "figure with images"
 NOTHING = encode(None)
 # After one of these a batch ends, as a hundred more calls would only waste the student's time.
-HALTING = {"MemoryError", "RecursionError", "BadValue"}
+HALTING = {"MemoryError", "RecursionError", "BadValue", "PrintedTooMuch"}
 
 
 class Raised(Struct, array_like=True):
@@ -65,7 +66,9 @@ class Outcome(Struct, array_like=True, omit_defaults=True):
         """Equal for outcomes that show the same things, in whatever form."""
         if self.raised:
             return "".join(self.raised.kinds[:1]).encode(errors="replace")
-        return b"\0".join(map(fingerprint, self.observed.values()))
+        # A conversation repeats the input, and the returned value has its output.
+        answers = (blob for name, blob in self.observed.items() if name != CONVERSATION)
+        return b"\0".join(map(fingerprint, answers))
 
 
 class Statement(Struct, frozen=True, array_like=True):
@@ -76,6 +79,8 @@ class Statement(Struct, frozen=True, array_like=True):
     source: str
     # The number of its cell, if it stands in a notebook.
     cell: int | None = None
+    # A whole module of a script. It is not run as it is loaded, but anew in each case.
+    is_script: bool = False
 
     @property
     def is_import(self) -> bool:
@@ -118,6 +123,8 @@ class Target(Struct, array_like=True):
     seeded: bool = False
     # Another number gives other random draws for the same arguments.
     stream: int = 0
+    # For a script: how its prompts are told from its output (`prompts.Reading`).
+    reading: list[int] = []
     tracing: Tracing | None = None
 
     def is_default(self, position: int, arguments: Sequence[Argument | None]) -> bool:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
+from types import ModuleType
 from typing import IO, Any
 
 from grader.remote import calls, inspection, protocol, randomness, streams
@@ -21,7 +22,15 @@ ACTIONS: dict[str, Callable[[Modules, Target, Sequence[Argument]], Outcome]] = {
     "call": calls.call,
     "read": inspection.read,
     "interface": inspection.interface,
+    "script": lambda *arguments: _scripts().run(*arguments),
 }
+
+
+def _scripts() -> ModuleType:
+    """Preloaded only for assignments that have programs."""
+    from grader.remote import scripts
+
+    return scripts
 
 
 def prepare() -> None:
@@ -67,7 +76,10 @@ class Runner:
         for statement in request.statements:
             raised = None
             try:
-                self.modules.run(statement)
+                if statement.is_script:
+                    _scripts().load(self.modules, statement)
+                else:
+                    self.modules.run(statement)
             except BaseException as error:
                 raised = self.modules.describe(error)
             channel.send(self.outgoing, Loaded(raised))

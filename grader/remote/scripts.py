@@ -1,7 +1,7 @@
-"""Runs a whole script as `python script.py ARGS` would, and records all that it did.
+"""In the child: run a whole script as `python script.py ARGS` would, and record all that it did.
 
 Each run has new modules, streams and files. What a script changes inside a library is not undone:
-such a script gets a fresh child for each run (`submission/shared_state.py`).
+such a script gets a fresh child for each run (`shared_state.py`).
 """
 
 import ast
@@ -10,90 +10,112 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from types import CodeType, ModuleType
 from typing import Any
 
-from msgspec import Struct
+from msgspec import msgpack
 
-from grader.remote.conversation import Interrupt, Piece, StillAsking, Terminal
-from grader.remote.modules import MAX_TEXT, describe
-from grader.remote.protocol import Raised
+from grader.remote import streams
+from grader.remote.conversation import (
+    Interrupt,
+    ScriptRun,
+    StillAsking,
+    Terminal,
+    file_text,
+    typed_lines,
+)
+from grader.remote.modules import MAX_TEXT, Modules, describe
+from grader.remote.prompts import parts_of
+from grader.remote.protocol import CONVERSATION, RETURN, Outcome, Raised, Statement, Target
+from grader.values import Argument, encode, fresh
 
-_print = print
 _INTERRUPT = "__interrupt__"
-MAX_WRITTEN = 2_000_000  # bytes of one file that are sent to the judge
 
 
-class ScriptInput(Struct):
-    stdin: list[str] = []
-    args: list[str] = []
-    files: dict[str, bytes] = {}
+def load(modules: Modules, statement: Statement) -> None:
+    """Only its imports run now, so that they count against no case's time."""
+    modules.scripts[statement.module] = statement.source
+    for name in _compile(statement.module, statement.source)[1]:
+        with suppress(Exception):  # the script will meet the error at its own line
+            __import__(name)
 
 
-class ScriptRun(Struct, array_like=True):
-    conversation: list[Piece]
-    # None if the script raised, or was still asking for input when there was no more.
-    status: int | None = 0
-    # The files that it made or changed, and None for each that it deleted.
-    files: dict[str, bytes | None] = {}
-    raised: Raised | None = None
+def run(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome:
+    """Its value is what an author's own comparison gets, and what tells two answers apart."""
+    stdin, args, files = fresh(given)
+    script = _script(tuple(modules.scripts.items()))
+    ran = script.run(typed_lines(stdin), [f"{target.name}.py", *map(str, args)], _as_bytes(files))
+    ran.reading = frozenset(target.reading)
+    parts = parts_of(ran.conversation, ran.reading)
+    value = {
+        "stdout": "".join(part.text for part in parts if part.source == "printed"),
+        "status": ran.status,
+        "files": {name: _as_value(content) for name, content in ran.files.items()},
+    }
+    return Outcome({RETURN: encode(value), CONVERSATION: encode(msgpack.encode(ran))}, ran.raised)
 
 
-class Script:
-    """`statements` are (module, first line, source), with those of the script itself last."""
+def _as_bytes(files: dict[str, str | bytes]) -> dict[str, bytes]:
+    return {
+        name: content if isinstance(content, bytes) else content.encode(errors="replace")
+        for name, content in files.items()
+    }
 
-    def __init__(self, statements: Iterable[tuple[str, int, str]], file: str) -> None:
-        by_module: dict[str, list[tuple[int, str]]] = {}
-        for module, line, source in statements:
-            by_module.setdefault(module, []).append((line, source))
-        self._file = file
-        self._code = {name: _compile(name, own) for name, own in by_module.items()}
-        self._opens_files = any("open" in text for own in by_module.values() for _, text in own)
+
+def _as_value(content: bytes | None) -> str | bytes | None:
+    return content if content is None or b"\0" in content else file_text(content)
+
+
+class _Script:
+    """`sources` are (module, text), with the script itself last."""
+
+    def __init__(self, sources: tuple[tuple[str, str], ...]) -> None:
+        self._sources = dict(sources)
+        self._opens_files = any("open" in text for _, text in sources)
         self._data_files = _read_folder()
 
-    def run(self, given: ScriptInput) -> ScriptRun:
-        before = self._data_files | given.files
-        _write_files(given.files)
-        terminal, folder = Terminal(given.stdin), os.getcwd()
-        with _attached(terminal, [self._file, *given.args]):
+    def run(self, typed: list[str], argv: list[str], files: dict[str, bytes]) -> ScriptRun:
+        before = self._data_files | files
+        _write_files(files)
+        terminal, folder = Terminal(typed), os.getcwd()
+        with _attached(terminal, argv):
             status, raised = self._execute(terminal)
         if self._opens_files:
             gc.collect()  # a file that was left open is written out, as at Python's exit
         os.chdir(folder)
         after = _read_folder()
-        changed = {name: after.get(name) for name in before | after}
-        changed = {name: now for name, now in changed.items() if now != before.get(name)}
         self._restore_folder(after)
-        files = {name: now and now[:MAX_WRITTEN] for name, now in sorted(changed.items())}
-        return ScriptRun(terminal.pieces(), status, files, raised)
+        changed = (name for name in sorted(before | after) if after.get(name) != before.get(name))
+        return ScriptRun(terminal.pieces(), status, {n: after.get(n) for n in changed}, raised)
 
     def _execute(self, terminal: Terminal) -> tuple[int | None, Raised | None]:
         with ExitStack() as undo:
             undo.callback(setattr, terminal, "is_recording", False)
             try:
-                for code, module in self._new_modules(undo):
-                    exec(code, vars(module))
+                for name, module in self._new_modules(undo).items():
+                    exec(_compile(name, self._sources[name])[0], vars(module))
                 _wait_for_threads()
             except SystemExit as end:
                 return _exit_status(end.code, terminal), None
-            except (EOFError, StillAsking):
-                return None, None
             except BaseException as error:
-                return None, describe(error, self._code)
+                if isinstance(error, EOFError | StillAsking) and terminal.has_met_the_end:
+                    return None, None
+                return None, describe(error, self._sources)
+            finally:
+                with suppress(Exception):  # it may have put a buffered stream of its own in place
+                    sys.stdout.flush()
         return 0, None
 
-    def _new_modules(self, undo: ExitStack) -> list[tuple[CodeType, ModuleType]]:
-        modules = []
-        for at, (name, code) in enumerate(self._code.items(), 1):
-            is_main = at == len(self._code)
-            module = ModuleType("__main__" if is_main else name)
-            path = os.path.abspath(self._file if is_main else f"{name}.py")
-            vars(module).update({"__file__": path, _INTERRUPT: Interrupt})
+    def _new_modules(self, undo: ExitStack) -> dict[str, ModuleType]:
+        modules = {}
+        for at, name in enumerate(self._sources, 1):
+            module = modules[name] = ModuleType("__main__" if at == len(self._sources) else name)
+            vars(module).update({"__file__": os.path.abspath(f"{name}.py"), _INTERRUPT: Interrupt})
             undo.callback(vars(module).clear)
             undo.enter_context(_replaced(sys.modules, {name: module, module.__name__: module}))
-            modules.append((code, module))
         return modules
 
     def _restore_folder(self, now: dict[str, bytes]) -> None:
@@ -105,33 +127,36 @@ class Script:
         _write_files({name: old for name, old in self._data_files.items() if now.get(name) != old})
 
 
-def _compile(module: str, statements: list[tuple[int, str]]) -> CodeType:
-    """A module is compiled whole, so that its docstring and `__future__` imports count."""
-    body = []
-    for line, source in statements:
-        tree = ast.parse("\n" * (line - 1) + source, module)
-        if "except" in source:
-            _let_interrupts_through(tree)
-        body += tree.body
-    return compile(ast.Module(body, []), module, "exec", dont_inherit=True)
+_script = lru_cache(maxsize=1)(_Script)
 
 
-def _let_interrupts_through(tree: ast.AST) -> None:
-    """Beginners ask again in a bare `except:`, which would never end once the input has."""
-    for node in list(ast.walk(tree)):
+@lru_cache(maxsize=32)
+def _compile(module: str, source: str) -> tuple[CodeType, list[str]]:
+    """The code, and the modules that it imports."""
+    tree, imported = ast.parse(source, module), []
+    for node in list(ast.walk(tree)) if "import" in source or "except" in source else []:
         if isinstance(node, ast.Try) and node.handlers:
-            handler = ast.ExceptHandler(ast.Name(_INTERRUPT, ast.Load()), None, [ast.Raise()])
-            ast.copy_location(handler, node.handlers[0])
-            node.handlers.insert(0, ast.fix_missing_locations(handler))
+            _let_interrupts_through(node)
+        elif isinstance(node, ast.Import):
+            imported += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imported.append(node.module)
+    return compile(tree, module, "exec", dont_inherit=True), imported
+
+
+def _let_interrupts_through(node: ast.Try) -> None:
+    """Beginners ask again in a bare `except:`, which would never end once the input has."""
+    handler = ast.ExceptHandler(ast.Name(_INTERRUPT, ast.Load()), None, [ast.Raise()])
+    node.handlers.insert(0, ast.fix_missing_locations(ast.copy_location(handler, node.handlers[0])))
 
 
 @contextmanager
 def _attached(terminal: Terminal, argv: list[str]) -> Iterator[None]:
-    streams = {"stdin": terminal.stdin, "stdout": terminal.stdout, "stderr": terminal.stderr}
-    originals = {f"__{name}__": stream for name, stream in streams.items()}
+    new = {"stdin": terminal.stdin, "stdout": terminal.stdout, "stderr": terminal.stderr}
+    originals = {f"__{name}__": stream for name, stream in new.items()}
     with (
-        _replaced(vars(sys), {"argv": argv, **streams, **originals}),
-        _replaced(vars(builtins), {"input": terminal.input, "print": _print}),
+        _replaced(vars(sys), {"argv": argv, **new, **originals}),
+        _replaced(vars(builtins), {"input": terminal.input, "print": streams.real_print}),
         # A pause for effect is no fault, and a hundred of them would pass the time limit.
         _replaced(vars(time), {"sleep": lambda seconds: None}),
     ):

@@ -69,6 +69,8 @@ class Session:
         self.faults: dict[int, Raised | str] = {}
         self._child: Child | None = None
         self._last_arguments: dict[str, list[bytes]] = {}
+        # By module, the other versions of a script that `execute` has put in its place.
+        self._edited: dict[str, Statement] = {}
 
     def __enter__(self) -> "Session":
         return self
@@ -82,6 +84,7 @@ class Session:
 
     def end_child(self) -> None:
         """Whatever the code has done to its interpreter ends with it."""
+        self._edited.clear()
         if self._child:
             self._child.end()
 
@@ -93,6 +96,35 @@ class Session:
         stand_ins: StandIns | None = None,
     ) -> list[Outcome]:
         """An outcome for each call. Raises Stopped if the child had to be ended."""
+        if not self.needs_fresh_children:
+            return self._run(targets, calls, budget, stand_ins)
+        outcomes: list[Outcome] = []
+        for call in calls:
+            if outcomes and outcomes[-1].halts:
+                outcomes.append(outcomes[-1])
+            else:
+                child = self.child()
+                outcomes += self._run(targets, [call], budget, stand_ins)
+                child.end()
+        return outcomes
+
+    @property
+    def needs_fresh_children(self) -> bool:
+        """Whether this is a script that could pass state from one case to the next."""
+        if not (self.code.statements and self.code.statements[-1].is_script):
+            return False
+        from grader.remote.shared_state import may_keep_state
+
+        modules = {each.module: each for each in self.code.statements} | self._edited
+        return any(may_keep_state(each.source, tuple(modules)) for each in modules.values())
+
+    def _run(
+        self,
+        targets: dict[str, Target],
+        calls: list[Call],
+        budget: Budget,
+        stand_ins: StandIns | None,
+    ) -> list[Outcome]:
         child = self.child()
         try:
             child.send(Run(targets, calls, stand_ins.requests if stand_ins else []), budget)
@@ -126,15 +158,17 @@ class Session:
         return self.run({name: target}, [call], budget, stand_ins)[0]
 
     def execute(self, statement: Statement, budget: Budget) -> Raised | None:
-        """Run one more statement, in the present child only."""
+        """Run one more statement, in the present child only. A script's lasts until `end_child`."""
         child = self.child()
+        if statement.is_script:
+            self._edited[statement.module] = statement
         child.send(Load([statement]), budget)
         return child.receive(loaded, budget).raised
 
     def child(self) -> Child:
         """The child with the code loaded, which is started if need be."""
         if self._child and self._child.memory != self.memory:
-            self.end_child()
+            self._child.end()
         while not (self._child and self._child.alive):
             self._child = self.launcher.start(
                 self.memory, self._imports, self._module, self.code.preload, self.folder
@@ -164,6 +198,7 @@ class Session:
         if len(stopped) > code.max_stopped:
             raise Stopped("needs top-level code that keeps having to be stopped.")
         kept = {at: code.statements[at] for at in range(first, self.loaded) if at not in stopped}
+        kept = {at: self._edited.get(each.module, each) for at, each in kept.items()}
         for_imports, for_others = Budget(IMPORT_SECONDS), Budget(code.seconds)
         index = next(iter(kept), None)
         try:
@@ -172,7 +207,7 @@ class Session:
                 request = Load(request.statements, code.files, code.sources, code.seeded)
             child.send(request, for_imports)
             for index, statement in kept.items():
-                budget = for_imports if statement.is_import else for_others
+                budget = for_imports if statement.is_import or statement.is_script else for_others
                 if raised := child.receive(loaded, budget).raised:
                     self.faults[index] = raised
         except Stopped as stop:

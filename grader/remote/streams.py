@@ -7,7 +7,7 @@ from typing import Any
 
 MAX_PRINTED = 100_000
 
-_print = print
+real_print = print
 
 
 class AskedForInput(Exception):
@@ -63,7 +63,7 @@ def stop_recording() -> str:
 def _print_if_read(*values: object, file: Any = None, **options: Any) -> None:
     """Formatting an array costs more than grading it, so skip that when nobody will read it."""
     if _RECORDER.recorded is not None or (file or sys.stdout) not in (_STDOUT, _STDERR):
-        _print(*values, file=file, **options)
+        real_print(*values, file=file, **options)
 
 
 def _input(prompt: object = "") -> str:

@@ -25,16 +25,19 @@ _LOOPS = {ast.For: "for", ast.AsyncFor: "for", ast.comprehension: "for", ast.Whi
 Found = Iterator[tuple[str, int]]
 
 
-def find_uses(project: Project, own: list[Step], others: list[Step]) -> dict[str, Place]:
+def find_uses(
+    project: Project, own: list[Step], others: list[Step], loops_anywhere: bool = False
+) -> dict[str, Place]:
     """Each outside name with its first place. `own` are a function's steps, its definition first.
     `others` run beside them, and could prepare its answer. Their loops count only where they define
-    one of its names again."""
+    one of its names again. Loops outside functions count only with `loops_anywhere`."""
     classes = _OwnClasses(project, own + others)
     found: dict[str, Place] = {}
     own_names = {name for step in own if step.names.depth for name in step.names.now.bound}
     for count, step in enumerate(own + others):
         names = [*_global_names(project, step), *_attributes(project, step, classes)]
-        if step.names.depth and (count < len(own) or own_names & step.names.now.bound):
+        is_own = count < len(own) or own_names & step.names.now.bound
+        if loops_anywhere or (step.names.depth and is_own):
             names += _loops(step)
         for name, line in sorted(names, key=lambda each: (each[1], each[0])):
             found.setdefault(name.removeprefix("builtins."), step.module.source.place(line))

@@ -7,6 +7,7 @@ the answer is that it can.
 
 import ast
 from collections.abc import Collection
+from functools import lru_cache
 
 # Modules with no settings. `random` is seeded for each case.
 _STATELESS = {
@@ -28,9 +29,13 @@ _REACHES_OUT = {
 _HARMLESS_PRIVATE = {"_", "__doc__", "__file__", "__init__", "__name__"}
 
 
-def may_keep_state(sources: Collection[str], own_modules: Collection[str]) -> bool:
-    """`sources` are the script's statements, and those of `own_modules`, which it imports."""
-    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+@lru_cache(maxsize=16)
+def may_keep_state(source: str, own_modules: tuple[str, ...]) -> bool:
+    """`source` is that of one of the script's `own_modules`."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except SyntaxError:  # it will not run at all
+        return False
     parts = {
         node.value
         for node in nodes
