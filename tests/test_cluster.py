@@ -47,5 +47,5 @@ def test_same_results_with_a_worker_killed(tmp_path, cluster):
     assert "Traceback" not in errors  # Dask may warn of the worker that it lost
     remote = course.results()
     course.out = tmp_path / "local"
-    course.grade(jobs=2)
+    course.grade(jobs=2, explain=True)
     assert remote == course.results() and len(remote) == 17
