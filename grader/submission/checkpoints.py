@@ -115,7 +115,13 @@ def notebook_program(
     program.imports = [name for name in program.imports if name.partition(".")[0] not in _TOOLS]
     # A live session has its cells in the order that they were run, so its end is the present.
     wanted = () if submission.live_cells else questions
-    return program, {name: places[name] for name in wanted if name in places}
+    found = {name: places.get(name) or places.get(_own_name(name)) for name in wanted}
+    return program, {name: cell for name, cell in found.items() if cell}
+
+
+def _own_name(question: str) -> str:
+    """ "q1" for "lab1/q1", as the old tool's handout calls it."""
+    return question.rpartition("/")[2]
 
 
 def _is_left_out(statement: Statement, cell: Cell | None) -> bool:
@@ -150,4 +156,4 @@ def _stem(file: str) -> list[str]:
 def _mentions(cells: list[Cell], questions: Collection[str]) -> int:
     quoted = (re.findall(r"""(?:check\(|question=)["'](.+?)["']""", cell.source) for cell in cells)
     names = {name for found in (*quoted, *map(checks_after, cells)) for name in found}
-    return len(names.intersection(questions))
+    return len(names.intersection([*questions, *map(_own_name, questions)]))

@@ -1,7 +1,7 @@
 """A cell's code as Python: its statements, its names, and its form with the answer left out."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from functools import lru_cache
 
@@ -63,20 +63,27 @@ def imports_of(cell: str) -> str:
     )
 
 
-def blanked(cell: str) -> str:
-    """Starter code for an answer that has no markers: its imports, and the names to define."""
-    blanks = (_blank(node) for node in code_of(cell).statements)
+def blanked(cell: str, asked: Collection[str] | None = None, kept: Collection[str] = ()) -> str:
+    """Starter code for an answer that has no markers: its imports, and the names to define. Those
+    are all that it binds, or the `asked` ones. What binds the `kept` names stays whole."""
+    blanks = []
+    for node in code_of(cell).statements:
+        bound = scan([node]).now.bound
+        if isinstance(node, ast.Import | ast.ImportFrom) or (bound and bound.issubset(kept)):
+            blanks.append(ast.unparse(node))
+        elif asked is None or bound.intersection(asked):
+            blanks.append(_blank(node, bound if asked is None else bound.intersection(asked)))
     return "\n".join(dict.fromkeys(filter(None, blanks))).strip() or "..."
 
 
-def _blank(node: ast.stmt) -> str:
+def _blank(node: ast.stmt, names: set[str]) -> str:
     match node:
-        case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Name()):
+        case ast.Expr(ast.Name()):
             return ast.unparse(node)
         case ast.FunctionDef() | ast.ClassDef():
             return ast.unparse(_without_body(node)) + "\n"
         case ast.Assign() | ast.AnnAssign():
-            return "\n".join(f"{name} = ..." for name in sorted(scan([node]).now.bound))
+            return "\n".join(f"{name} = ..." for name in sorted(names))
     return ""
 
 

@@ -108,6 +108,7 @@ def _tests(source: str, name: str, points: float) -> list[CellTest]:
     if not _does_something(whole.statements):
         raise CellError("this test cell tests nothing, so everyone would pass. Add an `assert`.")
     tests = [CellTest("statements", whole.text, name, points, hidden=_HIDDEN in source)]
+    tests[0].partial_credit = True
     if _HIDDEN in source and not public.error and _does_something(public.statements):
         tests.insert(0, CellTest("statements", public.text, name))
     return tests

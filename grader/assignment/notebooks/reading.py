@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from grader.assignment.notebooks import nbgrader, otter, otter_built, plain
+from grader.assignment.notebooks.code import code_of
 from grader.assignment.notebooks.given_names import separate_tests
 from grader.assignment.notebooks.model import CellError, HandMarked, SourceNotebook, reading_cell
 from grader.assignment.notebooks.otter_blocks import has_blocks
@@ -33,7 +34,7 @@ def read_notebook(path: Path) -> SourceNotebook:
         notebook = otter_built.read(path, cells, notebook_metadata(content))
     else:
         notebook = plain.read(path, cells)
-    for name, count in Counter(row.name for row in _rows(notebook)).items():
+    for name, count in Counter(row.name for row in rows_of(notebook)).items():
         if count > 1:
             raise GradeError(f"{path}: {count} questions are called {name}. Rename all but one.")
     for question in notebook.questions:
@@ -42,7 +43,31 @@ def read_notebook(path: Path) -> SourceNotebook:
     return notebook
 
 
-def _rows(notebook: SourceNotebook) -> list[Question | HandMarked]:
+def read_notebooks(paths: list[Path]) -> list[SourceNotebook]:
+    """A name that two notebooks use is told apart as in "lab1/q1"."""
+    notebooks = list(map(read_notebook, paths))
+    counts = Counter(row.name for notebook in notebooks for row in rows_of(notebook))
+    for notebook in notebooks:
+        shared = (row for row in rows_of(notebook) if counts[row.name] > 1)
+        names = {}
+        for row in shared:
+            names[row.name] = f"{notebook.path.stem}/{row.name}"
+            row.name = names[row.name]
+        for cell in notebook.cells:
+            cell.question = names.get(cell.question, cell.question)
+    return notebooks
+
+
+def solution_source(notebooks: list[SourceNotebook]) -> str:
+    """Their code as one script, which takes the place of solution.py."""
+    return "".join(
+        f"# {notebook.path.name}, cell {cell.number}\n{code_of(cell.solution or '').text}\n"
+        for notebook in notebooks
+        for cell in notebook.code_cells()
+    )
+
+
+def rows_of(notebook: SourceNotebook) -> list[Question | HandMarked]:
     return [*notebook.questions, *notebook.hand_marked]
 
 
