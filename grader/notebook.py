@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec import structs
+
 from grader.assignment.locate import choose
 from grader.errors import GradeError, InputError
 from grader.grading import Grader
@@ -26,8 +28,13 @@ class Report:
         return as_text(self.result)
 
 
-def grade(assignment: str | Path | None = None, *, data: str | Path | None = None) -> Report | None:
-    """Check the functions that this kernel has defined so far.
+def grade(
+    assignment: str | Path | None = None,
+    *,
+    data: str | Path | None = None,
+    question: str | None = None,
+) -> Report | None:
+    """Check what this kernel has defined so far, or only one `question`.
 
     Their source is taken from the cells that were run, and goes through the same sandbox and
     judge as a file. A cell's number in the report is the count in its `In [ ]`.
@@ -40,9 +47,19 @@ def grade(assignment: str | Path | None = None, *, data: str | Path | None = Non
         submission = read_session(shell.history_manager)
         folder = choose(str(assignment or ""), submission.names())
         opened = open_assignment(folder, Path(data) if data else None)
+        if question and question not in opened.points:
+            raise InputError(f"There is no question {question}. Use: {', '.join(opened.points)}.")
         with Launcher([folder]) as launcher:
             grader = Grader(opened, launcher, explain=True, picture=True)
-            return Report(grader.grade_submission("notebook", submission))
+            result = grader.grade_submission(
+                "notebook", submission, only=[question] if question else ()
+            )
+        return Report(_one_row(result, question) if question else result)
     except GradeError as error:  # a traceback through the grader would tell a student nothing
         print(f"grade: {error}")
         return None
+
+
+def _one_row(result: Result, question: str) -> Result:
+    [row] = [each for each in result.exercises if each.name == question]
+    return structs.replace(result, exercises=[row], score=row.score, max_score=row.max_score)

@@ -17,11 +17,18 @@ from grader.errors import GradeError
 @pytest.hookimpl(hookwrapper=True)
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
     outcome = yield
-    if file_path.name == "checks.py" and file_path.with_name("solution.py").is_file():
-        text = file_path.read_bytes()
-        if re.search(rb"\b(from grader import|import grader)\b", text) and b"exercise(" in text:
-            # In place of pytest's own collector, which would import a file that is named outright.
-            outcome.force_result([Assignment.from_parent(parent, path=file_path)])
+    if file_path.name == "checks.py" and _is_assignment(file_path):
+        # In place of pytest's own collector, which would import a file that is named outright.
+        outcome.force_result([Assignment.from_parent(parent, path=file_path)])
+
+
+def _is_assignment(checks: Path) -> bool:
+    text = checks.read_bytes()
+    if not re.search(rb"\b(from grader import|import grader)\b", text):
+        return False
+    if b"source_notebook(" in text:
+        return not checks.with_name("answers.key").is_file()
+    return b"exercise(" in text and checks.with_name("solution.py").is_file()
 
 
 class Assignment(pytest.File):

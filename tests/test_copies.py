@@ -119,7 +119,7 @@ def test_short_and_common_code_is_no_evidence(assignment):
 
 
 def test_the_template_is_no_evidence(assignment):
-    untouched = template.notebook(locate("microchips"), "microchips")
+    [untouched] = template.notebooks(locate("microchips"), "microchips", "work").values()
     assert compare(assignment, ann=untouched, bob=untouched).flags == {}
     unknown = program("another template")
     assert compare(assignment, verdicts=[BLANK], ann=unknown, bob=unknown).flags == {}

@@ -23,7 +23,7 @@ def source(tmp_path):
 
 
 def sources(notebook, kind="code"):
-    cells = json.loads(handout(notebook, None))["cells"]
+    cells = json.loads(handout(notebook))["cells"]
     return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == kind]
 
 
@@ -88,9 +88,9 @@ def test_no_secret_reaches_a_handout_in_any_mixture(source):
             settings = f"name: q{number}\nmanual: {draw.random() < 0.5}"
             cells += question(settings, draw.choice(solutions), draw.choice(hidden), PASSING)
         notebook = source(*cells, widgets={"state": "SECRET"})
-        handed_out = handout(notebook, None) + script([notebook])
+        handed_out = handout(notebook) + script([notebook])
         assert "SECRET" not in handed_out and "U0VDUkVU" not in handed_out
-        assert handed_out.count("grader.grade(") == 3
+        assert handed_out.count("grader.grade(question") == 3
 
 
 def test_hand_marked_question_in_markdown_fences(source):
@@ -105,7 +105,7 @@ def test_hand_marked_question_in_markdown_fences(source):
     [why] = notebook.hand_marked
     assert (why.name, why.points, why.model_answer[0].source) == ("why", 3, "Because.")
     assert sources(notebook, "markdown")[1:3] == [why.prompt, *why.starter]
-    assert json.loads(handout(notebook, None))["cells"][1]["attachments"] == picture["attachments"]
+    assert json.loads(handout(notebook))["cells"][1]["attachments"] == picture["attachments"]
 
 
 def test_nbgrader_cells(source):
@@ -120,7 +120,7 @@ def test_nbgrader_cells(source):
     assert row.all_or_nothing and [(t.hidden, t.points) for t in row.tests] == [(0, 0), (1, 2)]
     marked = [(q.name, q.points, q.prompt, q.model_answer[0].source) for q in notebook.hand_marked]
     assert marked == [("why", 3, "Why?", "7 is prime"), ("do", 4, "Plot.", "7 axes")]
-    assert "7" not in handout(notebook, None) + script([notebook])
+    assert "7" not in handout(notebook) + script([notebook])
     assert "def f():\n    # YOUR CODE HERE\n    raise NotImplementedError()" in script([notebook])
 
 

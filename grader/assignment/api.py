@@ -11,6 +11,7 @@ from typing import Any
 from grader.assignment import draft
 from grader.assignment.draft import Cases, CheckDraft, Decorated, ExerciseDraft, MistakeDraft
 from grader.assignment.key import Rules
+from grader.assignment.kit_file import is_kit
 from grader.assignment.questions import WRITTEN, Question
 from grader.remote.protocol import STDOUT
 from grader.values import MAX_BYTES, encode
@@ -247,6 +248,17 @@ def data_files(*names: str) -> None:
         if path.stat().st_size > 2 * MAX_BYTES:
             raise ValueError(f"`{name}` is over 16 MB. Use a part of it.")
         _current().files.append(Path(name).as_posix())
+
+
+def source_notebook(*names: str) -> None:
+    """Notebooks in the assignment's folder that take the place of solution.py. Their questions
+    for Otter or nbgrader are graded, and the handout is made from them."""
+    current = _current()
+    current.has_notebooks = True
+    if current.folder.is_dir() and not is_kit(current.folder):  # elsewhere, the key has it all
+        from grader.assignment.notebooks.declaring import declare_notebooks
+
+        declare_notebooks(current, names)
 
 
 def _in_hidden_file() -> bool:

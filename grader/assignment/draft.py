@@ -176,6 +176,10 @@ class Draft(Struct):
     files: list[str] = []
     sample: str | None = None
     load_data: Function | None = None
+    # The SourceNotebooks, and their code as one script. In a kit only `has_notebooks` is set.
+    has_notebooks: bool = False
+    notebooks: list[Any] = []
+    solution: str = ""
     # The variables of checks.py.
     names: dict[str, Any] = {}
 

@@ -84,7 +84,7 @@ def load_draft(folder: Path, sources: dict[str, str]) -> Draft:
         draft.names = vars(run_file(folder, "checks.py", sources["checks.py"]))
         if "hidden.py" in sources:
             run_file(folder, "hidden.py", sources["hidden.py"])
-    if not draft.exercises:
+    if not draft.exercises and (draft.notebooks or not draft.has_notebooks):
         advice = 'nothing is graded. Declare a function with exercise("name", points=10).'
         raise AuthorError((str(folder / "checks.py"), 1), advice)
     return draft
@@ -128,6 +128,13 @@ def quietly() -> Iterator[None]:
 
 def undefined(name: str, place: Place) -> AuthorError:
     return AuthorError(place, f"solution.py defines no `{name}`. Check the spelling.")
+
+
+def with_solution(folder: Path, sources: dict[str, str]) -> dict[str, str]:
+    """Where there is no solution.py, the code of the assignment's notebooks goes by that name."""
+    if "solution.py" in sources or "source_notebook" not in sources["checks.py"]:
+        return sources
+    return sources | {"solution.py": load_draft(folder, sources).solution}
 
 
 def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str]:

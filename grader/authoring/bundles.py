@@ -113,7 +113,8 @@ def _with_solution(folder: Path, data: Path | None, seed: int | None) -> Files:
     assignment = open_assignment(folder, data, seed)
     read = [name for name in assignment.side_files if (folder / name).is_file()]
     read = [name for name in read if not Path(name).is_relative_to(DATA)]
-    own = {name: (folder / name).read_bytes() for name in (*assignment.sources, *read)}
+    sources = [name for name in assignment.sources if (folder / name).is_file()]
+    own = {name: (folder / name).read_bytes() for name in (*sources, *read)}
     sample = load_draft(folder.resolve(), assignment.sources).sample
     if sample and not data:
         own[sample] = sample_path(folder, sample).read_bytes()

@@ -7,14 +7,19 @@ from base64 import b64encode
 from typing import Any
 from urllib.parse import unquote
 
+from grader.assignment.draft import Draft
 from grader.assignment.notebooks.code import code_of
 from grader.assignment.notebooks.model import SourceCell, SourceNotebook
 from grader.assignment.notebooks.otter import BEGIN_ANSWERED, END_ANSWERED
-from grader.submission.checkpoints import check_statement
+from grader.assignment.notebooks.plain import with_exercises
+from grader.assignment.notebooks.reading import rows_of
+from grader.assignment.questions import WRITTEN
+from grader.authoring.question_template import cells_of_block, script_block
 from grader.submission.notebooks import Image
 
 # Other metadata may hold tests, or a widget's copy of an output.
 _KEPT_METADATA = ("deletable", "editable", "nbgrader", "slideshow", "tags")
+_CHECK_ALL = "# Check all of your answers.\nimport grader\ngrader.grade()"
 
 
 def notebook_file(cells: list[dict[str, Any]]) -> str:
@@ -33,18 +38,41 @@ def new_cell(kind: str, text: str) -> dict[str, Any]:
     return {"cell_type": kind, "metadata": {}, **unrun, "source": text.splitlines(keepends=True)}
 
 
-def handout(notebook: SourceNotebook, assignment: str | None) -> str:
-    """`assignment` is what its check cells pass to `grade`; None in a kit's own folder."""
+def notebooks_of(draft: Draft) -> list[SourceNotebook]:
+    """The assignment's notebooks, with what checks.py itself grades in them left out too."""
+    if not draft.notebooks:
+        return []
+    own = {row.name for notebook in draft.notebooks for row in rows_of(notebook)}
+    added = [each for each in draft.exercises.values() if each.name not in own]
+    rows = [each.name for each in added if each.kind in ("", WRITTEN)]
+    notebooks = [with_exercises(each, rows, draft.provided) for each in draft.notebooks]
+    placed = {cell.question for notebook in notebooks for cell in notebook.cells}
+    for each in added:
+        if each.kind == WRITTEN and each.name not in placed and not each.details.code:
+            cells = cells_of_block(script_block(each.details, None))
+            notebooks[-1].cells += [SourceCell(0, kind, None, text) for kind, text in cells]
+    return notebooks
+
+
+def handout(notebook: SourceNotebook) -> str:
+    """For a kit's own folder, where the check cells need not name the assignment."""
     cells = []
     for cell in notebook.cells:
         if cell.handout is not None:
-            is_check = cell.role == "check"
-            text = check_statement(cell.question, assignment) if is_check else cell.handout
-            cells.append(new_cell(cell.type, text) | _extras(cell, text))
+            cells.append(new_cell(cell.type, cell.handout) | _extras(cell, cell.handout))
         elif cell.role == "check" and cells:  # the question is still tested at this place
             placed = cells[-1]["metadata"].setdefault("otter", {"tests": []})
             placed["tests"].append(cell.question)
-    return notebook_file(cells)
+    return notebook_file([*cells, new_cell("code", _CHECK_ALL)])
+
+
+def for_assignment(handout: str, assignment: str | None) -> str:
+    """The handout with check cells that name the assignment."""
+    if not assignment:
+        return handout
+    name = json.dumps(json.dumps(assignment))[1:-1]  # Python's string within JSON's
+    handout = handout.replace('"grader.grade(question=', f'"grader.grade({name}, question=')
+    return handout.replace('"grader.grade()', f'"grader.grade({name})')
 
 
 def _extras(cell: SourceCell, text: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.assignment.cache import digest
 from grader.assignment.key import Key
 from grader.assignment.kit_file import KIT_KEY, pack_key
-from grader.assignment.loading import read_sources, solution_text
+from grader.assignment.loading import read_sources, solution_text, with_solution
 from grader.authoring import template
 from grader.errors import InputError
 from grader.files import write_whole
@@ -32,7 +32,9 @@ are. Your mark comes from your instructor's run, which uses other inputs and may
 
 
 def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
-    sources = read_sources(folder, ["solution.py", "checks.py", "mistakes.py"])
+    sources = with_solution(
+        folder, read_sources(folder, ["solution.py", "checks.py", "mistakes.py"])
+    )
     if seed == own_seed(sources):
         raise InputError("That seed gives the cases that you grade with. Leave out --seed.")
     if seed is None:  # a hash of its own, so that this seed says nothing about the instructor's
@@ -49,7 +51,7 @@ def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
     texts = {
         "README.md": _README.format(name=key.name),
         template.KIT_TEMPLATE: template.script(folder),
-        "template.ipynb": template.notebook(folder, None),
+        **template.notebooks(folder, None, "template"),
     }
     own = {"checks.py": (folder / "checks.py").read_bytes(), KIT_KEY: pack_key(key)}
     return {name: text.encode() for name, text in texts.items()} | key.files | own

@@ -47,6 +47,10 @@ class Scaffold:
         self.launcher, self.draw = launcher, draw
         # What goes into the folder beside checks.py, by name.
         self.files: dict[str, bytes] = {}
+        # Those of `files` that only the steps read, as the solution.py that a notebook amounts to.
+        self.unwritten: set[str] = set()
+        # After `source`: the other notebooks, where there are several.
+        self.more_sources: list[Path] = []
         self.sections: list[Section] = []
 
     @cached_property
@@ -81,7 +85,8 @@ class Scaffold:
     def write(self) -> None:
         """The folder appears only once it is known to grade."""
         self.refuse_to_overwrite()
-        files = self.files | {"checks.py": self.checks().encode()}
+        files = {name: text for name, text in self.files.items() if name not in self.unwritten}
+        files["checks.py"] = self.checks().encode()
         if self.graded:
             self._try_out(files)
         _write_new(self.folder, files)

@@ -13,8 +13,10 @@ from grader.assignment.kit_file import is_kit
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources, undefined
 from grader.assignment.questions import WRITTEN, Question
 from grader.assignment.source_names import bound_names, closure, free_names
+from grader.authoring import handout
 from grader.authoring.question_template import cells_of_block, script_block
 from grader.errors import InputError
+from grader.keys.store import open_assignment
 from grader.kinds import kind_named
 
 KIT_TEMPLATE = "template.py"
@@ -162,6 +164,8 @@ def script(folder: Path) -> str:
     if not is_kit(folder):
         sources = read_sources(folder, ["solution.py", "checks.py"])
         draft = load_draft(folder, sources)
+        if draft.notebooks:
+            return handout.script(handout.notebooks_of(draft))
         blocks = [
             Outline(sources.get("solution.py", ""), str(folder / "solution.py")).template(draft)
         ]
@@ -173,27 +177,37 @@ def script(folder: Path) -> str:
     return kept.read_text(encoding="utf-8")
 
 
-def notebook(folder: Path, assignment: str | None) -> str:
-    """`assignment` is what the last cell passes to `grade`; None in a kit's own folder."""
+def notebooks(folder: Path, assignment: str | None, stem: str) -> dict[str, str]:
+    """By file name, which starts with `stem`. `assignment` is what the check cells pass to `grade`;
+    None in a kit's own folder."""
+    if handouts := _handouts(folder):
+        return {
+            f"{stem}{ending}": handout.for_assignment(text, assignment)
+            for ending, text in handouts.items()
+        }
     blocks = Outline(script(folder), str(folder / KIT_TEMPLATE)).blocks()
     call = f"from grader import grade\n\ngrade({json.dumps(assignment) if assignment else ''})"
-    cells = [cell for block in [*blocks, call] for cell in cells_of_block(block)]
-    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
-    document = {
-        "cells": [_cell(*cell) for cell in cells],
-        "metadata": {"kernelspec": kernel, "language_info": {"name": "python"}},
-        "nbformat": 4,
-        "nbformat_minor": 4,
+    cells = [handout.new_cell(*cell) for block in [*blocks, call] for cell in cells_of_block(block)]
+    return {f"{stem}.ipynb": handout.notebook_file(cells)}
+
+
+def _handouts(folder: Path) -> dict[str, str]:
+    """Those of an assignment that is made from notebooks, by how their names end."""
+    draft = _draft(folder)
+    if is_kit(folder) and draft.has_notebooks:
+        kept = sorted(folder.glob("template*.ipynb"))
+        if not kept:
+            raise InputError(f"{folder / 'template.ipynb'} is gone. Download the kit again.")
+        return {path.name.removeprefix("template"): path.read_text("utf-8") for path in kept}
+    own = handout.notebooks_of(draft)
+    return {
+        f"-{each.path.name}" if len(own) > 1 else ".ipynb": handout.handout(each) for each in own
     }
-    return json.dumps(document, indent=1) + "\n"
-
-
-def _cell(cell_type: str, text: str) -> dict[str, object]:
-    of_code: dict[str, object] = {"execution_count": None, "outputs": []}
-    cell: dict[str, object]
-    cell = {"cell_type": cell_type, "metadata": {}, "source": text.splitlines(keepends=True)}
-    return cell | of_code if cell_type == "code" else cell
 
 
 def data_files(folder: Path) -> dict[str, bytes]:
-    return load_draft(folder, read_sources(folder, ["checks.py"])).read_files()
+    return open_assignment(folder).key.files if is_kit(folder) else _draft(folder).read_files()
+
+
+def _draft(folder: Path) -> Draft:
+    return load_draft(folder, read_sources(folder, ["checks.py"]))

@@ -18,10 +18,11 @@ _FILE = click.Path(path_type=Path, dir_okay=False, exists=True)
 @click.argument("more_tests", nargs=-1, type=_FILE, metavar="")
 @click.option(
     "--from",
-    "source",
+    "sources",
     required=True,
+    multiple=True,
     type=click.Path(path_type=Path, exists=True),
-    help="Your solution, with a few examples or with type annotations.",
+    help="Your solution, with a few examples or with type annotations; or each of your notebooks.",
 )
 @click.option("--tests", multiple=True, type=_FILE, metavar="FILE...", help="Your own tests.")
 @click.option("--draw", is_flag=True, help="With --tests: also draw cases like those tests'.")
@@ -30,22 +31,34 @@ def new(
     context: click.Context,
     folder: Path,
     more_tests: tuple[Path, ...],
-    source: Path,
+    sources: tuple[Path, ...],
     tests: tuple[Path, ...],
     draw: bool,
 ) -> None:
     """Make an assignment in FOLDER from a solution."""
     from grader.assignment.locate import built_in
+    from grader.authoring.notebook_renewal import is_made_from_notebooks, renew
     from grader.authoring.scaffold import Scaffold
     from grader.authoring.scaffold_steps import run_steps
+    from grader.authoring.scaffold_steps.notebooks import notebooks_among
     from grader.report.terminal import echo
     from grader.report.text import clean
     from grader.sandbox.launcher import Launcher
 
-    if more_tests and not tests:  # click's options take one value, so the others arrive apart
-        raise click.UsageError(f"Got {more_tests[0]} after FOLDER. Put --tests before test files.")
+    if not tests:  # click's options take one value, so the others arrive apart
+        sources += tuple(path for path in more_tests if path.suffix == ".ipynb")
+        if stray := [path for path in more_tests if path not in sources]:
+            raise click.UsageError(f"Got {stray[0]} after FOLDER. Put --tests before test files.")
+        more_tests = ()
+    notebooks = notebooks_among(list(sources))
+    if len(sources) > 1 and not notebooks:
+        raise click.UsageError("Give --from one solution. Only notebooks may be several.")
+    if notebooks and is_made_from_notebooks(folder):
+        echo(clean(renew(folder, notebooks)))
+        return
     with Launcher() as launcher:
-        scaffold = Scaffold(source, [*tests, *more_tests], folder, launcher, draw)
+        scaffold = Scaffold(sources[0], [*tests, *more_tests], folder, launcher, draw)
+        scaffold.more_sources = list(sources[1:])
         run_steps(scaffold)
         scaffold.write()
     echo(clean(_report(scaffold)))

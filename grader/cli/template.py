@@ -27,18 +27,25 @@ def template(name: str | None, notebook: bool, only_print: bool) -> None:
     if not name and not is_kit(Path()):
         name = "microchips"
     folder = locate(name or ".")
-    text = templates.notebook(folder, name) if notebook else templates.script(folder)
+    if notebook:
+        texts = templates.notebooks(folder, name, "mysubmission")
+    else:
+        texts = {"mysubmission.py": templates.script(folder)}
     if only_print:
-        click.echo(text.encode(), nl=False)
+        if len(texts) > 1:
+            raise InputError(f"This assignment has {len(texts)} notebooks. Leave out --print.")
+        click.echo("".join(texts.values()).encode(), nl=False)
         return
-    path = Path("mysubmission.ipynb" if notebook else "mysubmission.py")
-    if path.exists() or path.is_symlink():
-        raise InputError(
-            f"{path} is already here, and is kept. Rename it, or use --print > another.py."
-        )
-    files = {Path(file): content for file, content in templates.data_files(folder).items()}
-    files = {path: text.encode()} | {f: content for f, content in files.items() if not f.exists()}
+    for path in map(Path, texts):
+        if path.exists() or path.is_symlink():
+            raise InputError(
+                f"{path} is already here, and is kept. Rename it, or use --print > another.py."
+            )
+    files = {Path(file): text.encode() for file, text in texts.items()}
+    data = {Path(file): content for file, content in templates.data_files(folder).items()}
+    files |= {file: content for file, content in data.items() if not file.exists()}
     for file, content in files.items():
         write_whole(file, content)
     option = f" -a {shlex.quote(name)}" if name and name not in built_in() else ""
-    echo(f"Wrote {', '.join(map(str, files))}. Fill it in, then run: grade {path}{option}")
+    work = "--single ." if len(texts) > 1 else min(texts)
+    echo(f"Wrote {', '.join(map(str, files))}. Fill it in, then run: grade {work}{option}")

@@ -9,7 +9,7 @@ from msgspec import Struct, msgpack
 from grader.assignment import cache
 from grader.assignment.key import Assignment, Key
 from grader.assignment.kit_file import KIT_KEY, is_kit, unpack_key
-from grader.assignment.loading import read_sources, solution_text
+from grader.assignment.loading import read_sources, solution_text, with_solution
 from grader.errors import GradeError, InputError
 from grader.keys.side_files import contents_digest
 
@@ -18,6 +18,7 @@ MAX_DATA_BYTES = 50_000_000
 
 class _Cached(Struct):
     key: Key
+    sources: dict[str, str]
     # The paths that the build read beside the sources, and a hash of their contents.
     read: list[str]
     read_digest: str
@@ -41,7 +42,6 @@ def own_seed(sources: dict[str, str]) -> int:
 
 def _open_source(folder: Path, data: Path | None, seed: int | None) -> Assignment:
     sources = read_sources(folder)
-    seed = own_seed(sources) if seed is None else seed
     texts = [text for pair in sources.items() for text in pair]
     data_digest = cache.digest(_read_data(data)) if data else ""
     name = cache.digest(cache.engine_digest(), folder.name, str(seed), data_digest, *texts)
@@ -50,13 +50,16 @@ def _open_source(folder: Path, data: Path | None, seed: int | None) -> Assignmen
     if not cached or cached.read_digest != contents_digest(folder, cached.read):
         from grader.keys.building import build_key
 
-        key, read = build_key(folder, sources, data, seed)
-        built = msgpack.encode(_Cached(key, read, contents_digest(folder, read)))
+        whole = with_solution(folder, sources)
+        key, read = build_key(folder, whole, data, own_seed(whole) if seed is None else seed)
+        built = msgpack.encode(_Cached(key, whole, read, contents_digest(folder, read)))
         cache.keep(name, built)
         cached = msgpack.decode(built, type=_Cached)  # just as every later run will see it
     label = data.name if data else "the shipped sample" if cached.key.data else None
     digest = cache.digest(name, cached.read_digest)
-    return Assignment(cached.key, str(folder), sources, digest, label, side_files=cached.read)
+    return Assignment(
+        cached.key, str(folder), cached.sources, digest, label, side_files=cached.read
+    )
 
 
 def _read_data(path: Path) -> bytes:

@@ -37,11 +37,9 @@ class Seed(Struct, frozen=True):
 _SEEDED = ("random", "numpy.random")
 
 
-def check_statement(question: str, assignment: str | None = None) -> str:
-    """The code of a check cell. `assignment` is None in a kit's own folder."""
-    arguments = [json.dumps(assignment)] if assignment else []
-    arguments.append(f"question={json.dumps(question, ensure_ascii=False)}")
-    return f"import grader\ngrader.grade({', '.join(arguments)})"
+def check_statement(question: str) -> str:
+    """The code of a check cell."""
+    return f"import grader\ngrader.grade(question={json.dumps(question, ensure_ascii=False)})"
 
 
 def checks_after(cell: Cell) -> list[str]:

@@ -20,6 +20,7 @@ MAX_FOLDER_DEPTH = 3
 # With more scripts and zips than this around it, a script is taken to be one of a class.
 MAX_NEIGHBOURS = 30
 _OUTPUT_FOLDER_MARK = ".grade-store.sqlite"
+_AUTHORS_FILES = ("solution.py", "hidden.py", ".copied.json")
 _DRAFT = r"(?i)(?<![a-z])(old|draft|backup|copy|template|starter)(?![a-z])"
 
 
@@ -28,7 +29,7 @@ def named_files(folder: Path, code: str, depth: int = 0) -> Iterator[Path]:
     link, nor a file of an output folder, of an assignment, or of a subfolder that holds code."""
     entries = _entries(folder)
     names = {entry.name for entry in entries}
-    is_assignment = "checks.py" in names and not names.isdisjoint(["solution.py", "hidden.py"])
+    is_assignment = "checks.py" in names and not names.isdisjoint(_AUTHORS_FILES)
     if is_assignment or _OUTPUT_FOLDER_MARK in names or (depth and any(map(is_code, names))):
         return
     named = (each for each in entries if each.name in code and not is_junk(each.name))

@@ -109,6 +109,5 @@ def source_cell(
 
 
 def check_cell(number: int, question: str, shown: bool = True) -> SourceCell:
-    """The handout's check cells are written with the handout, which knows the assignment's name."""
     code = check_statement(question)
     return SourceCell(number, "code", code, code if shown else None, "check", question)

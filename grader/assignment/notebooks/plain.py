@@ -8,7 +8,13 @@ from msgspec import structs
 
 from grader.assignment.notebooks import markers
 from grader.assignment.notebooks.code import blanked, code_of, names_bound, names_read
-from grader.assignment.notebooks.model import Role, check_cell, SourceNotebook, reading_cell, source_cell
+from grader.assignment.notebooks.model import (
+    Role,
+    SourceNotebook,
+    check_cell,
+    reading_cell,
+    source_cell,
+)
 from grader.submission.notebooks import Cell
 
 
@@ -41,7 +47,9 @@ def with_exercises(
     graded = {row: row.partition(".")[0] for row in rows}
     secret = set(graded.values())
     if not any(cell.role == "answer" for cell in cells):
-        secret |= _steps_towards(secret, [s for each in statements.values() for s in each], provided)
+        secret |= _steps_towards(
+            secret, [s for each in statements.values() for s in each], provided
+        )
     places: dict[str, int] = {}
     for at, cell in enumerate(cells):
         bound = names_bound(statements.get(id(cell), []))

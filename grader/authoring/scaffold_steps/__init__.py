@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from grader.authoring.scaffold import Scaffold
-from grader.authoring.scaffold_steps import drivers, functions, python_file
+from grader.authoring.scaffold_steps import drivers, functions, notebooks, python_file
 from grader.errors import InputError
 
 # Each returns whether the source is of its sort, and if so fills `scaffold.files`.
 SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
+    notebooks.copy_notebooks,
     python_file.copy_solution,
 ]
 # Each adds to `scaffold.sections` what it finds to grade, if anything.
@@ -20,7 +21,7 @@ EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
 
 def run_steps(scaffold: Scaffold) -> None:
     if not any(step(scaffold) for step in SOURCE_STEPS):
-        raise InputError(f"{scaffold.source} is no .py file. Save the solution as one.")
+        raise InputError(f"{scaffold.source} is no .py file or notebook. Save the solution as one.")
     scaffold.refuse_to_overwrite()
     for step in EXERCISE_STEPS:
         step(scaffold)
