@@ -48,7 +48,10 @@ def grade(
         folder = choose(str(assignment or ""), submission.names())
         opened = open_assignment(folder, Path(data) if data else None)
         if question and question not in opened.points:
-            raise InputError(f"There is no question {question}. Use: {', '.join(opened.points)}.")
+            raise InputError(
+                f"There is no check of {question} here. Either all its tests are hidden, or it is "
+                f"misspelt. These can be checked: {', '.join(opened.points)}."
+            )
         with Launcher([folder]) as launcher:
             grader = Grader(opened, launcher, explain=True, picture=True)
             result = grader.grade_submission(

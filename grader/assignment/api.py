@@ -250,15 +250,18 @@ def data_files(*names: str) -> None:
         _current().files.append(Path(name).as_posix())
 
 
-def source_notebook(*names: str) -> None:
+def source_notebook(*names: str, seconds: float = 10) -> None:
     """Notebooks in the assignment's folder that take the place of solution.py. Their questions
-    for Otter or nbgrader are graded, and the handout is made from them."""
+    for Otter or nbgrader are graded, and the handout is made from them.
+
+    seconds: of CPU, for one test.
+    """
     current = _current()
     current.has_notebooks = True
     if current.folder.is_dir() and not is_kit(current.folder):  # elsewhere, the key has it all
         from grader.assignment.notebooks.declaring import declare_notebooks
 
-        declare_notebooks(current, names)
+        declare_notebooks(current, names, seconds)
 
 
 def _in_hidden_file() -> bool:

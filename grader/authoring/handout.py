@@ -12,7 +12,6 @@ from grader.assignment.notebooks.code import code_of
 from grader.assignment.notebooks.model import SourceCell, SourceNotebook
 from grader.assignment.notebooks.otter import BEGIN_ANSWERED, END_ANSWERED
 from grader.assignment.notebooks.plain import with_exercises
-from grader.assignment.notebooks.reading import rows_of
 from grader.assignment.questions import WRITTEN
 from grader.authoring.question_template import cells_of_block, script_block
 from grader.submission.notebooks import Image
@@ -42,7 +41,7 @@ def notebooks_of(draft: Draft) -> list[SourceNotebook]:
     """The assignment's notebooks, with what checks.py itself grades in them left out too."""
     if not draft.notebooks:
         return []
-    own = {row.name for notebook in draft.notebooks for row in rows_of(notebook)}
+    own = {row.name for notebook in draft.notebooks for row in notebook.hand_marked}
     added = [each for each in draft.exercises.values() if each.name not in own]
     rows = [each.name for each in added if each.kind in ("", WRITTEN)]
     notebooks = [with_exercises(each, rows, draft.provided) for each in draft.notebooks]

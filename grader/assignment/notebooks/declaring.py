@@ -8,10 +8,11 @@ from grader.assignment.notebooks.data_files import data_files
 from grader.assignment.notebooks.model import HandMarked
 from grader.assignment.notebooks.reading import read_notebooks, solution_source
 from grader.assignment.questions import Question
+from grader.assignment.suites.declaring import notebook_tests
 from grader.submission.answers import as_answer
 
 
-def declare_notebooks(draft: Draft, names: tuple[str, ...]) -> None:
+def declare_notebooks(draft: Draft, names: tuple[str, ...], seconds: float) -> None:
     if draft.notebooks or not names:
         raise TypeError('name all notebooks in one call: source_notebook("a.ipynb", "b.ipynb")')
     for name in names:
@@ -22,6 +23,16 @@ def declare_notebooks(draft: Draft, names: tuple[str, ...]) -> None:
     for notebook in draft.notebooks:
         files = data_files(notebook)
         api.data_files(*(name for name in files.handed_out if name not in draft.files))
+        if notebook.questions:
+            notebook_tests(
+                notebook.questions,
+                notebook=notebook.path.name,
+                reference=notebook.reference(),
+                names=notebook.students_names,
+                seed=notebook.seed and (notebook.seed.value, notebook.seed.variable),
+                files={name: (draft.folder / name).read_bytes() for name in files.hidden},
+                seconds=seconds,
+            )
         for question in notebook.hand_marked:
             api.declare_question(_written(question))
 
