@@ -29,7 +29,7 @@ def declare_notebooks(draft: Draft, names: tuple[str, ...], seconds: float) -> N
                 notebook=notebook.path.name,
                 reference=notebook.reference(),
                 names=notebook.students_names,
-                seed=notebook.seed and (notebook.seed.value, notebook.seed.variable),
+                seed=(seed.value, seed.variable) if (seed := notebook.seed) else None,
                 files={name: (draft.folder / name).read_bytes() for name in files.hidden},
                 seconds=seconds,
             )
