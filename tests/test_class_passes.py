@@ -99,6 +99,21 @@ def test_what_could_change_a_verdict_is_judged_apart(course):
     assert len(course.judged[False]) == 6
 
 
+def test_a_comment_counts_where_the_authors_tests_read_the_source(course):
+    commented = RIGHT.replace("2 * n", "2 * n  # twice")
+    (course.assignment / "solution.py").write_text(commented)
+    (course.assignment / "checks.py").write_text(
+        "from grader.assignment.suites.declaring import tests\ntests('test_style.py', points=10)"
+    )
+    (course.assignment / "test_style.py").write_text(
+        "import inspect\nfrom solution import double\n"
+        "def test_comment():\n    assert '#' in inspect.getsource(double)\n"
+    )
+    course.hand_in(s1=commented, s2=RIGHT)
+    course.grade()
+    assert [row["score"] for row in course.grades().values()] == ["10", "0"]
+
+
 def test_a_page_is_made_once(course, monkeypatch):
     made = []
     monkeypatch.setattr(page, "student_page", lambda result, _: made.append(result.student) or "")

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
+from grader.assignment.loading import solution_text
 
 
 class AssignmentIdentity(Struct):
@@ -19,7 +20,7 @@ class AssignmentIdentity(Struct):
 
 
 def identity_of(assignment: Assignment) -> AssignmentIdentity:
-    lines = {line.strip() for line in assignment.sources.get("solution.py", "").splitlines()}
+    lines = {line.strip() for line in solution_text(assignment.sources).splitlines()}
     # Imports and comments are often the same from week to week.
     own = (line for line in lines if line and not line.startswith(("#", "import ", "from ")))
     return AssignmentIdentity(
