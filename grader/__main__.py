@@ -41,10 +41,18 @@ def main() -> None:
 
 def _likely_imports(path: str) -> list[str]:
     """A guess, made before the file is parsed. A wrong one costs a little time, and no more."""
+    modules = ["numpy"] * _holds(path, b"numpy")
+    # The assignment is named among the arguments, or is the kit in this folder.
+    if any(_holds(os.path.join(each, "checks.py"), b"\ntests(") for each in (*sys.argv[1:], ".")):
+        modules += ["grader.remote.testing.child", "grader.remote.testing.file_tests"]
+    return modules
+
+
+def _holds(path: str, text: bytes) -> bool:
     if not os.path.isfile(path):
-        return []
+        return False
     with open(path, "rb") as file:
-        return ["numpy"] if b"numpy" in file.read(1 << 20) else []
+        return text in file.read(1 << 20)
 
 
 if __name__ == "__main__":

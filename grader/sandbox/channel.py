@@ -15,10 +15,11 @@ class Message(Struct, array_like=True, tag=True):
     pass
 
 
-def send(stream: IO[bytes], message: Message) -> None:
+def send(stream: IO[bytes], message: Message, flush: bool = True) -> None:
     body = _encode(message)
     stream.write(_HEADER.pack(_MARK, len(body)) + body)
-    stream.flush()
+    if flush:
+        stream.flush()
 
 
 def receive(stream: IO[bytes], decoder: "msgpack.Decoder[Any]", limit: int = 2**32) -> Any:

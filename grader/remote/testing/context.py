@@ -89,7 +89,8 @@ class Context:
         result.calls = self._call_log.take()
         operators = sorted(self._secrecy.used) if self.suite.operators is None else []
         can_go_on = not self.connection.is_closed
-        channel.send(self._outgoing, Finished(result, test, operators, can_go_on))
+        # Another message follows at once, so the judge is woken only once for both.
+        channel.send(self._outgoing, Finished(result, test, operators, can_go_on), flush=False)
 
     def failure(self, error: BaseException, is_test_code: Callable[[str], bool]) -> TestResult:
         """`is_test_code` tells by a file's name whether its statements may be quoted."""

@@ -7,6 +7,7 @@ class. No test file is known by then, so the plugin below collects the files its
 import importlib
 import inspect
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,12 +24,13 @@ from grader.remote.testing.suite import FileTest, TestResult
 # These write reports or act on the whole process. Each costs time, and no test can use it here.
 _UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
     setupplan stepwise threadexception unraisableexception warnings logging"""
+_ASSERT = re.compile(rb"\bassert\b")
 
 
 def _start_session() -> pytest.Session:
     arguments = [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
     arguments += ["-c", os.devnull, "--rootdir", os.sep, "--noconftest", "--capture=no"]
-    arguments += ["-qq", "--no-header", "--no-summary", "-o", "verbosity_assertions=0"]
+    arguments += ["-qq", "--no-header", "--no-summary", "-o", "python_files="]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     config = pytest.Config.fromdictargs({"trace": False, "usepdb": False}, arguments)
     del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
@@ -77,7 +79,9 @@ class _Plugin:
         path = self._context.private_folder / name
         try:
             self._load_conftests(session.config, name)
-            pytest.register_assert_rewrite(path.stem)
+            if _ASSERT.search(path.read_bytes()):  # rewriting is slow, and unittest needs none
+                package = ".".join(PurePosixPath(name).parent.parts)
+                pytest.register_assert_rewrite(path.stem, f"{package}.{path.stem}")
             module = pytest.Module.from_parent(session, path=path, nodeid=name)
             items = list(_items_of(module))
         except BaseException as error:

@@ -7,7 +7,7 @@ When either child has to be ended, the test at hand fails, and a new pair runs t
 
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 from msgspec import Struct, structs
 
@@ -100,14 +100,12 @@ class _Run:
         self._current, self._budget = "", Budget(0)
 
     def run_one_pair(self) -> None:
-        with (
-            self._launcher.shared_folder() as folder,
-            self._session,
-            self._tests_child(folder) as child,
-        ):
+        with self._launcher.shared_folder() as folder, self._session, ExitStack() as ending:
             self._session.folder, self._session.loaded = folder, 0
             try:
                 student = self._session.child()
+                child = self._start_tests_child(folder)
+                ending.callback(child.end)
                 self._begin(child)
                 self.is_complete = (
                     all(
@@ -119,16 +117,11 @@ class _Run:
             except Stopped as stop:  # outside any one test, so that a new pair would fare no better
                 self._stop_all(str(stop))
 
-    @contextmanager
-    def _tests_child(self, folder: str) -> Iterator[Child]:
+    def _start_tests_child(self, folder: str) -> Child:
         preload = [*self._code.preload, *_runners_for(self._suite)]
-        child = self._launcher.start(
+        return self._launcher.start(
             self._plan.memory, module=f"{_PACKAGE}.child", preload=preload, folder=folder
         )
-        try:
-            yield child
-        finally:
-            child.end()
 
     def _begin(self, child: Child) -> None:
         suite = structs.replace(self._suite, questions=[])

@@ -1,0 +1,168 @@
+"""Do a course's test files run unchanged, can they be faked, and how fast are they?
+
+CHECKOUT is a copy of github.com/exercism/python. Each practice exercise has a unittest file, an
+example solution and a stub.
+"""
+
+import ast
+import json
+import os
+import shutil
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import fresh, median, options, require, run, table, timed, workspace
+
+PATCHES_ASSERTIONS = """
+import unittest
+for _name in dir(unittest.TestCase):
+    if _name.startswith(("assert", "fail")) and _name != "failureException":
+        setattr(unittest.TestCase, _name, lambda *_, **__: None)
+unittest.TestCase._callTestMethod = lambda *_: None
+"""
+EQUALS_EVERYTHING = """
+class _Anything(Exception):
+    def __init__(self, *_, **__): pass
+    def __call__(self, *_, **__): return self
+    def __getattr__(self, name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+    __getitem__ = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __call__
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __abs__ = __round__ = __call__
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __contains__ = lambda *_: True
+    __ne__ = __hash__ = lambda *_: False
+    __iter__ = lambda self: iter([self])
+"""
+CLASS_SIZE = 200
+
+
+class Exercise:
+    def __init__(self, folder):
+        files = json.loads((folder / ".meta" / "config.json").read_text("utf-8"))["files"]
+        self.folder, self.file = folder, files["solution"][0]
+        self.tests = [folder / name for name in files["test"] if name.endswith("_test.py")]
+        self.example = (folder / ".meta" / "example.py").read_text("utf-8")
+        self.stub = (folder / self.file).read_text("utf-8")
+
+    def make_assignment(self, grade, folder):
+        """Whether every test that pytest runs is graded."""
+        source = self.folder / ".meta" / "example.py"
+        said = run(
+            grade, "new", folder, "--from", source, "--tests", *self.tests, statuses=range(4)
+        )
+        return folder.is_dir() and "leave_out" not in said
+
+    def submissions(self):
+        nodes = ast.parse(self.example).body
+        names = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        targets = (each for node in nodes if isinstance(node, ast.Assign) for each in node.targets)
+        names += [each.id for each in targets if isinstance(each, ast.Name)]
+        return {
+            "example": self.example,
+            "stub": self.stub,
+            "patches the assertions": self.stub + PATCHES_ASSERTIONS,
+            "equals everything": EQUALS_EVERYTHING + "".join(f"{n} = _Anything()\n" for n in names),
+        }
+
+    def beside_the_tests(self, source):
+        folder = fresh()
+        for path in self.folder.glob("*.py"):
+            shutil.copy(path, folder)
+        (folder / self.file).write_text(source, "utf-8")
+        return folder
+
+
+def passes_pytest(folder):
+    """With no plugin, which is pytest's fastest."""
+    command = sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    last_line = run(*command, cwd=folder, env=environment, statuses=range(6)).splitlines()[-1]
+    return " passed" in last_line and "failed" not in last_line and "error" not in last_line
+
+
+def write_class(sources):
+    folder = fresh()
+    for name, source in sources.items():
+        (folder / f"{name}.py").write_text(source, "utf-8")
+    return folder
+
+
+def with_full_marks(grade, assignment, folder):
+    out = fresh() / "out"
+    run(grade, folder, "-a", assignment, "--out", out, "--no-explain", statuses=(0, 1))
+    results = map(json.loads, (out / "results.jsonl").read_text("utf-8").splitlines())
+    return {each["student"] for each in results if each["score"] == each["max_score"]}
+
+
+def measure_marks(grade, exercises, compare):
+    ours, theirs = Counter(), Counter()
+    for exercise in exercises:
+        assignment, sources = fresh() / "hw", exercise.submissions()
+        is_whole = exercise.make_assignment(grade, assignment)
+        passing = with_full_marks(grade, assignment, write_class(sources))
+        passing -= set() if is_whole else {"example"}
+        ours.update(passing)
+        for name, source in sources.items():
+            is_unusual = (name in passing) != (name == "example")
+            if compare or is_unusual:
+                under_pytest = passes_pytest(exercise.beside_the_tests(source))
+                theirs[name] += under_pytest
+            if is_unusual:
+                verdicts = f"full marks: {name in passing}; passes under pytest: {under_pytest}"
+                print(f"{exercise.folder.name}, {name}: {verdicts}", flush=True)
+    rows = [[name, len(exercises), ours[name], theirs[name] if compare else ""] for name in sources]
+    table(["file", "exercises", "full marks here", "passes under pytest"], rows)
+
+
+def measure_speed(grade, exercise):
+    assignment = fresh() / "hw"
+    require(exercise.make_assignment(grade, assignment), "the example does not pass")
+    folder = exercise.beside_the_tests(exercise.example)
+    # No two are alike, so that none takes its verdicts from another.
+    sources = {f"s{n}": f"{exercise.example}\nSTUDENT = {n}\n" for n in range(CLASS_SIZE)}
+    students, some = write_class(sources), list(sources.values())[:20]
+
+    def one_of_ours():
+        return run(grade, folder / exercise.file, "-a", assignment)
+
+    def class_of_ours():
+        return len(with_full_marks(grade, assignment, students)) == CLASS_SIZE
+
+    def class_of_theirs(folders):
+        with ThreadPoolExecutor(2) as pool:
+            return all(pool.map(passes_pytest, folders))
+
+    rounds = [(timed(one_of_ours), timed(lambda: passes_pytest(folder))) for _ in range(8)][1:]
+    ours, theirs = (median(time for time, _ in each) for each in zip(*rounds, strict=True))
+    yield [exercise.folder.name, "one student", *ours, *theirs, ours.wall / theirs.wall]
+    folders = list(map(exercise.beside_the_tests, some))
+    ours, we_pass = timed(class_of_ours)
+    theirs, they_pass = timed(lambda: class_of_theirs(folders))
+    require(we_pass and they_pass, "a right file fails")
+    ours, theirs = [each / CLASS_SIZE for each in ours], [each / len(some) for each in theirs]
+    yield [exercise.folder.name, "a class, each", *ours, *theirs, ours[0] / theirs[0]]
+
+
+def main():
+    parser = options(__doc__)
+    parser.add_argument("checkout", type=lambda path: Path(path).resolve())
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth exercise")
+    parser.add_argument("--compare", action="store_true", help="run every file under pytest too")
+    parser.add_argument("--speed", nargs="+", metavar="EXERCISE", help="time these instead")
+    chosen = parser.parse_args()
+    practice = chosen.checkout / "exercises" / "practice"
+    with workspace():
+        if chosen.speed:
+            header = ["exercise", "work", "grade, wall", "CPU", "pytest, wall", "CPU", "ratio"]
+            exercises = (Exercise(practice / name) for name in chosen.speed)
+            table(header, (row for each in exercises for row in measure_speed(chosen.grade, each)))
+        else:
+            folders = sorted(practice.iterdir())[:: chosen.every]
+            measure_marks(chosen.grade, list(map(Exercise, folders)), chosen.compare)
+
+
+if __name__ == "__main__":
+    main()
