@@ -81,6 +81,8 @@ class Verdict(Struct):
     follows: list[str] = []
     # What is true of all the failing inputs, such as "the list is empty". It names the group.
     group_name: str | None = None
+    # Where every example passes but drawn cases fail: a bit for each public case, in hexadecimal.
+    failed_drawn_cases: str | None = None
     # None unless a person marks this row. An empty list means that no answer was found.
     answer: list[AnswerPart] | None = None
     figures: list[Figure] = []

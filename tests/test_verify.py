@@ -52,7 +52,7 @@ def test_weak_checks_fail_with_the_examples_that_cure_them(tmp_path, solution, c
 
 
 def test_the_wider_search_keeps_within_where(tmp_path):
-    checks = DECLARED + "cost.given(weight=st.integers(0, 9)).where(lambda weight: weight < 10)"
+    checks = DECLARED + "cost.given(weight=st.integers(0, 4)).where(lambda weight: weight < 5)"
     outcome = run("verify", write(tmp_path, solution=FEE, checks=checks), "--survivors")
     assert outcome.exit_code == 0, outcome.output
     assert "+    return weight >= 30" in outcome.output.replace("(", "").replace(")", "")
@@ -91,8 +91,8 @@ def test_a_reference_that_fails_in_the_sandbox(tmp_path):
     (tmp_path / "undeclared.txt").write_text("x")
     solution = "def fee(weight): return open('undeclared.txt').read()"
     outcome = run("verify", write(tmp_path, solution=solution, checks=SOUND))
-    assert outcome.exit_code == 1
-    assert "solution.py fails fee" in outcome.output
+    assert outcome.exit_code == 3
+    assert "data_files()" in outcome.output
 
 
 def pytest_in(folder, *arguments):

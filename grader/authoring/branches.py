@@ -41,10 +41,13 @@ class CountedSource:
         tree.body[first:first] = ast.parse(counter).body
         self.text = ast.unparse(tree)
 
-    def unreached(self, reached: Collection[int]) -> list[Branch]:
-        """The outermost branches that were not taken, in functions that were entered."""
-        missed = (each for number, each in enumerate(self.branches) if number not in reached)
-        return [each for each in missed if each.parent in reached and not each.excused]
+    def unreached(self, reached: Collection[int]) -> dict[int, Branch]:
+        """By number, the outermost branches that were not taken, in functions that were entered."""
+        return {
+            number: branch
+            for number, branch in enumerate(self.branches)
+            if number not in reached and branch.parent in reached and not branch.excused
+        }
 
     def _statement(self, node: ast.stmt, branch: int | None) -> None:
         if isinstance(node, ast.ClassDef):

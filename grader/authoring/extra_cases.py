@@ -10,7 +10,7 @@ from hypothesis import strategies
 from msgspec import structs
 
 from grader.assignment import case_generation
-from grader.assignment.draft import Given, call_by_name
+from grader.assignment.draft import Draft, Given, call_by_name
 from grader.assignment.key import Case, Exercise
 from grader.assignment.loading import AuthorError
 from grader.assignment.recipes import Dependent, Recipe, choice
@@ -18,14 +18,14 @@ from grader.authoring.inference.clues import read_clues
 from grader.authoring.inference.parameters import Parameters
 from grader.authoring.inference.samples import CannotInfer, Sample
 from grader.authoring.inference.settings import Context, Settings
-from grader.authoring.inference.source import evaluate
+from grader.authoring.inference.source import evaluate, imports_for
 from grader.authoring.inference.strategies import strategy
 from grader.authoring.template import Outline
 from grader.keys.cases import complexity, refusal
 from grader.keys.solution import Solution
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.values import is_finite
+from grader.values import is_finite, literal
 
 # Arrays cost several times as much to draw as plain values.
 ARRAY_CASES, PLAIN_CASES = 100, 300
@@ -40,6 +40,16 @@ def extra_cases(solution: Solution, exercise: Exercise) -> Iterator[list[Case]]:
     larger = (structs.replace(given, stretch=2) for given in givens)
     for given in chain(larger, _inferred(solution, exercise, givens)):
         yield _answered(solution, exercise, given)
+
+
+def example_lines(draft: Draft, exercise: Exercise, case: Case) -> str:
+    """What to add to checks.py, to make this case an example."""
+    declared = draft.exercises[exercise.name]
+    variables = (name for name, value in draft.names.items() if value is declared)
+    owner = next(variables, f'exercise("{exercise.name}")')
+    named = zip(exercise.signature.parameters, case.inputs, strict=True)
+    call = f"{owner}.example({', '.join(f'{name}={literal(value)}' for name, value in named)})"
+    return "\n".join([*imports_for(call, draft.names), call])
 
 
 def _varies(given: Given) -> bool:

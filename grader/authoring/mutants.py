@@ -9,8 +9,7 @@ from itertools import tee
 from msgspec import Struct, structs
 
 from grader.assignment.key import Case, Exercise, Key
-from grader.authoring.extra_cases import extra_cases
-from grader.authoring.inference.source import imports_for
+from grader.authoring.extra_cases import example_lines, extra_cases
 from grader.diagnosis.edits import Edit, edits
 from grader.diagnosis.failing_input import find_stopping_case
 from grader.diagnosis.faulty_line import passing_edits
@@ -21,7 +20,7 @@ from grader.judge.examination import Examination
 from grader.keys.solution import Solution
 from grader.remote.protocol import Statement
 from grader.remote.session import Session
-from grader.values import agree, literal
+from grader.values import agree
 
 STREAMS = 100
 
@@ -76,7 +75,9 @@ class Mutants:
             if not all(self._passes(r, [*r.cases, *r.exercise.hidden]) for r in runners):
                 return None
             examples = (
-                self._example(r.exercise, case) for r in runners for case in self._telling(r)
+                example_lines(self.solution.draft, r.exercise, case)
+                for r in runners
+                for case in self._telling(r)
             )
             line = statement.line + edit.line - 1
             return Survivor(line, _diff(statement, edit), next(examples, None))
@@ -113,15 +114,6 @@ class Mutants:
         drawn = self._extra.get(name) or extra_cases(self.solution, exercise)
         self._extra[name], again = tee(drawn)  # each batch is drawn once, and only if needed
         yield from again
-
-    def _example(self, exercise: Exercise, case: Case) -> str:
-        draft = self.solution.draft
-        declared = draft.exercises[exercise.name]
-        variables = (name for name, value in draft.names.items() if value is declared)
-        owner = next(variables, f'exercise("{exercise.name}")')
-        named = zip(exercise.signature.parameters, case.inputs, strict=True)
-        call = f"{owner}.example({', '.join(f'{name}={literal(value)}' for name, value in named)})"
-        return "\n".join([*imports_for(call, draft.names), call])
 
 
 def _runner(right: Evidence, session: Session) -> CaseRunner:

@@ -1,12 +1,13 @@
 """Whether a set of cases has answers varied enough to tell right work from a lucky constant."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec import Struct
 
 from grader.remote.protocol import ARGUMENT, NOTHING, RETURN, STDOUT, Outcome
-from grader.values import answer_text, decode_untrusted
+from grader.values import answer_text, decode_untrusted, to_list
+from grader.values.arrays import is_array
 
 _TOO_FEW_TO_TELL = 8
 # A yes or no, or one of a few grades, is seldom spread evenly.
@@ -69,4 +70,31 @@ def answer_key(outcome: Outcome) -> Hashable:
         return outcome.raised.kinds[0]
     # What the reference does to an argument on the way to its answer is no part of that answer.
     ignored = ARGUMENT if outcome.value != NOTHING else ()
-    return tuple(each for each in outcome.observed.items() if not each[0].startswith(ignored))
+    observed = (each for each in outcome.observed.items() if not each[0].startswith(ignored))
+    return tuple((name, _sole_element(blob) or blob) for name, blob in observed)
+
+
+def _sole_element(blob: bytes) -> str | None:
+    """For lists and arrays that hold one number throughout. They are alike, whatever their size."""
+    value = decode_untrusted(blob)
+    if not is_array(value) and not isinstance(value, list | tuple):
+        return None
+    elements = set(_elements(to_list(value) if is_array(value) else value))
+    return elements.pop() if len(elements) == 1 else None
+
+
+def _elements(value: object) -> Iterator[str | None]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _elements(item)
+    else:
+        yield repr(value) if isinstance(value, int | float) else None
+
+
+def describe_commonest(outcomes: Sequence[Outcome]) -> str:
+    """Completes "The function ... inputs"."""
+    commonest = Commonest.among(outcomes)
+    outcome = outcomes[commonest.position]
+    sole = _sole_element(outcome.value)
+    answer = f"gives nothing but {sole}" if sole else describe_answer(outcome)
+    return f"{answer} on {commonest.count} of {commonest.total}"

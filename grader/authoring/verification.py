@@ -2,7 +2,7 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,8 @@ from grader.assignment.key import Exercise, Key
 from grader.assignment.kit_file import is_kit
 from grader.authoring.mutants import Mutants, Survivor
 from grader.authoring.template import KIT_TEMPLATE, script
-from grader.errors import InputError
+from grader.authoring.weak_inputs import BranchCoverage, lopsided_answers
+from grader.errors import GradeError, InputError
 from grader.grading import Grader, examine
 from grader.judge.author_checks import AuthorChecks
 from grader.judge.case_runner import CaseResults
@@ -24,6 +25,7 @@ from grader.keys.building import build_key
 from grader.keys.mistakes import Mistakes, WrongVersion
 from grader.keys.solution import Solution, open_solution, solution_as_work
 from grader.keys.store import open_assignment, own_seed
+from grader.report.findings import details
 from grader.report.text import clean
 from grader.result import Verdict
 from grader.sandbox.child import Stopped
@@ -35,6 +37,7 @@ OTHER_SEEDS = (7919, 15838)  # steps from the assignment's own
 # For a mistake's free constant: neither of the two recorded values, nor likely to be right.
 CONSTANT = 2.7
 DIFFS_FOR_AN_EXAMPLE = 2
+MISJUDGED_SHOWN = 10
 
 
 class Proof(Struct):
@@ -85,6 +88,32 @@ class Verifier:
         """Building a key proves this, or raises the author's error."""
         return Proof("reference", f"full marks in the sandbox, on {1 + len(self._others)} seeds")
 
+    def known_work(self, works: Sequence[Callable[[], Work]], is_right: bool) -> Proof:
+        """Right work must get full marks, and wrong work must not. Each is read in its turn."""
+        problems = list(filter(None, (self._misjudged(each, is_right) for each in works)))
+        if len(problems) > MISJUDGED_SHOWN:
+            problems[MISJUDGED_SHOWN:] = [
+                f"... and {len(problems) - MISJUDGED_SHOWN} more, of {len(works)}."
+            ]
+        if is_right:
+            return Proof("right", f"{len(works)} of {len(works)} get full marks", problems)
+        return Proof("wrong", f"{len(works)} of {len(works)} lose marks", problems)
+
+    def _misjudged(self, read_work: Callable[[], Work], is_right: bool) -> str | None:
+        try:
+            work = read_work()
+            rows = self._grader.grade(work).exercises
+        except InputError as error:
+            return f"This cannot be graded, so it shows nothing: {error}"
+        lost = [row for row in rows if row.status not in ("passed", "pending")]
+        if fault := next((row for row in lost if row.status == "error"), None):
+            raise GradeError(fault.message)
+        if is_right and lost:
+            return f"{work.student} is right, but fails {lost[0].name}:\n{details(lost[0])}"
+        if not is_right and not lost:
+            return f"{work.student} is wrong, but gets full marks. Add an example that it fails."
+        return None
+
     def template(self) -> Proof:
         text = script(self.folder)
         result = self._grader.grade(Work("verify", {"solution.py": text.encode()}))
@@ -109,17 +138,20 @@ class Verifier:
         return Proof("mistakes", f"{count} caught and told apart" if count else "none", problems)
 
     def mutants(self) -> Proof:
+        """The cases catch wrong work: a constant answer, a wrong branch, or any small edit."""
+        key = self.assignment.key
         by_example: dict[str | None, list[Survivor]] = {}
         if not (work := solution_as_work(self.assignment)).files:
             return Proof("mutants", "none, as a person marks every question")
         with self._solution() as solution, self._grader.examination(read(work)) as examination:
-            for exercise in self.assignment.key.in_grading_order():
+            for exercise in key.in_grading_order():
                 examine(examination, exercise)
+            problems = [*lopsided_answers(solution, key), *BranchCoverage(solution, key).problems()]
             mutants = Mutants(examination, self._others, solution)
             for survivor in mutants.survivors():
                 by_example.setdefault(survivor.example, []).append(survivor)
         harmless = by_example.pop(None, [])
-        problems = [
+        problems += [
             f"{len(alike)} wrong version{'s' * (len(alike) > 1)} of the reference would get full "
             f"marks:\n{diffs(alike[:DIFFS_FOR_AN_EXAMPLE])}\n"
             f"Add this to checks.py, or rule such an input out with .where(...):\n{example}"

@@ -16,7 +16,7 @@ from grader.assignment.cache import digest
 from grader.classroom.late import EXTENSIONS
 from grader.classroom.ledger import LEDGER
 from grader.classroom.manual import MANUAL
-from grader.classroom.settings import SETTINGS
+from grader.classroom.settings import SETTINGS, read_settings
 from grader.classroom.sheet import as_csv
 from grader.classroom.store import STORE, Store, read_results
 from grader.errors import InputError
@@ -127,7 +127,9 @@ class Outputs:
 
         pages = page_names([result.student for result in results])
         links = (f"{FEEDBACK}/{quote(page)}" for page in pages.values())
-        overview = class_page(assignment, zip(results, links, strict=True))
+        overview = class_page(
+            assignment, zip(results, links, strict=True), read_settings(self._folder).audit
+        )
         self.write_file(self._folder / GRADES, as_csv(grade_rows(results, exercises)).encode())
         self.write_file(self._folder / INDEX, overview.encode())
         self.write_file(self._folder / RESULTS, msgspec.json.Encoder().encode_lines(results))

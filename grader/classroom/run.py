@@ -9,15 +9,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.assignment.cache import digest
+from grader.classroom.audit import audit
 from grader.classroom.changes import changed_marks
 from grader.classroom.copies import LikelyCopies
 from grader.classroom.derivation import MarkDerivation
 from grader.classroom.discovery import WorkLocation
 from grader.classroom.explaining import ExplainOnce, needs_explaining, with_explanations
-from grader.classroom.folder import ClassFolder, DamagedStore
+from grader.classroom.folder import ClassFolder, DamagedStore, GradedStudent
 from grader.classroom.identical import JudgeOnce
 from grader.classroom.outputs import GRADES, last_written, page_names
-from grader.classroom.settings import read_settings
+from grader.classroom.settings import read_settings, write_settings
 from grader.classroom.store import Stored
 from grader.classroom.worker import Job, NextTask, Task, Workers
 from grader.errors import InputError
@@ -63,14 +64,19 @@ class ClassRun:
         # The students who have a failure that is not explained yet.
         self.unexplained: list[str] = []
         self.reused = 0
+        self.audit: list[str] = []
 
     def mark(self, advance: Advance) -> list[Result]:
         """Grade what the store lacks, write every output, and return the final results."""
         finish = _then_advance(self._store_mark, advance)
         works = JudgeOnce(self._job.assignment, self._tasks_to_mark(advance), finish)
         self._judge(self._job, works.next_task, works.done)
-        self._point_out_copies()
+        students = self._folder.students()
+        self._point_out_copies(students)
+        self.audit = audit(self._job.assignment, [student.result for student in students])
         with self._folder.writing():
+            path = self._folder.path
+            write_settings(path, replace(read_settings(path), audit=self.audit))
             self._folder.outputs.remove_other_pages(self._pages.values())
             self._keep_marks_of_those_gone()
             self._save_class(finished=True)
@@ -178,8 +184,8 @@ class ClassRun:
         hand_ins = [location.hand_in for location in self._locations.values()]
         self._store.save_class(hand_ins, finished)
 
-    def _point_out_copies(self) -> None:
-        copies = LikelyCopies(self._folder.students(), self._folder.sources, self._job.assignment)
+    def _point_out_copies(self, students: list[GradedStudent]) -> None:
+        copies = LikelyCopies(students, self._folder.sources, self._job.assignment)
         for student, flags in copies.flags.items():
             hand_in = self._locations[student].hand_in
             hand_in.flags = hand_in.flags + flags

@@ -27,6 +27,8 @@ class ClassSettings(Document, forbid_unknown_fields=True):
     # When each student handed in, from the last roster that said so.
     roster_times: dict[str, str] = {}
     assignment: AssignmentIdentity | None = None
+    # What the last run found to doubt in the checks. The class page shows it.
+    audit: list[str] = []
 
 
 def read_settings(folder: Path) -> ClassSettings:

@@ -165,7 +165,8 @@ def _summary(results: list[Result], run: ClassRun, out: Path) -> str:
     if late := sum(result.late for result in results):
         counts.append(f"{late} late")
     students = "1 student" if len(results) == 1 else f"{len(results)} students"
-    lines = [f"{first.assignment}: {students} ({', '.join(counts)})"]
+    lines = [f"{finding}\n" for finding in run.audit]
+    lines += [f"{first.assignment}: {students} ({', '.join(counts)})"]
     if scores := [result.score for result in results if result.is_complete]:
         median, most = tidy(statistics.median(scores)), tidy(first.max_score)
         full = sum(score >= most for score in scores)

@@ -1,6 +1,9 @@
 """`grade verify`: prove that assignments are sound."""
 
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,7 +11,11 @@ from grader.cli.main import FILE, complete_assignment
 from grader.cli.messages import complain, tell
 from grader.errors import GradeError, InputError
 
+if TYPE_CHECKING:
+    from grader.submission.program import Work
+
 SHOWN_SURVIVORS = 4
+_FOLDER = click.Path(path_type=Path, exists=True)
 
 
 @click.command()
@@ -17,6 +24,8 @@ SHOWN_SURVIVORS = 4
 @click.option("--seed", type=int, metavar="N", help="Draw other random cases.")
 @click.option("--junit", type=FILE, help="Also write JUnit XML.")
 @click.option("--survivors", is_flag=True, help="Show every mutant that was not caught.")
+@click.option("--right", type=_FOLDER, metavar="FOLDER", help="Work that must get full marks.")
+@click.option("--wrong", type=_FOLDER, metavar="FOLDER", help="Work that must not.")
 @click.pass_context
 def verify(
     context: click.Context,
@@ -25,6 +34,8 @@ def verify(
     seed: int | None,
     junit: Path | None,
     survivors: bool,
+    right: Path | None,
+    wrong: Path | None,
 ) -> None:
     """Prove that the reference gets full marks and the template none, that named mistakes are
     told apart, and that small edits of the reference fail. Without a name: the built-ins."""
@@ -36,6 +47,9 @@ def verify(
     from grader.result import Result, Verdict
     from grader.sandbox.launcher import Launcher
 
+    known = {is_right: path for is_right, path in ((True, right), (False, wrong)) if path}
+    if known and len(names) != 1:
+        raise InputError("--right and --wrong are work for one assignment. Name just that one.")
     if junit:
         check_report_path(junit, [data] if data else [])
     results = []
@@ -43,8 +57,11 @@ def verify(
         name, rows = folder.resolve().name, []
         echo(click.style(name, bold=True))
         try:
-            with Launcher([folder]) as launcher:
-                for proof in Verifier(folder, launcher, data, seed).proofs():
+            works = {is_right: _works_in(path, folder) for is_right, path in known.items()}
+            with Launcher([folder, *known.values()]) as launcher:
+                verifier = Verifier(folder, launcher, data, seed)
+                of_work = (verifier.known_work(each, is_right) for is_right, each in works.items())
+                for proof in chain(verifier.proofs(), of_work):
                     echo(proof.as_text(None if survivors else SHOWN_SURVIVORS))
                     rows.append(proof.as_row())
         except InputError:
@@ -62,3 +79,10 @@ def verify(
     if junit:
         save_report(junit, as_junit(results), tell)
     context.exit(max(result.exit_status(100) for result in results))
+
+
+def _works_in(path: Path, assignment: Path) -> list[Callable[[], "Work"]]:
+    """The folder is laid out like a class."""
+    from grader.classroom.discovery import discover
+
+    return [location.read for location in discover([path], [assignment], tell)]

@@ -71,5 +71,15 @@ class Evidence(Struct):
         return self.passes_public and not fails_hidden
 
     @property
+    def failed_drawn_cases(self) -> str | None:
+        """As a Verdict has them."""
+        results = self.results
+        if results.passed_a_limit or results.cases is not self.exercise.cases:
+            return None
+        if not results.failing or any(results.cases[at].example for at in results.failing):
+            return None
+        return f"{sum(1 << at for at in results.failing):x}"
+
+    @property
     def mistake_ids(self) -> list[str]:
         return self.mistake.explanation.ids if self.mistake else []

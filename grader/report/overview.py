@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from markupsafe import Markup
@@ -140,8 +140,11 @@ class _Tally:
         return mistake
 
 
-def class_page(assignment: str, results: Iterable[tuple[Result, str]]) -> str:
-    """The page for results, each with the relative URL of its feedback page."""
+def class_page(
+    assignment: str, results: Iterable[tuple[Result, str]], audit: Sequence[str] = ()
+) -> str:
+    """The page for results, each with the relative URL of its feedback page. In a paragraph of
+    the `audit`, indented lines are code."""
     tally = _Tally()
     for result, link in results:
         tally.add(result, link)
@@ -151,6 +154,7 @@ def class_page(assignment: str, results: Iterable[tuple[Result, str]]) -> str:
         "overview.html",
         assignment=assignment,
         tally=tally,
+        audit=audit,
         median=statistics.median(tally.scores) if tally.scores else None,
         rates=_pass_rates(tally.statuses),
         rates_shown=_MOST_RATES_IN_ORDER,

@@ -15,7 +15,7 @@ from grader.authoring.inference.trials import Trial, TrialRunner
 from grader.authoring.scaffold import Scaffold, Section
 from grader.authoring.scaffold_steps import lines
 from grader.authoring.scaffold_steps.drivers import ANY_NUMBER, driver_lines
-from grader.authoring.variety import describe_answer
+from grader.authoring.variety import describe_answer, describe_commonest
 from grader.keys.store import own_seed
 from grader.remote.protocol import NOTHING, STDOUT
 from grader.remote.session import Session
@@ -79,7 +79,7 @@ class FunctionSection:
         if self._runner.is_random(drawn):
             section.notes.append(warning := _RANDOM.format(self.name, lines.variable(self.name)))
             section.code += "".join(f"\n# {line}" for line in textwrap.wrap(warning, 98))
-        unreached = self._counted.unreached((fixed + drawn).reached)
+        unreached = self._counted.unreached((fixed + drawn).reached).values()
         if places := [
             f"line {b.line} (`{b.text}`)" for b in unreached if b.definition == self.name
         ]:
@@ -168,10 +168,9 @@ class FunctionSection:
 def _why_no_check(drawn: Trial) -> str | None:
     if all(outcome.raised for outcome in drawn.outcomes) and (not drawn.inputs or drawn.inputs[0]):
         return "refuses every input that was tried: say which it takes"
-    if (commonest := drawn.commonest).dominates:
-        answer = describe_answer(drawn.outcomes[commonest.position])
-        share = f"{commonest.count} of {commonest.total}"
-        return f"{answer} on {share} drawn inputs, which checks little: choose better ones"
+    if drawn.commonest.dominates:
+        answer = describe_commonest(drawn.outcomes)
+        return f"{answer} drawn inputs, which checks little: choose better ones"
     return None
 
 

@@ -1,0 +1,223 @@
+"""Checks that nobody wrote: `grade new` from examples, weak inputs, and the class's audit."""
+
+import re
+import textwrap
+
+import pytest
+from authoring import judge_by, run, statuses, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.authoring.branches import CountedSource
+from grader.classroom.ruling_out import condition_against
+from grader.diagnosis.input_facts import facts_about
+from grader.keys.store import open_assignment
+
+SOLUTION = '''
+"""
+>>> find([1, 3, 5, 8], 5), find((2, 4, 10), 7)
+(2, -1)
+>>> scores = [9, 9, 4, 7]
+>>> top(scores, 3), top([5, 1], 0)
+([9, 9, 7], [])
+>>> sign(4), minutes("09:30"), minutes("23:05")
+(1, 570, 1385)
+"""
+def find(items, wanted):
+    for at, item in enumerate(items):
+        if item == wanted:
+            return at
+    return -1
+
+def take_largest(items):
+    return items.pop(items.index(max(items)))
+
+def top(items, count):
+    return [take_largest(items) for _ in range(count)]
+
+def sign(n):
+    if n < 0:
+        return -1
+    return 1 if n else 0
+
+def minutes(time):
+    return int(time[:2]) * 60 + int(time[3:])
+
+def oldest_first(people: list[tuple[str, int]]):
+    return sorted(people, key=lambda person: person[1])[::-1]
+
+def power(n: int):
+    if n < 1 or n > 64:
+        raise ValueError
+    return 2 ** (n - 1)
+
+def winner(votes):
+    return max(votes, key=votes.get)
+
+if __name__ == "__main__":
+    print(winner({"ann": 3, "bob": 7}))
+    input()
+'''
+# Each is right on inputs like the examples, and differs from the reference on others.
+RIGHT = """
+import bisect
+def find(items, wanted):
+    at = bisect.bisect_right(items, wanted) - 1
+    return at if at >= 0 and items[at] == wanted else -1
+def top(items, count): return sorted(items, reverse=True)[:count]
+def sign(n): return (n > 0) - (n < 0)
+def minutes(time): return sum(int(n) * unit for n, unit in zip(time.split(":"), (60, 1)))
+def oldest_first(people): return sorted(people, key=lambda person: -person[1])
+def power(n):
+    if not 1 <= n <= 64: raise ValueError
+    return 1 << n - 1
+def winner(votes): return sorted(votes, key=votes.get)[-1]
+"""
+# Each of these still passes every example.
+EDITS = {
+    "at >= 0": "at > 0",
+    "sorted(items, reverse=True)[:count]": "sorted(items[:4], reverse=True)[:count]",
+    "(n > 0)": "(n >= 0)",
+    "(60, 1)))": "(60, 1)) if n != '12' and n != '15')",
+    "-person[1]": "-abs(person[1])",
+    "1 <= n <= 64": "1 <= n <= 65",
+    "sorted(votes, key=votes.get)[-1]": "max(votes)",
+}
+GRADED = ["find", "top", "sign", "minutes", "oldest_first", "power", "winner"]
+
+
+def new(folder, solution, *options):
+    write(folder, solution=solution)
+    return run("new", folder / "hw", "--from", folder / "solution.py", *options)
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inference")
+    outcome = new(folder, SOLUTION)
+    assert outcome.exit_code == 0, outcome.output
+    return folder / "hw", outcome.output
+
+
+def test_right_work_passes_and_wrong_work_fails(made, shared_launcher):
+    judge = judge_by(made[0], shared_launcher)
+    assert statuses(judge(RIGHT)) == dict.fromkeys(GRADED, "passed")
+    wrong = RIGHT
+    for old, edited in EDITS.items():
+        assert old in wrong
+        wrong = wrong.replace(old, edited)
+    verdicts = judge(wrong)
+    assert statuses(verdicts) == dict.fromkeys(GRADED, "failed")
+    assert all(verdict.failed_drawn_cases for verdict in verdicts.values())
+
+
+def test_drawn_inputs_keep_what_the_examples_keep_and_vary_otherwise(made):
+    key = open_assignment(made[0]).key
+    searches = [case.inputs for case in key.exercise("find").cases]
+    assert all(list(items) == sorted(set(items)) != [] for items, _ in searches)
+    assert {type(items) for items, _ in searches} == {list, tuple}
+    assert 20 < sum(wanted in items for items, wanted in searches) < 90
+    tops = [case.inputs for case in key.exercise("top").cases]
+    assert all(0 <= count <= len(items) for items, count in tops)
+    assert sum(len(set(items)) < len(items) for items, _ in tops) > 20
+    assert sum(count == len(items) for items, count in tops) > 5
+
+
+def test_the_author_sees_calls_assumptions_and_helpers(made):
+    folder, output = made
+    assert len(re.findall(r"(?m)^  find\(.*\) gives", output)) == 3
+    assert "`items` is sorted" in output and "take_largest only helps top" in output
+    checks = (folder / "checks.py").read_text()
+    assert 'may_change="items"' in checks and "top.example(items=[9, 9, 4, 7], count=3)" in checks
+
+
+def test_arrays_get_shapes_under_which_answers_vary(tmp_path):
+    solution = """
+        import numpy as np
+        def nearest(X: np.ndarray, centres: np.ndarray):
+            return ((X[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+        """
+    assert new(tmp_path, solution).exit_code == 0
+    assert 'X=floats("m n"), centres=floats("k n")' in (tmp_path / "hw/checks.py").read_text()
+
+
+def test_new_leaves_weak_inputs_to_finish(tmp_path):
+    solution = """
+        def padding(word: str):
+            return [int(word == word[::-1] * 9 != "")] * (len(word) + 1)
+        def odd_one(n: int):
+            if n * n == 1522756:
+                return 0
+            return n + 1
+        """
+    output = new(tmp_path, solution).output
+    assert "Not graded yet: padding gives nothing but 0 on" in output
+    assert "To finish: No input of odd_one reaches line 5" in output
+    unsound = run("verify", tmp_path / "hw")
+    assert unsound.exit_code == 1 and "reaches solution.py, line 5" in unsound.output
+    for comment, missed in {"": 1, "  # pragma: no cover": 0}.items():
+        source = textwrap.dedent(solution).replace("return 0", f"return 0{comment}")
+        counted = CountedSource(source)
+        taken = [n for n, branch in enumerate(counted.branches) if branch.text != "return 0"]
+        assert len(counted.unreached(taken)) == missed
+
+
+def test_verify_names_one_answer_and_misjudged_work(tmp_path):
+    checks = 'exercise("f", 1).given(n=st.integers(0, 30))'
+    folder = write(tmp_path / "hw", solution="def f(n): return n // 30", checks=checks)
+    work = write(tmp_path / "work", same="def f(n): return int(n > 29)", other="def f(n): return 7")
+    outcome = run("verify", folder, "--right", work, "--wrong", work)
+    assert outcome.exit_code == 1
+    assert "f gives 0 on 30 of 31 cases" in outcome.output
+    assert re.findall(r"\w+ is \w+, but", outcome.output) == [
+        "other is right, but",
+        "same is wrong, but",
+    ]
+
+
+def test_the_class_audits_the_checks(tmp_path):
+    checks = """
+        place = exercise("place", 10)
+        place.example(items=[4, 7, 9], wanted=7)
+        place.given(items=st.lists(st.integers(0, 3), max_size=6), wanted=st.integers(0, 3))"""
+    first = "def place(items, wanted): return items.index(wanted)"
+    last = "def place(items, wanted): return len(items) - {} - items[::-1].index(wanted)"
+    folder = write(tmp_path / "hw", solution=first, checks=checks)
+    works = {f"last{n}": last.format(one) for n, one in enumerate(["1", "True", "(2 - 1)"])}
+    write(tmp_path / "class", first=first, wrong="def place(items, wanted): return 0", **works)
+
+    def grade_class():
+        options = ["-a", folder, "--out", tmp_path / "out", "--no-explain", "--jobs", 1]
+        return run(tmp_path / "class", *options).output, (tmp_path / "out/index.html").read_text()
+
+    output, page = grade_class()
+    heading = "Check the checks of place: 3 of the 4 students who pass every example"
+    assert output.startswith(f"{heading} fail only when `wanted` is in `items` more than once")
+    assert heading in page
+    write(folder, checks=checks + re.search(r"\.where\(.*", output)[0])
+    output, page = grade_class()
+    assert "4 with full marks" in output and "Check the checks" not in output + page
+
+
+numbers = st.integers(-2, 3)
+inputs = st.one_of(
+    numbers,
+    st.lists(numbers, max_size=4),
+    st.lists(st.tuples(numbers, numbers), max_size=3),
+    st.text("aB 1!", max_size=4),
+)
+
+
+@settings(derandomize=True, database=None, max_examples=150, deadline=None)
+@given(inputs, inputs)
+def test_a_condition_rules_out_no_more_than_its_statement(a, b):
+    for statement, holds in facts_about("ab", [a, b]).items():
+        condition = condition_against(statement, [])
+        if condition and not holds:
+            allows = eval(condition)
+            values = [{"a": a, "b": b}[name] for name in allows.__code__.co_varnames]
+            try:
+                allowed = allows(*values)
+            except TypeError:  # it is offered only for inputs of a type that it suits
+                continue
+            assert allowed, condition
