@@ -67,7 +67,9 @@ class KindWithCases(Kind):
         examination.evidence[exercise.name] = evidence
         status: Any = "passed" if evidence.passes else "failed"
         score, points = credit.score(evidence), exercise.rules.points
-        return Verdict(exercise.name, status, score, points, evidence.mistake_ids)
+        verdict = Verdict(exercise.name, status, score, points, evidence.mistake_ids)
+        verdict.failed_drawn_cases = evidence.failed_drawn_cases
+        return verdict
 
     def _passing_alternative(self, examination: Examination, failed: Evidence) -> Evidence | None:
         for other in self.other_selections(examination, failed):
