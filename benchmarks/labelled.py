@@ -1,8 +1,8 @@
 """Grade a labelled set of submissions, and count how often verdict and diagnosis are right.
 
 FOLDER/labels.tsv has the columns assignment, path, function and label (right, blank, wrong:ID,
-wrong:ID+ID or wrong:other). An optional column, line, lists the lines that may be pointed at for
-wrong:other, with commas between. This measures the `grader` that the running Python imports.
+wrong:ID+ID or wrong:other). An optional column, line, lists the lines that may be pointed at,
+with commas between. This measures the `grader` that the running Python imports.
 """
 
 import argparse
@@ -45,10 +45,12 @@ def observations(row, verdict):
         yield "listed mistakes that are named", mistake in verdict.mistakes, True
     for mistake in verdict.mistakes:
         yield "given names that are not in the label", mistake not in listed, False
-    if ids == "other" and row.get("line"):
-        lines = [int(line) for line in row["line"].split(",")]
-        yield "other mistakes with the right line", verdict.line in lines, True
-        yield "other mistakes with a wrong line", verdict.line not in [None, *lines], False
+    if kind == "wrong":
+        sort = "named" if listed else "other"
+        yield f"{sort} mistakes with a line", bool(verdict.line), True
+        if verdict.line and row.get("line"):
+            is_right = str(verdict.line) in row["line"].split(",")
+            yield f"lines of {sort} mistakes that are right", is_right, True
     if verdict.status == "failed" and "syntax-error" not in listed:
         yield "failures with a failing input (syntax errors aside)", bool(verdict.call), True
 

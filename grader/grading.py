@@ -2,14 +2,14 @@
 
 import platform
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import structs
 
 from grader import __version__
 from grader.assignment.key import Assignment, Check, Exercise
-from grader.diagnosis.wording import complaint_text, point_at_exception
+from grader.diagnosis.wording import complaint_text, out_of_time, point_at_exception
 from grader.errors import GradeError
 from grader.judge.author_checks import AuthorChecks, Blocked
 from grader.judge.checks import CheckResult, CheckRunner
@@ -45,9 +45,12 @@ class Grader:
         self.classmates = classmates or {}
         self._author = AuthorChecks(assignment)
 
-    def grade(self, work: Work, only: Collection[str] = ()) -> Result:
-        """Raises InputError if the work cannot be read. With `only`, no other row is final."""
-        return self.grade_submission(work.student, read(work), only=only)
+    def grade(
+        self, work: Work, only: Collection[str] = (), earlier: Sequence[Verdict] = ()
+    ) -> Result:
+        """Raises InputError if the work cannot be read. With `only`, no other row is final.
+        `earlier` has verdicts on the same work: code that ran out of time is not awaited again."""
+        return self.grade_submission(work.student, read(work), only=only, earlier=earlier)
 
     def grade_submission(
         self,
@@ -55,6 +58,7 @@ class Grader:
         submission: Submission,
         so_far: Callable[[Result], None] | None = None,
         only: Collection[str] = (),
+        earlier: Sequence[Verdict] = (),
     ) -> Result:
         """`so_far` gets the exercises' verdicts, once final, ahead of the slower checks."""
         key = self.assignment.key
@@ -63,6 +67,7 @@ class Grader:
         checks = [each for each in key.checks if not only or each.name in only]
         with_hidden = [each for each in wanted if kind_named(each.kind).has_hidden(each)]
         with self.examination(submission) as examination:
+            examination.out_of_time = out_of_time(earlier)
             for exercise in exercises:
                 examine(examination, exercise)
             for exercise in wanted:

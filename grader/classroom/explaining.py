@@ -72,7 +72,8 @@ class ExplainOnce:
             else:
                 self._waiting |= {fingerprint: [] for fingerprint in fingerprints}
                 self._with_workers[student.task.work.student] = student
-                return replace(student.task, rows=list(student.wanted))
+                marked = student.marked.without_picture().exercises
+                return replace(student.task, rows=list(student.wanted), marked=marked)
         return None
 
     def done(self, task: Task, result: Result) -> None:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from grader.assignment.cache import digest
 from grader.classroom.audit import audit
 from grader.classroom.changes import changed_marks
+from grader.classroom.classmates import passing_definitions
 from grader.classroom.copies import LikelyCopies
 from grader.classroom.derivation import MarkDerivation
 from grader.classroom.discovery import WorkLocation
@@ -102,9 +103,10 @@ class ClassRun:
         return self._derivation.warnings() + self._derivation.late_rule.warnings(hand_ins)
 
     def _job_for_explaining(self) -> Job:
-        """Everyone is marked by now, so here the job can be given what the class as a whole
-        shows, such as the passing students' code (`ClassFolder.students` and `.sources`)."""
-        return replace(self._job, explain=True)
+        """Everyone is marked by now, so it is known whose code is right."""
+        students, files_of = self._folder.students(), self._folder.sources
+        classmates = passing_definitions(self._job.assignment, students, files_of)
+        return replace(self._job, explain=True, classmates=classmates)
 
     def _judge(self, job: Job, next_task: NextTask, done: Callable[[Task, Result], None]) -> None:
         with closing(self._workers(job, next_task)) as outcomes:

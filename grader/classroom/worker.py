@@ -8,7 +8,7 @@ from msgspec import Struct
 from grader.assignment.key import Assignment
 from grader.errors import GradeError, InputError
 from grader.grading import Grader
-from grader.result import Result
+from grader.result import Result, Verdict
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 
@@ -30,14 +30,17 @@ class Job(Struct):
     explain: bool
     unconfined: bool
     secrets: list[Path]
+    # In the second pass: by exercise, the definitions that passed.
+    classmates: dict[str, list[str]] = {}
 
 
 class Task(Struct):
     work: Work
     # Why the work could not be read.
     problem: str | None
-    # In the second pass, the rows to explain.
+    # In the second pass, the rows to explain, and all the rows as the first pass gave them.
     rows: list[str] = []
+    marked: list[Verdict] = []
 
 
 class Refusal(GradeError):
@@ -61,7 +64,11 @@ class GradingWorker:
             if not confinement.holds and not job.unconfined:
                 raise GradeError(_UNCONFINED.format("; ".join(confinement.gaps)))
             self._grader = Grader(
-                job.assignment, self._launcher, job.explain, picture=not job.explain
+                job.assignment,
+                self._launcher,
+                job.explain,
+                picture=not job.explain,
+                classmates=job.classmates,
             )
         except GradeError as error:
             self.close()
@@ -74,7 +81,7 @@ class GradingWorker:
         try:
             if task.problem:
                 raise InputError(task.problem)
-            result = self._grader.grade(task.work, only=task.rows)
+            result = self._grader.grade(task.work, only=task.rows, earlier=task.marked)
         except InputError as error:
             result = self._grader.ungraded(task.work.student, str(error))
         if result.has_error:

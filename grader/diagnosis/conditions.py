@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from grader.diagnosis.input_facts import facts_about, is_degenerate, measures
+from grader.diagnosis.input_facts import degeneracy, facts_about, is_degenerate, measures
 
 # Among dozens of statements one may fit by luck. So a statement is made only if failures that
 # were spread at random would all meet it less often than this.
@@ -41,6 +41,7 @@ class Conditions:
         self._count = len(inputs)
         self._measures = [measures(names, values) for values in inputs]
         self._degenerate = _mask([is_degenerate(values) for values in inputs])
+        self._plain = _mask([not degeneracy(values) for values in inputs])
         self._masks: dict[str, int] = {}
         for index, values in enumerate(inputs):
             for text, holds in facts_about(names, values).items():
@@ -50,8 +51,8 @@ class Conditions:
         """`passed` has an entry for each input. None if nothing sets the failures apart."""
         passing = _mask(passed)
         failing = ~passing & (1 << self._count) - 1
-        # Any statement would do for a function that is right only on the empty input.
-        if not failing or not passing & ~self._degenerate:
+        # Any statement would do for a function that is right only where there is nothing to do.
+        if not failing or not passing & (self._plain or ~self._degenerate):
             return None
         found = next(self._conditions(failing, passed), None)
         return found and structs.replace(found, is_edge_case=not failing & ~self._degenerate)

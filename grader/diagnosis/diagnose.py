@@ -7,7 +7,7 @@ import zlib
 from grader.diagnosis import exception_hints, failing_input, relations
 from grader.diagnosis.case_overview import overview_of
 from grader.diagnosis.conditions import Condition
-from grader.diagnosis.failing_input import CRASH, WRONG_FORM, sort_of_failure, telling_case
+from grader.diagnosis.failing_input import WRONG_FORM, sort_of_failure, telling_case
 from grader.diagnosis.wording import (
     add_sentence,
     complaint_text,
@@ -15,6 +15,7 @@ from grader.diagnosis.wording import (
     in_own_names,
     point_at,
     show_case,
+    stop_text,
 )
 from grader.judge import patterns
 from grader.judge.case_runner import CaseResults
@@ -22,13 +23,15 @@ from grader.judge.comparing import side_fault
 from grader.judge.evidence import Evidence, NamedMistake
 from grader.judge.examination import Examination
 from grader.judge.mistake_matching import MistakeMatcher
-from grader.remote.protocol import Outcome, Raised
+from grader.remote.protocol import NOTHING, Outcome, Raised
 from grader.result import Verdict
 
 # A call and its answer that are shorter than this are not worth shrinking.
 _SHORT_EXAMPLE = 70
 # The hints of these mistakes already say why the code crashes.
 _MISTAKES_THAT_CRASH = {"array-only", "scalar-only", "fixed-size"}
+# These come on top of any other fault, and say nothing of it.
+_MISTAKES_OF_CONDUCT = {"mutates-input", "no-return"}
 
 
 class Diagnosis:
@@ -75,7 +78,7 @@ class Diagnosis:
 
     def _stopped(self) -> None:
         verdict = self.verdict
-        verdict.message = f"Your code {self.results.stopped}"
+        verdict.message = stop_text(self.results.stopped or "")
         verdict.behaviour = _checksum(verdict.message.encode())
         if self.examination.explain:
             from grader.diagnosis.locating import locate_endless_loop
@@ -86,19 +89,27 @@ class Diagnosis:
                 verdict.call = self.evidence.selection.show_case(self.results.target, case)
 
     def _named(self, mistake: NamedMistake) -> None:
-        """The hint comes first. A crash or a wrong shape that it does not speak of follows."""
-        verdict, ids = self.verdict, set(mistake.explanation.ids)
+        """A hint never hides what it does not speak of, such as a crash."""
+        verdict, hint, ids = self.verdict, mistake.explanation.message, mistake.explanation.ids
+        if "mutates-input" in ids:
+            otherwise = self.results.without_changes(self.exercise)
+            self.results = self.results if otherwise.right else otherwise
         shown = self._show_telling_case()
-        plain, verdict.message = verdict.message, mistake.explanation.message
-        sort = sort_of_failure(self.exercise, self.results, shown)
-        if sort == CRASH and not ids & _MISTAKES_THAT_CRASH:
-            verdict.message = add_sentence(plain, verdict.message)
-        elif sort == WRONG_FORM and ids == {"mutates-input"}:
-            verdict.message = add_sentence(verdict.message, plain)
+        if is_explained := self._hint_explains(set(ids), shown):
+            verdict.message = hint
         condition = self.overview.condition(self.results)
-        if condition and (condition.is_edge_case or "no-return" in ids):
-            self._say_condition(condition)
-        self._locate(self.results, shown)
+        is_news = condition and (condition.is_edge_case or set(ids) <= _MISTAKES_OF_CONDUCT)
+        self._locate(shown, condition=condition if is_news else None)
+        if not is_explained:
+            verdict.message = add_sentence(verdict.message, f"Also: {hint}")
+
+    def _hint_explains(self, ids: set[str], shown: int) -> bool:
+        outcome = self.results.outcomes[shown]
+        if outcome.raised:
+            return bool(ids & _MISTAKES_THAT_CRASH)
+        if not ids <= _MISTAKES_OF_CONDUCT:
+            return True
+        return bool(outcome.changed) or ("no-return" in ids and outcome.value == NOTHING)
 
     def _unnamed(self) -> None:
         verdict, results = self.verdict, self.results
@@ -109,7 +120,7 @@ class Diagnosis:
         if self._blames_top_level() or (raised and self._hint(raised).settled):
             verdict.group_name = verdict.message
             if raised and "RecursionError" in raised.kinds:
-                self._locate(results, shown)
+                self._locate(shown)
             return
         if self.examination.explain and self._keeps_state():
             return
@@ -118,7 +129,7 @@ class Diagnosis:
             is_form = sort_of_failure(self.exercise, results, shown) == WRONG_FORM
             verdict.message = add_sentence(verdict.message, remark) if is_form else remark
         verdict.group_name = group_name(verdict, raised, remark, condition)
-        self._locate(results, shown, example, condition)
+        self._locate(shown, example, condition)
 
     def _say_condition(self, condition: Condition) -> None:
         clause = in_own_names(condition.clause, self.evidence.selection, self.results.target)
@@ -126,7 +137,6 @@ class Diagnosis:
 
     def _locate(
         self,
-        results: CaseResults,
         shown: int,
         example: CaseResults | None = None,
         condition: Condition | None = None,
@@ -136,7 +146,7 @@ class Diagnosis:
         if self.examination.explain:
             from grader.diagnosis.locating import Locator
 
-            locator = Locator(self.examination, self.evidence, results, shown, example)
+            locator = Locator(self.examination, self.evidence, self.results, shown, example)
             self.verdict.message = add_sentence(self.verdict.message, locator.crash_in_own_values())
             if sign := locator.fault():
                 point_at(self.verdict, sign.place)
@@ -189,6 +199,8 @@ class Diagnosis:
             return None
         if results.passed_a_limit:
             return None
+        if relations.are_reordered(self.exercise, results):
+            return "Your answer has the right items, in another order."
         matcher = MistakeMatcher(self.exercise, results, [])
         one_kind = patterns.one_kind_of_input(matcher.results, matcher.inputs)
         return one_kind.message if one_kind else relations.remark(matcher.against_reference)

@@ -88,7 +88,8 @@ def _moved(own: Sequence[Line], repaired: Sequence[Line]) -> tuple[int, str] | N
         if after.tokens == differing[-1][1].tokens and len(differing) > 2:  # it moved up
             index = differing[-1][0]
         return index, "Check the order of your steps: {line} runs at the wrong moment."
-    if before.tokens[0] == "return" and _is_in_loop(own, index, after.depth):
+    is_return_in_loop = before.tokens[0] == "return" and _is_in_loop(own, index)
+    if is_return_in_loop and not _is_in_loop(repaired, repaired.index(after)):
         return index, "The `return` on {line} is inside the loop, and ends it too early."
     return index, _INDENTATION
 

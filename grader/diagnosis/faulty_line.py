@@ -56,7 +56,7 @@ def find_faulty_lines(
         definition = program.statements[index]
         if len(definition.source) > MAX_SOURCE or not _DEFINITION.match(definition.source):
             continue
-        with RepairTester(evidence.runner, results, definition, own_steps) as tester:
+        with RepairTester(_runner_for_repairs(evidence), results, definition, own_steps) as tester:
             candidates = Candidates(definition.source, right, helpers)
             search = RepairSearch(tester, candidates, results.passed, order, shown)
             if not (repair := search.find()):
@@ -72,6 +72,15 @@ def find_faulty_lines(
         if repair.cost <= SMALL_COST:
             break
     return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _runner_for_repairs(evidence: Evidence) -> CaseRunner:
+    """A changed argument is named by itself, so a repair of another fault need not mend it."""
+    runner, exercise = evidence.runner, evidence.exercise
+    if "mutates-input" not in evidence.mistake_ids:
+        return runner
+    rules = structs.replace(exercise.rules, may_change=exercise.signature.parameters)
+    return structs.replace(runner, exercise=structs.replace(exercise, rules=rules))
 
 
 def _right_sources(examination: Examination, name: str) -> tuple[str, ...]:

@@ -60,7 +60,7 @@ class Locator:
         ids, raised = self._evidence.mistake_ids, self._raised
         if raised and raised.kinds[:1] == ["NameError"]:
             return self._crash()
-        if ids == ["mutates-input"]:
+        if ids == ["mutates-input"] and self._outcome.changed:
             return self.signs.changed_argument()
         if "fixed-size" in ids:
             inputs = [case.inputs for case in self._results.cases]
@@ -91,7 +91,7 @@ class Locator:
         found = lines.found
         if likely and not lines.is_small:
             found = sorted(found, key=lambda each: each[0] != likely.place)
-            if found[0][0] != likely.place and self._raised and found[0][1].says_little:
+            if found[0][1].says_little:
                 return likely
         (place, fault), *others = found
         words = fault.words(_THIS_LINE)
@@ -102,7 +102,7 @@ class Locator:
         if others and lines.is_small:
             words = add_sentence(words, others[0][1].words(line_name(others[0][0])))
         elif others or not lines.mends_everything:
-            words = add_sentence(words, "That is not the only fault.")
+            words = add_sentence(words, "Other lines may need a change too.")
         return Sign(place, words)
 
 
@@ -121,5 +121,6 @@ def locate_endless_loop(examination: Examination, evidence: Evidence, verdict: V
     sign = locator.fault() or loop
     point_at(verdict, sign.place)
     advice = sign.words.removeprefix(loop.words).strip()
-    verdict.message = add_sentence(add_sentence(verdict.message, loop.words), advice)
+    stopped = verdict.message.partition(" Is there")[0]
+    verdict.message = add_sentence(add_sentence(stopped, loop.words), advice)
     return True

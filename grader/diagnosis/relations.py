@@ -3,8 +3,12 @@
 import math
 from collections.abc import Callable
 
-from grader.assignment.key import MIN_CASES
+from msgspec import structs
+
+from grader.assignment.key import MIN_CASES, Exercise
+from grader.judge.case_runner import CaseResults
 from grader.judge.numbers import Pair, Pairs, Sizes, are_close
+from grader.values import agree
 
 _SIZE_FACTORS: dict[str, Callable[[float, Sizes], float]] = {
     "large by a factor of the number of rows": lambda want, sizes: want * sizes.rows,
@@ -23,6 +27,18 @@ def remark(pairs: Pairs) -> str | None:
     got = [number for pair in pairs.all for number in pair.got.flat]
     want = [number for pair in pairs.all for number in pair.want.flat]
     return _truncated(pairs, got, want) or _scaled(pairs, got, want) or _few_wrong(pairs)
+
+
+def are_reordered(exercise: Exercise, results: CaseResults) -> bool:
+    """Whether every wrong answer would be right if order did not count."""
+    if any(results.outcomes[index].raised for index in results.failing):
+        return False
+    got = [results.outcomes[index].value for index in results.failing]
+    want = [results.cases[index].outcome.value for index in results.failing]
+    rules = exercise.rules
+    any_order = structs.replace(rules.tolerance, ordered=False)
+    is_news = len(got) >= MIN_CASES and not any(agree(got, want, rules.tolerance))
+    return is_news and all(agree(got, want, any_order))
 
 
 def _broadcast(pairs: Pairs) -> str | None:

@@ -16,6 +16,7 @@ from grader.diagnosis.code_lines import (
     value_start,
 )
 from grader.diagnosis.edits import ranked_edits
+from grader.diagnosis.mutation_operators import FAR_FETCHED
 from grader.diagnosis.right_solutions import OTHER_PREFIX, RightSolutions, Solution
 
 _NEAREST = 15
@@ -48,15 +49,15 @@ class Candidates:
     def rounds(self) -> Iterator[Iterator[Candidate]]:
         """A candidate is made only when it is asked for."""
         edits = ranked_edits(self.student.source)
-        rounds = [
-            self._changed(chain(self._single_changes(), self._block_changes())),
-            self._changed(self._general_changes()),
-            self._changed(self._combined_changes(2)),
-            self._changed(self._combined_changes(3)),
-            self._grafts(),
-        ]
-        for rank, changed in enumerate(rounds):
-            yield chain(changed, (Candidate(edit.source) for edit in edits(rank)))
+        own = chain(self._general_changes(), self._block_changes())
+        by_rank = {
+            0: self._changed(chain(own, self._single_changes())),
+            2: self._changed(self._combined_changes(2)),
+            3: self._changed(self._combined_changes(3)),
+            FAR_FETCHED: self._grafts(),
+        }
+        for rank in range(FAR_FETCHED + 1):
+            yield chain(by_rank.get(rank, ()), (Candidate(edit.source) for edit in edits(rank)))
 
     def _changed(self, candidates: Iterator[Sequence[Change]]) -> Iterator[Candidate]:
         for changes in candidates:
@@ -79,8 +80,9 @@ class Candidates:
                 yield [Change(start, change.stop, moved)]
             if len(new) == change.stop - start == 1:
                 yield from self._token_changes(start, new[0])
-            elif (end := block_end(new, 0)) < len(new):
-                yield [Change(start, start, new[:end])]
+            else:
+                for at in {start, change.stop}:
+                    yield [Change(at, at, new[: block_end(new, 0)])]
 
     def _token_changes(self, index: int, other: Line) -> Iterator[list[Change]]:
         own = self._lines[index].tokens
@@ -102,11 +104,13 @@ class Candidates:
                     yield each
 
     def _block_changes(self) -> Iterator[list[Change]]:
-        """A block taken out, or moved out of the block around it, with or without its header."""
+        """A statement moved out of the block around it. A block taken out, or just its header."""
         for start, line in enumerate(self._lines):
+            stop = block_end(self._lines, start)
+            block = self._lines[start:stop]
+            for levels in range(1, line.depth):
+                yield [Change(start, stop, tuple(each.indented(-levels) for each in block))]
             if line.opens_block and line.depth:
-                stop = block_end(self._lines, start)
-                block = self._lines[start:stop]
                 if len(block) <= _MAX_NEW_LINES:
                     yield [Change(start, stop, ())]
                     yield [Change(start, stop, tuple(each.indented(-2) for each in block[1:]))]

@@ -10,7 +10,7 @@ SMALL_COST = 14
 # A repair that writes more than this does the work again, unless there is next to no code.
 _MAX_NEW_TOKENS = 22
 _COST_OF_A_PLACE = 3
-_COST_OF_A_MOVE = 3
+_COST_OF_A_MOVE = 1
 _COST_OF_AN_IDLE_LINE = 6
 _COST_OF_A_STRANGE_LINE = 2
 _JUMPS = ("return", "raise", "break", "continue")

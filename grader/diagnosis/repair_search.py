@@ -16,6 +16,8 @@ _MAX_FULL_RUNS = 4  # in each round
 _PROBES = 5  # of the failing cases, and of the passing ones
 # The later rounds are far-fetched, and are tried only if the earlier ones give nothing.
 _LIKELY_ROUNDS = 3
+# No later round is likely to beat a repair that costs this little.
+_TINY_COST = 6
 
 # Given sources and the indices of cases: for each source, whether each case passes.
 Tester = Callable[[Sequence[str], Sequence[int]], list[list[bool]]]
@@ -53,7 +55,8 @@ class RepairSearch:
         for number, each_round in enumerate(self._candidates.rounds(), 1):
             for repair in self._repairs(self._unseen(each_round, limits[0])):
                 (wholes if all(repair.passed) else steps).append(repair)
-            if small := [each for each in wholes if each.cost <= SMALL_COST]:
+            enough = SMALL_COST if number >= _LIKELY_ROUNDS else _TINY_COST
+            if small := [each for each in wholes if each.cost <= enough]:
                 return min(small, key=_by_cost)
             if number >= _LIKELY_ROUNDS and (wholes or steps):
                 break

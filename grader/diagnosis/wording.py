@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
 from grader.assignment.key import Case, Rules
 from grader.diagnosis import exception_hints
@@ -27,6 +28,16 @@ def point_at(verdict: Verdict, place: Place) -> None:
 def point_at_exception(verdict: Verdict, raised: Raised | None, program: Program) -> None:
     if raised and raised.line:
         point_at(verdict, program.place(raised.module, raised.line))
+
+
+def stop_text(stop: str) -> str:
+    return f"Your code {stop}"
+
+
+def out_of_time(verdicts: Sequence[Verdict]) -> dict[str, str]:
+    """By row, the words with which its code was stopped for running too long."""
+    stopped = (each for each in verdicts if each.message.startswith(stop_text("was still running")))
+    return {each.name: each.message.removeprefix(stop_text("")) for each in stopped}
 
 
 def line_name(place: Place) -> str:

@@ -24,6 +24,11 @@ def examine_public(examination: Examination, exercise: Exercise, selection: Sele
     """Raises Blocked if the verdict depends on another exercise that is wrong."""
     was_used = selection.session.has_child
     runner = case_runner(examination, exercise, selection)
+    if stop := examination.out_of_time.get(exercise.name):
+        failed = [False] * len(runner.cases)
+        return Evidence(
+            selection, runner, CaseResults(runner.targets[0], runner.cases, [], failed, stop)
+        )
     runner, results = run_cases(examination, selection, runner)
     mistake = name_mistake(selection, runner, results)
     is_unexplained = not (results.right or results.passed_a_limit or mistake)

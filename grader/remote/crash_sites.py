@@ -123,7 +123,7 @@ def _suggestion(error: BaseException, frame: FrameType) -> str:
 
     for names in groups if error.name else []:
         known = [name for name in names if name != error.name and not name.startswith(("_", "."))]
-        if close := difflib.get_close_matches(error.name or "", known, n=1, cutoff=0.7):
+        if close := difflib.get_close_matches(error.name or "", known, n=1, cutoff=0.75):
             return close[0]
     return ""
 
