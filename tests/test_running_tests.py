@@ -43,6 +43,9 @@ def interrupt():
 def skip():
     raise unittest.SkipTest("not today")
 
+def old():
+    __import__("warnings").warn("too old", DeprecationWarning)
+
 def look_around(folder):
     return [name for _, _, names in os.walk(folder) for name in names]
 """
@@ -104,6 +107,10 @@ def test_pytests_features_work_unchanged(launcher):
             with pytest.raises(ZeroDivisionError, match="zero"):
                 work.divide(1, 0)
 
+        def test_warns():
+            with pytest.warns(DeprecationWarning, match="old"):
+                work.old()
+
         def test_streams(capsys, monkeypatch):
             monkeypatch.setattr("sys.stdin", io.StringIO("Ann\\n"))
             work.greet()
@@ -131,7 +138,7 @@ def test_pytests_features_work_unchanged(launcher):
     files = {"conftest.py": conftest, "t/helper.py": "THREE = 3", "t/test_all.py": tests}
     results = run_files(launcher, files, {"given.txt": b"given\n"})
     assert {name: each for name, each in results.tests.items() if each.status != "passed"} == {}
-    assert len(results.tests) == 9
+    assert len(results.tests) == 10
 
 
 def test_a_failure_has_the_assertions_words_and_the_students_line(launcher):

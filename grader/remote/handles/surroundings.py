@@ -1,5 +1,6 @@
 """Passes on what a test changes around the student's code: patched library functions, standard
-input, the program's arguments, environment variables, the working folder, and seeds.
+input, the program's arguments, environment variables, the working folder, seeds, and the catching
+of warnings.
 
     with mock.patch("builtins.input", return_value="3"):
         ask_age()           # the student's process is patched before this call, too
@@ -8,6 +9,7 @@ input, the program's arguments, environment variables, the working folder, and s
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import wraps
@@ -40,6 +42,7 @@ class Surroundings:
         self._seeds = [_Seeds(name, found[name]) for name in _GENERATORS if name in found]
         self._watched = [_Patches(name, module) for name, module in found.items()]
         self._stdin = self._original_stdin = sys.stdin
+        self._filters, self._catches_warnings = warnings.filters, False
         self._arguments, self._folder = list(sys.argv), os.getcwd()
         self._environment = dict(os.environ)
         connection.before_request = self._pass_on
@@ -69,6 +72,17 @@ class Surroundings:
             with suppress(OSError):
                 request("run", "os", "chdir", folder)
         self._pass_on_environment()
+        self._pass_on_catching_warnings()
+
+    def _pass_on_catching_warnings(self) -> None:
+        """`pytest.warns` and `assertWarns` put a list of filters of their own in place."""
+        if (catches := warnings.filters is not self._filters) != self._catches_warnings:
+            self._catches_warnings, request = catches, self._connection.request
+            request("run", "warnings", "simplefilter", "always" if catches else "ignore")
+            if catches:
+                request("patch", "warnings", "showwarning", _warn_here)
+            else:
+                request("unpatch", "warnings", "showwarning")
 
     def _pass_on_environment(self) -> None:
         now, before = dict(os.environ), self._environment
@@ -77,6 +91,11 @@ class Surroundings:
             self._environment = now
             changed = [name for name in now | before if now.get(name) != before.get(name)]
             self._connection.request("set_environment", {name: now.get(name) for name in changed})
+
+
+def _warn_here(warning: Any, *_: object) -> None:
+    if isinstance(warning, Warning):
+        warnings.warn(warning, stacklevel=1)
 
 
 def _imported(name: str) -> ModuleType | None:
