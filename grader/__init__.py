@@ -14,6 +14,7 @@ _EXPORTS = {
     "returned_together rubric source_notebook synonyms written",
     "assignment.programs": "program",
     "assignment.recipes": "choice dependent floats integers labels",
+    "assignment.suites.declaring": "tests",
     "assignment.tables": "read_table",
     "notebook": "grade",
     "picture": "Picture",

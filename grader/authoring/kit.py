@@ -54,7 +54,10 @@ def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
         **template.notebooks(folder, None, "template"),
     }
     own = {"checks.py": (folder / "checks.py").read_bytes(), KIT_KEY: pack_key(key)}
-    return {name: text.encode() for name, text in texts.items()} | key.files | own
+    files = {name: text.encode() for name, text in texts.items()}
+    for exercise in key.exercises:
+        files |= kind_named(exercise.kind).kit_files(exercise)
+    return files | key.files | own
 
 
 def write_kit(folder: Path, data: Path | None, seed: int | None, out: Path) -> str:

@@ -3,7 +3,13 @@
 from collections.abc import Callable
 
 from grader.authoring.scaffold import Scaffold
-from grader.authoring.scaffold_steps import drivers, functions, notebooks, python_file
+from grader.authoring.scaffold_steps import (
+    drivers,
+    functions,
+    imported_tests,
+    notebooks,
+    python_file,
+)
 from grader.errors import InputError
 
 # Each returns whether the source is of its sort, and if so fills `scaffold.files`.
@@ -13,6 +19,7 @@ SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
 ]
 # Each adds to `scaffold.sections` what it finds to grade, if anything.
 EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
+    imported_tests.add_tests,
     functions.add_functions,
     drivers.add_drivers,
     python_file.add_provided,
