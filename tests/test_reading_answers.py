@@ -1,12 +1,12 @@
 """Finding the answers that a person marks, in scripts and in notebooks of every origin."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.assignment.questions import Question
 from grader.submission import answers
 from grader.submission.answers import find_answers
 
@@ -28,7 +28,7 @@ def notebook(*cells):
 
 
 def asked(name="why", prompt="", starter=()):
-    return SimpleNamespace(name=name, prompt=prompt, starter=list(starter), code="")
+    return Question(name=name, points=1, prompt=prompt, starter=list(starter))
 
 
 def texts(files, *questions):

@@ -8,7 +8,7 @@ from authoring import EXAMPLES, judge_by, run, write
 from grader.assignment.kit_file import KIT_KEY, unpack_key
 from grader.assignment.loading import AuthorError
 from grader.assignment.questions import questions_of
-from grader.authoring.template import notebook, script
+from grader.authoring.template import notebooks, script
 from grader.grading import Grader
 from grader.keys.store import open_assignment
 from grader.submission.answers import PLACEHOLDER
@@ -46,6 +46,10 @@ def grader(folder, shared_launcher):
     return Grader(open_assignment(folder), shared_launcher)
 
 
+def notebook(folder):
+    return notebooks(folder, None, "work")["work.ipynb"]
+
+
 def answers(result):
     assert {row.status for row in result.exercises} == {"pending"} and not result.is_complete
     return [[part.text for part in row.answer] for row in result.exercises]
@@ -53,7 +57,7 @@ def answers(result):
 
 @pytest.mark.parametrize("file", ["work.py", "work.ipynb"])
 def test_an_untouched_template_has_no_answer_and_a_filled_one_has_each(folder, grader, file):
-    text = script(folder) if file == "work.py" else notebook(folder, None)
+    text = script(folder) if file == "work.py" else notebook(folder)
     assert "Why is $x$ so?" in text and "Secret" not in text
     assert answers(grader.grade(Work("s", {file: text.encode()}))) == [[], [], []]
     text = text.replace(PLACEHOLDER, "One.", 1).replace(PLACEHOLDER, "Three.")
@@ -67,7 +71,7 @@ def test_an_untouched_template_has_no_answer_and_a_filled_one_has_each(folder, g
 
 def test_the_notebook_asks_in_markdown_cells(folder):
     cells = [
-        (c["cell_type"], "".join(c["source"])) for c in json.loads(notebook(folder, None))["cells"]
+        (c["cell_type"], "".join(c["source"])) for c in json.loads(notebook(folder))["cells"]
     ]
     assert cells[1][0] == "markdown" and cells[1][1].endswith("Why is $x$ so?\n\n# Be brief")
     assert cells[2] == ("markdown", PLACEHOLDER)
@@ -99,6 +103,27 @@ def test_the_example_marks_the_style_of_a_function_that_is_also_graded(shared_la
     rows = judge_by(EXAMPLES / "averages", shared_launcher)(source)
     assert rows["median"].status == "passed"
     assert rows["style"].answer[0].text.startswith("def median(values):")
+
+
+def test_code_that_only_a_person_marks_is_a_stub_in_the_template(tmp_path):
+    write(tmp_path, solution=SOLUTION, checks='written("style", points=1, code="draw")')
+    assert script(tmp_path).endswith('"""Draw it."""\n    raise NotImplementedError\n')
+
+
+def test_a_function_that_draws_is_called_for_the_marker(tmp_path, shared_launcher):
+    pytest.importorskip("matplotlib")
+    right = "import matplotlib.pyplot as plt\n\ndef rain():\n    plt.plot([1, 3])\n"
+    assignment = open_assignment(write(tmp_path, solution=right, checks='written("rain", 2)'))
+    (model,) = questions_of(assignment.key)[0].model_figures
+
+    def row(source):
+        grader = Grader(assignment, shared_launcher, picture=True)
+        return grader.grade(Work("s", {"w.py": source.encode()})).exercises[0]
+
+    (own,) = row(right.replace("plt.plot([1, 3])", "plt.bar([1], [3]); plt.show()")).figures
+    assert own.drawn_by == "student" and own.base64 != model.base64
+    broken = row(right.replace("[1, 3]", "days"))
+    assert broken.status == "pending" and "raises NameError" in broken.answer[-1].text
 
 
 @pytest.mark.parametrize(

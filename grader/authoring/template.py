@@ -66,8 +66,8 @@ class Outline:
             shown[home] = self.stub(home)
         without_model_answer = []
         for question in (each.details for each in draft.exercises.values() if each.kind == WRITTEN):
-            if question.name in self.homes:
-                shown[self.homes[question.name]] = self._question(question)
+            if model_answer := self.homes.get(question.answer_name):
+                shown.setdefault(model_answer, self._question(question))
             else:
                 without_model_answer.append(self._question(question))
         self._check_complete(shown)
@@ -78,10 +78,9 @@ class Outline:
         return "\n\n\n".join(filter(None, blocks + without_model_answer))
 
     def _question(self, question: Question) -> str:
-        if question.code:
-            return ""
-        home = self.homes.get(question.name)
-        return script_block(question, self.stub(home) if isinstance(home, _DEFINITION) else None)
+        home = self.homes.get(question.answer_name)
+        stub = self.stub(home) if isinstance(home, _DEFINITION) else ""
+        return stub if question.code else script_block(question, stub)
 
     def _home(self, name: str, place: Place) -> ast.stmt:
         if name not in self.homes:

@@ -43,13 +43,18 @@ def observe_figures(declared: ExerciseDraft, reference: Reference, by_default: b
     """Make an exercise's figures count, if the author asks for it or else `by_default`."""
     if not (by_default if declared.figure is None else declared.figure):
         return
-    rules, key = declared.rules, reference.assignment.key
+    rules = declared.rules
     rules.observe = [*rules.observe, FIGURE]
     if rules.seconds == Rules(0).seconds:
         rules.seconds = SECONDS
     for given in (*declared.givens, *declared.hidden.givens):
         if given.count == DEFAULT_CASES:
             given.count = CASES
+    require_matplotlib(reference)
+
+
+def require_matplotlib(reference: Reference) -> None:
+    key = reference.assignment.key
     key.requires = sorted({*key.requires, "matplotlib"})
     reference.preload(_PRELOAD)
 

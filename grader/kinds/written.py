@@ -9,10 +9,11 @@ from grader.assignment.draft import Draft, ExerciseDraft
 from grader.assignment.key import Exercise
 from grader.assignment.loading import AuthorError
 from grader.assignment.questions import Question, question_of, questions_of
-from grader.assignment.source_names import bound_names
+from grader.assignment.source_names import bound_names, code_of
 from grader.judge.examination import Examination
 from grader.judge.reference import Reference
 from grader.kinds.base import Kind
+from grader.kinds.figures import draws
 from grader.remote.protocol import Statement
 from grader.result import Verdict
 from grader.signature import Signature
@@ -30,8 +31,7 @@ class Written(Kind):
     ) -> list[Exercise]:
         question: Question = declared.details
         if not (question.model_answer or question.starter):
-            solution = reference.assignment.sources.get("solution.py", "")
-            question.model_answer = _model_answer(declared, solution).parts
+            _take_model_answer(declared, reference)
         signature = Signature(declared.name, [])
         return [Exercise(signature, declared.rules, details=msgpack.encode(question))]
 
@@ -49,7 +49,12 @@ class Written(Kind):
         if examination.submission.live_cells:  # A running kernel knows no Markdown cells.
             return Verdict(exercise.name, "pending", 0, exercise.rules.points, message=_NOT_SEEN)
         answers = examination.once("written answers", partial(_answers, examination))
-        return _pending(exercise, answers[exercise.name])
+        answer, question = answers[exercise.name], question_of(exercise)
+        if question.is_drawn and examination.picture and answer and not answer.figures:
+            from grader.kinds.written_plots import add_plots
+
+            add_plots(examination, question.answer_name, answer)
+        return _pending(exercise, answer)
 
 
 KIND = Written()
@@ -77,12 +82,17 @@ def _answers(examination: Examination) -> dict[str, Answer]:
     return find_answers(questions_of(examination.assignment.key), code)
 
 
-def _model_answer(declared: ExerciseDraft, solution: str) -> Answer:
+def _take_model_answer(declared: ExerciseDraft, reference: Reference) -> None:
     question: Question = declared.details
-    name = question.code or question.name
+    name, solution = question.answer_name, reference.assignment.sources.get("solution.py", "")
     answer = find_answers([question], {"solution.py": solution.encode()})[question.name]
     is_bound = any(name in bound_names(node) for node in ast.parse(solution).body)
     if not answer and (is_bound or question.code):
         message = f"solution.py needs a string, function or class `{name}`, as the model answer."
         raise AuthorError(declared.place, message)
-    return answer
+    question.model_answer = answer.parts
+    if answer and answer.parts[0].format == "code" and draws(code_of(solution, name)):
+        from grader.kinds.written_plots import model_plots
+
+        question.model_figures = model_plots(declared, name, reference)
+        question.is_drawn = bool(question.model_figures)

@@ -57,7 +57,9 @@ class Asked(Protocol):
     name: str
     prompt: str
     starter: list[str]
-    code: str
+
+    @property
+    def answer_name(self) -> str: ...
 
 
 class Answer(Struct):
@@ -87,7 +89,7 @@ def find_answers(questions: Sequence[Asked], files: dict[str, bytes]) -> dict[st
         for question in questions:
             if not answers[question.name]:
                 marked = _nbgrader_cells(question.name, cells) or regions.get(question.name, [])
-                named = _named(question.code or question.name, cells)
+                named = _named(question.answer_name, cells)
                 found = _answer(question, marked) or _answer(question, named)
                 answers[question.name] = replace(found, file=file) if found else found
     return answers
