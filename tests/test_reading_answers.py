@@ -77,6 +77,11 @@ def test_otters_regions_go_by_their_prompts_whatever_the_student_moved_or_delete
     assert texts({"hw.ipynb": work}, *questions) == [[], [], ["Third.", "print(3)", "3"]]
 
 
+def test_a_prompt_that_was_corrected_after_the_handout_is_no_answer():
+    work = notebook(text(f"{BEGIN}**1.5:** What do you see in it?"), text(OTTER_BLANK), text(END))
+    assert texts({"hw.ipynb": work}, asked(prompt="**5:** What do you see in it?")) == [[]]
+
+
 def test_an_answer_typed_into_the_prompts_cell_is_found():
     work = notebook(text(f"{BEGIN}Why is it so?\n\nNoise."), text(OTTER_BLANK), text(END))
     assert texts({"hw.ipynb": work}, asked(prompt="Why is it so?")) == [["Why is it so?\n\nNoise."]]

@@ -70,9 +70,7 @@ def test_an_untouched_template_has_no_answer_and_a_filled_one_has_each(folder, g
 
 
 def test_the_notebook_asks_in_markdown_cells(folder):
-    cells = [
-        (c["cell_type"], "".join(c["source"])) for c in json.loads(notebook(folder))["cells"]
-    ]
+    cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(notebook(folder))["cells"]]
     assert cells[1][0] == "markdown" and cells[1][1].endswith("Why is $x$ so?\n\n# Be brief")
     assert cells[2] == ("markdown", PLACEHOLDER)
 

@@ -154,7 +154,14 @@ def _assign(questions: Sequence[Asked], regions: list[_Region]) -> dict[str, lis
     for likeness, question, at in sorted(pairs, key=lambda pair: -pair[0]):
         if likeness >= _LEAST_LIKENESS and question.name not in assigned and at in unnamed:
             assigned[question.name] = unnamed.pop(at).cells
-    return assigned
+    return {q.name: _less_prompt(q, assigned[q.name]) for q in questions if q.name in assigned}
+
+
+def _less_prompt(question: Asked, cells: list[Cell]) -> list[Cell]:
+    """The author may have corrected the prompt since. One that was answered in has more words."""
+    prompt, first = question.prompt.split(), _without_handout_lines(cells[0].source).split()
+    is_prompt = len(first) <= len(prompt) and _likeness(prompt, first) >= _LEAST_LIKENESS
+    return cells[1:] if is_prompt else cells
 
 
 def _markdown_words(region: _Region) -> list[str]:
