@@ -177,7 +177,8 @@ def test_subclasses_of_data_enums_and_dataclasses(work):
     assert json.dumps(work.run("result = Stack([3])")) == "[3]"
     assert list(work.Colour) == [work.Colour.RED, work.Colour(2)]
     assert work.run("result = {Card(1), Card(2)}") == {work.Card(2), work.Card(1)}
-    assert dataclasses.is_dataclass(work.Card)
+    assert dataclasses.is_dataclass(work.Card) and not dataclasses.is_dataclass(work.Box)
+    assert dataclasses.asdict(work.Card(3)) == {"rank": 3}
     assert work.run("result = {'a': 1}.keys()") == {"a"}
 
 

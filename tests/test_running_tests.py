@@ -46,6 +46,9 @@ def skip():
 def old():
     __import__("warnings").warn("too old", DeprecationWarning)
 
+def complain():
+    __import__("logging").getLogger(__name__).warning("%d left", 5)
+
 def look_around(folder):
     return [name for _, _, names in os.walk(folder) for name in names]
 """
@@ -70,7 +73,7 @@ def run_files(launcher, files, data=None, seconds=5):
     contents = {name: textwrap.dedent(text).encode() for name, text in files.items()}
     outline = outline_of(WORK + "def absent(): ...\nLIMIT = 1")
     suite = Suite({"work": outline}, contents, [name for name in files if "test_" in name])
-    suite.opens_source = True
+    suite.opens_source = suite.catches_logs = True
     results = run_tests(launcher, suite, code_of(WORK, data), Plan(seconds))
     results.tests = {name.rpartition("::")[2]: each for name, each in results.tests.items()}
     return results
@@ -111,6 +114,10 @@ def test_pytests_features_work_unchanged(launcher):
             with pytest.warns(DeprecationWarning, match="old"):
                 work.old()
 
+        def test_logs(caplog):
+            work.complain()
+            assert caplog.record_tuples == [("work", 30, "5 left")]
+
         def test_streams(capsys, monkeypatch):
             monkeypatch.setattr("sys.stdin", io.StringIO("Ann\\n"))
             work.greet()
@@ -138,7 +145,7 @@ def test_pytests_features_work_unchanged(launcher):
     files = {"conftest.py": conftest, "t/helper.py": "THREE = 3", "t/test_all.py": tests}
     results = run_files(launcher, files, {"given.txt": b"given\n"})
     assert {name: each for name, each in results.tests.items() if each.status != "passed"} == {}
-    assert len(results.tests) == 10
+    assert len(results.tests) == 11
 
 
 def test_a_failure_has_the_assertions_words_and_the_students_line(launcher):

@@ -153,6 +153,7 @@ def _suite(current: Draft, files: list[str], solution: dict[str, bytes]) -> Suit
     gathered = gathering.gather(start, find, left_out)
     suite.files = {name: gathered[name] for name in gathered if name not in current.files}
     text = b"".join(gathered.values())
+    suite.catches_logs = any(word in text for word in (b"caplog", b"assertLogs", b"assertNoLogs"))
     suite.opens_source = any(PurePosixPath(path).name.encode() in text for path in solution)
     return suite
 

@@ -12,7 +12,15 @@ from typing import Any
 
 from grader.remote.handles import plain, special
 from grader.remote.handles.messages import ClassDescription
-from grader.remote.handles.proxies import Member, Peer, Proxy, call, new_proxy, peer_of
+from grader.remote.handles.proxies import (
+    Member,
+    Peer,
+    Proxy,
+    call,
+    dataclass_fields,
+    new_proxy,
+    peer_of,
+)
 
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _BUILT_IN_TYPES: dict[str, type] = {
@@ -45,6 +53,8 @@ class Mirror(ABCMeta):
     def __getattr__(cls, name: str) -> Any:
         if special.is_dunder(name) and name not in special.ATTRIBUTES:
             raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
+        if name == "__dataclass_fields__":
+            return dataclass_fields(cls)
         return peer_of(cls).request("get", cls, name)
 
     def __setattr__(cls, name: str, value: Any) -> None:

@@ -79,6 +79,13 @@ class Operations:
 
     # A guarded side does none of the following.
 
+    def do_dataclass_fields(self, target: Any) -> list[tuple[str, Any]]:
+        import dataclasses
+
+        if not dataclasses.is_dataclass(target):
+            raise AttributeError("__dataclass_fields__")
+        return [(field.name, field.type) for field in dataclasses.fields(target)]
+
     def do_defined(self, kind: type, name: str) -> Any:
         return vars(kind)[name]
 

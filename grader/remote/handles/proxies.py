@@ -29,6 +29,16 @@ def call(peer: Peer, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     return peer.request("call", function, tuple(keywords), *arguments, *keywords.values())
 
 
+def dataclass_fields(mirror: type) -> Any:
+    """This side's own, as `dataclasses.fields` and `asdict` pass over proxies of fields."""
+    import dataclasses
+
+    fields = [(name, kind) for name, kind in peer_of(mirror).request("dataclass_fields", mirror)]
+    return vars(dataclasses.make_dataclass("_", fields, init=False, repr=False, eq=False))[
+        "__dataclass_fields__"
+    ]
+
+
 class Proxy:
     """The base of every mirrored class that is not an exception."""
 
@@ -47,6 +57,8 @@ class Proxy:
     def __getattr__(self, name: str) -> Any:
         if not special.is_passed_on(name) or name == "__array__":
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name == "__dataclass_fields__":
+            return dataclass_fields(type(self))
         return peer_of(type(self)).read_attribute(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:

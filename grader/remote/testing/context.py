@@ -74,6 +74,10 @@ class Context:
     def start(self, test_id: str) -> None:
         channel.send(self._outgoing, Started(test_id))
         self.connection.last_place = None
+        if self.suite.catches_logs:
+            from grader.remote.testing import logs
+
+            self.connection.request("run", logs.__name__, "pass_records_to", logs.log_here)
         if self.suite.opens_source:
             self._restore_sources()
 

@@ -9,6 +9,8 @@ from grader.remote.testing.suite import TestResult
 
 # numpy 2 prints np.float64(0.5) and np.True_, where numpy 1 printed 0.5 and True.
 _NUMPY_SCALAR = re.compile(r"np\.(?:(?:u?int\d+|float\d+|str_)\(([^()]*)\)|(True|False)_)")
+# They would be this grader's own.
+_FRAMES = re.compile(r"(Traceback \(most recent call last\):\n)(?: .*\n)*")
 
 
 def run_doctest(context: Context, text: str, names: dict[str, Any]) -> TestResult:
@@ -23,7 +25,7 @@ def run_doctest(context: Context, text: str, names: dict[str, Any]) -> TestResul
             "failed",
             statement=shortened(failure.example.source),
             expected=shortened(failure.example.want),
-            got=shortened(failure.got),
+            got=shortened(_FRAMES.sub(r"\1", failure.got)),
             place=context.connection.last_place,
         )
     except doctest.UnexpectedException as unexpected:

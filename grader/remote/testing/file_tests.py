@@ -24,6 +24,7 @@ from grader.remote.testing.suite import FileTest, TestResult
 # These write reports or act on the whole process. Each costs time, and no test can use it here.
 _UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
     setupplan stepwise threadexception unraisableexception warnings logging"""
+_ABOUT_OPTIONS = re.compile(r"\s*Use -v to get.*|, use '-vv' to show|\. Set self\.maxDiff.*")
 _ASSERT = re.compile(rb"\bassert\b")
 
 
@@ -46,6 +47,9 @@ _SESSION = _start_session()
 def run_files(context: Context, request: RunFiles) -> None:
     """Only once in a process."""
     gradescope.install(lambda path: (context.private_folder / path).exists())
+    if context.suite.catches_logs:
+        _SESSION.config.pluginmanager.unblock("logging")
+        _SESSION.config.pluginmanager.import_plugin("logging")
     plugin = _Plugin(context, request)
     _SESSION.config.pluginmanager.register(plugin)
     plugin.collect(_SESSION)
@@ -128,7 +132,7 @@ class _Plugin:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "wasxfail"):
-            self._result = TestResult("skipped", "it is marked as an expected failure")
+            self._result = TestResult("skipped", "expected to fail")
         elif report.failed and not self._result:  # as when an expected failure passes
             self._result = TestResult("failed", shortened(str(report.longrepr)))
         elif report.failed and self._result and not self._result.message.startswith("With "):
@@ -140,10 +144,13 @@ class _Plugin:
     def _note(self, error: BaseException | None) -> None:
         if isinstance(error, pytest.skip.Exception):
             self._result = TestResult("skipped", shortened(str(error)))
+        elif isinstance(error, pytest.FixtureLookupError):
+            self._result = TestResult("failed", f"there is no fixture `{error.argname}`")
         elif error:
             folder = str(self._context.private_folder)
             self._result = self._context.failure(error, lambda file: file.startswith(folder))
-            self._result.message = self._result.message.replace(folder + os.sep, "")
+            words = self._result.message.replace(folder + os.sep, "")
+            self._result.message = _ABOUT_OPTIONS.sub("", words)
 
     def _finish(self, item: pytest.Item) -> None:
         function, test = getattr(item, "function", None), FileTest(item.nodeid)

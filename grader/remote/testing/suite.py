@@ -59,6 +59,8 @@ class Suite(Struct, omit_defaults=True):
     libraries: list[str] = []
     seed: int = 0
     logs_calls: bool = False
+    # Whether a test may look at the records of `logging`.
+    catches_logs: bool = False
 
 
 class FileTest(Struct, omit_defaults=True):
