@@ -9,6 +9,7 @@ import threading
 import urllib.request
 from contextlib import contextmanager
 from json import dumps
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -181,6 +182,13 @@ def test_a_written_answer_stands_beside_the_model_and_nothing_is_exported_until_
     assert (course.grades()["bob"]["score"], course.grades()["bob"]["why"]) == ("", "")
     page = (course.out / "feedback/ann.html").read_text()
     assert "Names parity" in page and "The model answer" not in page
+
+
+def test_a_class_of_the_first_release_can_be_marked(tmp_path):
+    out = shutil.copytree(Path(__file__).parent / "fixtures/class-1", tmp_path / "grades")
+    exercise = next(iter(MarkingState(out).graded.points))
+    Marker(out).student("1003", exercise).save(score="1.5")
+    assert by_hand(out, exercise)["1003"] == 1.5
 
 
 def test_a_mark_on_group_work_reaches_every_member(tmp_path):

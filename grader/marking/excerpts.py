@@ -3,6 +3,7 @@
 import ast
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 
 from markupsafe import Markup
 from msgspec import Struct
@@ -36,9 +37,12 @@ def student_code(row: Verdict, files: dict[str, bytes]) -> Code:
     return Code(code_listing(_text_of(block.text, lines), marked), listings)
 
 
+@lru_cache(maxsize=8)
 def model_code(exercise: str, solution: str) -> Markup | None:
-    found = _definitions(exercise, solution)
-    return code_listing(_text_of(solution, found[-1])) if found else None
+    """All of the solution, for a row that is named after no definition, as a program's is."""
+    if found := _definitions(exercise, solution):
+        return code_listing(_text_of(solution, found[-1]))
+    return code_listing(solution[:MOST_CHARACTERS]) if solution.strip() else None
 
 
 def _within_limit(blocks: Iterable[Block]) -> list[Block]:
