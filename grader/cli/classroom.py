@@ -11,6 +11,7 @@ import click
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from grader.assignment.loading import solution_text
 from grader.assignment.locate import locate
 from grader.assignment.questions import questions_of
 from grader.classroom import outputs
@@ -76,7 +77,7 @@ def grade_class(paths: list[Path], options: ClassOptions) -> int:
         if not options.same_assignment:
             check_same_assignment(folder, identity)
         _remember(folder, identity, seed=seed, **late_settings)
-        solution = job.assignment.sources.get("solution.py", "")
+        solution = solution_text(job.assignment.sources)
         write_questions(folder.path, questions_of(job.assignment.key), solution)
         run = ClassRun(folder, locations, job, _workers(options), tell)
         with _progress("Marking", len(locations)) as advance:
