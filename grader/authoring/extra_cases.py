@@ -20,6 +20,7 @@ from grader.authoring.inference.samples import CannotInfer, Sample
 from grader.authoring.inference.settings import Context, Settings
 from grader.authoring.inference.source import evaluate, imports_for
 from grader.authoring.inference.strategies import strategy
+from grader.authoring.inference.typed_lines import with_other_numbers
 from grader.authoring.template import Outline
 from grader.keys.cases import complexity, refusal
 from grader.keys.solution import Solution
@@ -38,7 +39,8 @@ def extra_cases(solution: Solution, exercise: Exercise) -> Iterator[list[Case]]:
     """Batches, the nearest to what the author wrote first."""
     givens = list(filter(_varies, solution.draft.exercises[exercise.name].givens))
     larger = (structs.replace(given, stretch=2) for given in givens)
-    for given in chain(larger, _inferred(solution, exercise, givens)):
+    wider = _with_other_numbers if exercise.action == "script" else _inferred
+    for given in chain(larger, wider(solution, exercise, givens)):
         yield _answered(solution, exercise, given)
 
 
@@ -47,7 +49,9 @@ def example_lines(draft: Draft, exercise: Exercise, case: Case) -> str:
     declared = draft.exercises[exercise.name]
     variables = (name for name, value in draft.names.items() if value is declared)
     owner = next(variables, f'exercise("{exercise.name}")')
-    named = zip(exercise.signature.parameters, case.inputs, strict=True)
+    named = list(zip(exercise.signature.parameters, case.inputs, strict=True))
+    if exercise.action == "script":  # what is empty may be left out
+        named = [pair for pair in named if pair[1] not in ([], {})]
     call = f"{owner}.example({', '.join(f'{name}={literal(value)}' for name, value in named)})"
     return "\n".join([*imports_for(call, draft.names), call])
 
@@ -55,6 +59,17 @@ def example_lines(draft: Draft, exercise: Exercise, case: Case) -> str:
 def _varies(given: Given) -> bool:
     kinds = (Recipe, strategies.SearchStrategy)
     return any(isinstance(source, kinds) for source in given.sources.values())
+
+
+def _with_other_numbers(
+    solution: Solution, exercise: Exercise, givens: list[Given]
+) -> Iterator[Given]:
+    """Any text at all is no fair input for a program, so its typed lines keep their form."""
+    tree = ast.parse(solution.reference.statements_of(exercise)[-1].source)
+    conditions = [condition for given in givens for condition in given.conditions]
+    last = exercise.inputs_of(exercise.cases[-1])
+    seen = [case.inputs[0] for case in exercise.cases if case.inputs[1:] == [*last.values()][1:]]
+    yield Given(last | {"stdin": with_other_numbers(seen, tree)}, conditions=conditions)
 
 
 def _inferred(solution: Solution, exercise: Exercise, givens: list[Given]) -> Iterator[Given]:

@@ -51,8 +51,8 @@ class Mutants:
         found = []
         for statement, using in users.items():
             name = getattr(ast.parse(statement.source).body[0], "name", None)
-            is_provided = name in self.solution.draft.provided
-            candidates = [] if is_provided else edits(statement.source, far_fetched=False)
+            is_provided = name in self.solution.draft.provided and not statement.is_script
+            candidates = [] if is_provided else edits(statement.source, statement.is_script)
             self.count += len(candidates)
             for each in using:
                 hangs = len(candidates)

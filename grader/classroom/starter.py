@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.assignment import cache
 from grader.assignment.key import Assignment
+from grader.assignment.loading import solution_text
 from grader.errors import GradeError
 from grader.files import REFERENCE
 
@@ -28,7 +29,7 @@ def known_solutions(assignment: Assignment) -> dict[str, str]:
     with suppress(FileNotFoundError):
         example = REFERENCE.with_name("examples") / "right.py"
         described["the shipped examples/right.py"] = example.read_text("utf-8")
-    own = assignment.sources.get("solution.py")
+    own = solution_text(assignment.sources)
     if own and own not in described.values():
         described["the assignment's own solution"] = own
     return described

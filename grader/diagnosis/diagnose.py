@@ -23,7 +23,7 @@ from grader.judge.comparing import side_fault
 from grader.judge.evidence import Evidence, NamedMistake
 from grader.judge.examination import Examination
 from grader.judge.mistake_matching import MistakeMatcher
-from grader.remote.protocol import NOTHING, Outcome, Raised
+from grader.remote.protocol import FIGURE, NOTHING, Outcome, Raised
 from grader.result import Verdict
 
 # A call and its answer that are shorter than this are not worth shrinking.
@@ -207,7 +207,8 @@ class Diagnosis:
 
     def _shrink(self, shown: int) -> CaseResults | None:
         """Show a smaller input than the cases have, if one is needed and can be found."""
-        if _length(self.verdict) < _SHORT_EXAMPLE:
+        # A page's images are of the case that is shown before any explaining.
+        if _length(self.verdict) < _SHORT_EXAMPLE or FIGURE in self.exercise.rules.observe:
             return None
         if not self.examination.explain or self.examination.assignment.is_kit:
             return None

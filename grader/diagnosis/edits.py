@@ -34,9 +34,10 @@ class Edit(Struct):
 _Planned = Callable[[], Edit]
 
 
-def edits(source: str, far_fetched: bool = False) -> list[Edit]:
-    """Every edit within the functions of `source`, less the far-fetched, likeliest first."""
-    of_rank = ranked_edits(source)
+def edits(source: str, is_script: bool = False) -> list[Edit]:
+    """Every edit within the functions of `source`, less the far-fetched, likeliest first. All of a
+    script is edited, with what it prints."""
+    of_rank = ranked_edits(source, is_script)
     found: dict[str, Edit] = {}
     for edit in (edit for rank in range(FAR_FETCHED) for edit in of_rank(rank)):
         if edit.source != source:
@@ -44,17 +45,19 @@ def edits(source: str, far_fetched: bool = False) -> list[Edit]:
     return list(found.values())
 
 
-def ranked_edits(source: str) -> Callable[[int], Iterator[Edit]]:
+def ranked_edits(source: str, is_script: bool = False) -> Callable[[int], Iterator[Edit]]:
     """Gives the edits of one rank, each written out only when it is asked for."""
     editor = _Editor(source)
     ranked: list[tuple[int, _Planned]] = []
-    for function in _outermost_functions(ast.parse(source)):
+    tree = ast.parse(source)
+    units: list[Any] = [tree] if is_script else list(_outermost_functions(tree))
+    for function in units:
         names = _own_names(function)
         body: list[Any] = [function.body]
-        if isinstance(function, ast.FunctionDef):
+        if not isinstance(function, ast.Lambda):
             body = function.body[ast.get_docstring(function) is not None :]
             ranked += [(1, edit) for edit in editor.moves(body)]
-        for node in (node for part in body for node in _walk(part)):
+        for node in (node for part in body for node in _walk(part, is_script)):
             ranked += editor.edits_of(node, names)
     return lambda wanted: (make() for rank, make in ranked if rank == wanted)
 
@@ -67,16 +70,17 @@ def _outermost_functions(node: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda
             yield from _outermost_functions(child)
 
 
-def _walk(node: ast.AST) -> Iterator[ast.AST]:
-    """The nodes that can bear on an answer: not text, messages or prints."""
+def _walk(node: ast.AST, with_prints: bool) -> Iterator[ast.AST]:
+    """The nodes that can bear on an answer: not text, messages or, as a rule, prints."""
     if isinstance(node, ast.JoinedStr | ast.Raise | ast.Assert | ast.arguments):
         return
-    if isinstance(node, ast.Expr) and ast.unparse(node).startswith(("print(", "'", '"')):
+    skipped = ("'", '"') if with_prints else ("'", '"', "print(")
+    if isinstance(node, ast.Expr) and ast.unparse(node).startswith(skipped):
         return
     yield node
     for child in ast.iter_child_nodes(node):
         if not (isinstance(node, ast.AnnAssign) and child is node.annotation):
-            yield from _walk(child)
+            yield from _walk(child, with_prints)
 
 
 def _own_names(function: ast.AST) -> list[str]:

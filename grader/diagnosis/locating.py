@@ -11,7 +11,7 @@ from grader.judge.case_runner import CaseResults
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
 from grader.judge.mistake_matching import GENERIC_MISTAKES
-from grader.remote.protocol import NOTHING, RETURN
+from grader.remote.protocol import FIGURE, NOTHING, RETURN
 from grader.remote.tracing import UNFINISHED
 from grader.result import Verdict
 
@@ -46,7 +46,10 @@ class Locator:
     def fault(self) -> Sign | None:
         if certain := self._certain():
             return certain
-        results = self._results
+        results, exercise = self._results, self._evidence.exercise
+        # A script has no definition to repair alone, and a thousand figures take too long to draw.
+        if exercise.action == "script" or FIGURE in exercise.rules.observe:
+            return self._likely()
         if results.passed_a_limit:
             results = run_briefly(self._evidence.runner, results)
         order = overview_of(self._evidence.exercise, results.target).order

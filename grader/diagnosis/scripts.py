@@ -2,8 +2,9 @@
 
 import zlib
 
+from grader.assignment.key import Case
 from grader.diagnosis import exception_hints
-from grader.diagnosis.wording import point_at, point_at_exception, show_case
+from grader.diagnosis.wording import add_sentence, point_at, point_at_exception, show_case
 from grader.judge.case_runner import CaseResults
 from grader.judge.comparing import side_fault
 from grader.judge.evidence import Evidence
@@ -12,7 +13,10 @@ from grader.judge.script_runs import RunComparison, script_run
 from grader.remote.conversation import typed_lines
 from grader.remote.protocol import CONVERSATION, FIGURE, Outcome, Raised
 from grader.result import Verdict
+from grader.values import encode
 
+# Enough for three short lines of input.
+_SHORT_CALL = 45
 _BY_KIND = {
     "PrintedTooMuch": "Your program prints far too much. Is there an endless loop?",
     "BadValue": "Your program writes far too much to its files.",
@@ -21,7 +25,7 @@ _BY_KIND = {
 
 def diagnose_script(examination: Examination, evidence: Evidence, verdict: Verdict) -> None:
     """For a script that ran, and failed some case."""
-    results = evidence.mistake.results if evidence.mistake else evidence.results
+    results = evidence.results
     shown = _clearest_failure(evidence, results)
     _show(evidence, results, shown, verdict)
     if evidence.mistake:
@@ -32,24 +36,42 @@ def diagnose_script(examination: Examination, evidence: Evidence, verdict: Verdi
     raised = results.outcomes[shown].raised
     if raised and (flag := exception_hints.explain(raised).flag):
         examination.flag(flag)
-    if examination.explain and not examination.assignment.is_kit and not results.passed_a_limit:
-        _show_smaller(examination, evidence, shown, verdict)
-
-
-def _show_smaller(
-    examination: Examination, evidence: Evidence, shown: int, verdict: Verdict
-) -> None:
-    """A case that types one line cannot be much clearer, and Hypothesis is slow to import."""
-    stdin, _, files = evidence.results.cases[shown].inputs
-    is_small = len(typed_lines(stdin)) <= 1 and not files and len(verdict.call or "") < 80
-    if is_small or FIGURE in evidence.exercise.rules.observe:
+    if not examination.explain or results.passed_a_limit:
         return
+    if smaller := _smaller_failure(examination, evidence, shown, verdict.call or ""):
+        _show(evidence, smaller, 0, verdict)
+    if raised:
+        from grader.diagnosis.locating import Locator
+
+        locator = Locator(examination, evidence, results, shown, smaller)
+        verdict.message = add_sentence(verdict.message, locator.crash_in_own_values())
+
+
+def _smaller_failure(
+    examination: Examination, evidence: Evidence, shown: int, call: str
+) -> CaseResults | None:
+    """A short case cannot be much clearer, and Hypothesis is slow to import."""
+    is_short = len(call) - len(evidence.exercise.name) <= _SHORT_CALL
+    if is_short or examination.assignment.is_kit or FIGURE in evidence.exercise.rules.observe:
+        return None
     from grader.diagnosis.failing_input import shrink
 
-    if smaller := shrink(examination, evidence, shown):
-        call = evidence.selection.show_case(smaller.target, smaller.cases[0])
-        if len(call) < len(verdict.call or "") and (smaller.cases[0].inputs[0] or not stdin):
-            _show(evidence, smaller, 0, verdict)
+    smaller = shrink(examination, evidence, shown)
+    is_shorter = smaller and len(_call(evidence, smaller, 0)) < len(call)
+    return smaller if is_shorter else None
+
+
+def _call(evidence: Evidence, results: CaseResults, index: int) -> str:
+    """Without the lines that neither script came to read."""
+    case = results.cases[index]
+    runs = script_run(case.outcome), script_run(results.outcomes[index])
+    read = max(
+        sum(piece.text.count("\n") for piece in run.conversation if piece.source == "typed")
+        for run in runs
+    )
+    if FIGURE not in evidence.exercise.rules.observe:  # its images are found by the whole call
+        case = Case([encode(typed_lines(case.inputs[0])[:read]), *case.arguments[1:]], case.outcome)
+    return evidence.selection.show_case(results.target, case)
 
 
 def _clearest_failure(evidence: Evidence, results: CaseResults) -> int:
@@ -73,7 +95,7 @@ def _show(evidence: Evidence, results: CaseResults, index: int, verdict: Verdict
         return
     program = evidence.selection.program
     verdict.line = verdict.cell = verdict.file = verdict.code = None
-    verdict.call = evidence.selection.show_case(results.target, case)
+    verdict.call = _call(evidence, results, index)
     verdict.message, verdict.marked_lines = difference.message, difference.marked
     verdict.expected, verdict.got = difference.expected, difference.got
     if comparison.crashed and run.raised:

@@ -38,6 +38,7 @@ _INTERRUPT = "__interrupt__"
 def load(modules: Modules, statement: Statement) -> None:
     """Only its imports run now, so that they count against no case's time."""
     modules.scripts[statement.module] = statement.source
+    modules.setdefault(statement.module, ModuleType(statement.module))  # so that it can be traced
     for name in _compile(statement.module, statement.source)[1]:
         with suppress(Exception):  # the script will meet the error at its own line
             __import__(name)
@@ -47,6 +48,7 @@ def run(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome:
     """Its value is what an author's own comparison gets, and what tells two answers apart."""
     stdin, args, files = fresh(given)
     script = _script(tuple(modules.scripts.items()))
+    script.is_traced = bool(target.tracing)
     ran = script.run(typed_lines(stdin), [f"{target.name}.py", *map(str, args)], _as_bytes(files))
     ran.reading = frozenset(target.reading)
     parts = parts_of(ran.conversation, ran.reading)
@@ -76,18 +78,22 @@ class _Script:
         self._sources = dict(sources)
         self._opens_files = any("open" in text for _, text in sources)
         self._data_files = _read_folder()
+        # A tracer wants the exception itself, with the script's variables as they were.
+        self.is_traced = False
 
     def run(self, typed: list[str], argv: list[str], files: dict[str, bytes]) -> ScriptRun:
         before = self._data_files | files
         _write_files(files)
         terminal, folder = Terminal(typed), os.getcwd()
-        with _attached(terminal, argv):
-            status, raised = self._execute(terminal)
-        if self._opens_files:
-            gc.collect()  # a file that was left open is written out, as at Python's exit
-        os.chdir(folder)
-        after = _read_folder()
-        self._restore_folder(after)
+        try:
+            with _attached(terminal, argv):
+                status, raised = self._execute(terminal)
+        finally:
+            if self._opens_files:
+                gc.collect()  # a file that was left open is written out, as at Python's exit
+            os.chdir(folder)
+            after = _read_folder()
+            self._restore_folder(after)
         changed = (name for name in sorted(before | after) if after.get(name) != before.get(name))
         return ScriptRun(terminal.pieces(), status, {n: after.get(n) for n in changed}, raised)
 
@@ -103,6 +109,8 @@ class _Script:
             except BaseException as error:
                 if isinstance(error, EOFError | StillAsking) and terminal.has_met_the_end:
                     return None, None
+                if self.is_traced:
+                    raise
                 return None, describe(error, self._sources)
             finally:
                 with suppress(Exception):  # it may have put a buffered stream of its own in place
@@ -114,8 +122,9 @@ class _Script:
         for at, name in enumerate(self._sources, 1):
             module = modules[name] = ModuleType("__main__" if at == len(self._sources) else name)
             vars(module).update({"__file__": os.path.abspath(f"{name}.py"), _INTERRUPT: Interrupt})
-            undo.callback(vars(module).clear)
-            undo.enter_context(_replaced(sys.modules, {name: module, module.__name__: module}))
+            if not self.is_traced:
+                undo.callback(vars(module).clear)
+            undo.enter_context(_replaced(sys.modules, {module.__name__: module}))
         return modules
 
     def _restore_folder(self, now: dict[str, bytes]) -> None:

@@ -5,6 +5,7 @@ import re
 
 from grader.authoring.inference.source import quoted
 from grader.authoring.scaffold import Scaffold, Section
+from grader.authoring.scaffold_steps.programs import is_part_of_program
 
 Definition = ast.FunctionDef | ast.ClassDef
 _RELATIVE_PATH = re.compile(r"(\./)?(\w[\w -]*/)*\w[\w .-]*")
@@ -37,6 +38,7 @@ def ungraded_definitions(scaffold: Scaffold) -> dict[str, Definition]:
         if isinstance(node, Definition)
         and not (name.startswith(("_", "test_")) or name == "main" or _is_exception(node))
         and name not in scaffold.graded
+        and not is_part_of_program(scaffold, node)
     }
 
 

@@ -1,0 +1,172 @@
+"""Grades a script as a whole, on the sorts of line and of argument that it is seen to accept."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from grader.assignment.key import Assignment, Key
+from grader.assignment.source_names import imported_modules
+from grader.authoring.inference.source import quoted
+from grader.authoring.inference.typed_lines import LineSort, sorts_of_line
+from grader.authoring.scaffold import Scaffold, Section
+from grader.judge.script_runs import script_run
+from grader.kinds import reference_of
+from grader.kinds.figures import draws
+from grader.remote.conversation import ScriptRun
+from grader.remote.protocol import Call, Outcome, Statement, Target
+from grader.remote.session import Session
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
+from grader.values import encode
+
+_READS_LINES = r"(?<![\w.])input\(|\bstdin\b|\bfileinput\."
+_READS_ARGUMENTS = r"\bargv\b|\.parse_args\("
+_MOST_LINES = 8
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
+
+
+def add_program(scaffold: Scaffold) -> None:
+    """For a script that reads what is typed, or its arguments."""
+    if _is_plain_script(scaffold) and _reads(scaffold, _top_level(scaffold)):
+        scaffold.sections.append(_section(scaffold))
+
+
+def is_part_of_program(scaffold: Scaffold, definition: ast.stmt) -> bool:
+    """How a program is divided is the student's choice, but for functions that are annotated."""
+    top = _top_level(scaffold)
+    if not _reads(scaffold, top):
+        return False
+    on_import = [node for node in top if not ast.unparse(node).startswith("if __name__")]
+    is_annotated = bool(getattr(definition, "returns", None))
+    return not is_annotated or _reads(scaffold, [*on_import, definition])
+
+
+def add_program_without_input(scaffold: Scaffold) -> None:
+    """For a script in which no other step has found anything to grade."""
+    has_any = any(section.graded or section.unfinished for section in scaffold.sections)
+    if _is_plain_script(scaffold) and not has_any:
+        text = _with_its_needs(scaffold, _top_level(scaffold))
+        if "print(" in text or draws(text):
+            scaffold.sections.append(_section(scaffold))
+
+
+def _top_level(scaffold: Scaffold) -> list[ast.stmt]:
+    return [node for node in scaffold.outline.tree.body if not isinstance(node, _DEFINITIONS)]
+
+
+def _reads(scaffold: Scaffold, nodes: Sequence[ast.stmt]) -> bool:
+    return bool(re.search(f"{_READS_LINES}|{_READS_ARGUMENTS}", _with_its_needs(scaffold, nodes)))
+
+
+def _is_plain_script(scaffold: Scaffold) -> bool:
+    is_file = scaffold.source.suffix == ".py" and "solution.py" in scaffold.files
+    return is_file and (scaffold.draw or not scaffold.tests)
+
+
+def _with_its_needs(scaffold: Scaffold, nodes: Sequence[ast.stmt]) -> str:
+    outline, text = scaffold.outline, "\n".join(map(ast.unparse, nodes))
+    needed = (outline.homes[name] for name in outline.closure(outline.needs(text)))
+    return "\n".join([text, *(ast.unparse(n) for n in needed if isinstance(n, _DEFINITIONS))])
+
+
+def _section(scaffold: Scaffold) -> Section:
+    stem = scaffold.source.stem
+    name = re.sub(r"[^\w-]", "_", scaffold.folder.resolve().name if stem == "solution" else stem)
+    head = f'script = program("{name}", points=10)'
+    key = Key(name=name, exercises=[], checks=[], files=dict(scaffold.files))
+    key.preload = ["grader.remote.scripts", *imported_modules(scaffold.solution)]
+    assignment = Assignment(key, str(scaffold.source.parent), {}, "")
+    with reference_of(assignment, scaffold.launcher) as reference:
+        session = reference.session([Statement(stem, 1, scaffold.solution, is_script=True)])
+        cases = _Prober(session, scaffold.outline.tree).cases()
+    if not cases:
+        lines = [head, 'script.example(stdin=["..."], args=[], files={"in.txt": "..."})']
+        reason = f"{name} is a program, and no input that was tried lets it finish. Give it some."
+        return Section(unfinished="\n".join(lines), reason=reason)
+    note = (
+        f"{name} is graded as a program. Its inputs were guessed from its source: keep only those "
+        "that your students are asked to handle."
+    )
+    return Section("\n".join([head, *cases]), [name], [note] if "given" in cases[-1] else [])
+
+
+class _Prober:
+    def __init__(self, session: Session, tree: ast.Module) -> None:
+        self._session, self._text, self._sorts = session, ast.unparse(tree), sorts_of_line(tree)
+
+    def cases(self) -> list[str]:
+        """Lines for checks.py. None if the script never finishes well."""
+        if not re.search(_READS_ARGUMENTS, self._text):
+            return self._typed_cases()
+        found = self._file_cases() if re.search(r"open\(|read_", self._text) else self._arguments()
+        return ["script.example(args=[])"] * bool(found and self._run().status) + found
+
+    def _run(self, stdin: Sequence[str] = (), args: Sequence[str] = (), **files: str) -> ScriptRun:
+        call = Call("", [encode(list(stdin)), encode(list(args)), encode(files)])
+        try:
+            (outcome,) = self._session.run({"": Target("", "", "script")}, [call], Budget(3))
+        except Stopped:
+            outcome = Outcome()
+        return script_run(outcome)
+
+    def _typed_cases(self) -> list[str]:
+        first = self._run()
+        if not any(piece.source == "end" for piece in first.conversation):
+            return ["script.example()"] if first.status == 0 else []
+        asked, is_fixed = self._dialogue()
+        if not asked:
+            return []
+        if is_fixed:
+            lines = [f"    {self._one_of(sorts, is_fixed)}," for sorts in asked]
+            return ["typed = [", *lines, "]", "script.given(stdin=typed)"]
+        every = [sort for sort in self._sorts if any(sort in sorts for sorts in asked)]
+        lists = f"st.lists(line, min_size=1, max_size={_MOST_LINES})"
+        return [f"line = {self._one_of(every, is_fixed)}", f"script.given(stdin={lists})"]
+
+    def _dialogue(self) -> tuple[list[list[LineSort]], bool]:
+        """What each question accepts, and whether the script always asks just so many."""
+        typed: list[str] = []
+        asked, finishes, is_fixed = [], False, True
+        while len(typed) < _MOST_LINES:
+            runs = {x: self._run([*typed, x]) for sort in self._sorts for x in sort.samples}
+            good = [line for line, run in runs.items() if not run.raised]
+            asked.append([sort for sort in self._sorts if {*sort.samples} & {*good}])
+            go_on = [x for x in good if any(p.source == "end" for p in runs[x].conversation)]
+            finishes |= any(runs[line].status is not None for line in good)
+            if not go_on:
+                break
+            is_fixed &= len(go_on) == len(good) and all(runs[line].is_waiting for line in go_on)
+            typed.append(go_on[0])
+        return list(filter(None, asked)) if finishes else [], is_fixed and all(asked)
+
+    def _one_of(self, sorts: list[LineSort], is_fixed: bool) -> str:
+        """A question that takes any text, such as a name, is not for numbers."""
+        takes_text = is_fixed and sorts[-1] is self._sorts[-1]
+        if takes_text and not re.search(r"\bexcept\b|\.is(digit|numeric|decimal)", self._text):
+            sorts = [sort for sort in sorts if not sort.is_number]
+        return " | ".join(sort.code for sort in sorts)
+
+    def _arguments(self) -> list[str]:
+        for count in range(1, 4):
+            good = [s for s in self._sorts if self._run(args=s.samples[:1] * count).status == 0]
+            if good:
+                lists = f"st.lists(argument, min_size={count}, max_size={count + 1})"
+                return [f"argument = {self._one_of(good, True)}", f"script.given(args={lists})"]
+        return []
+
+    def _file_cases(self) -> list[str]:
+        """A file to read, and perhaps one to write."""
+        endings = [*re.findall(r"'(\.\w{1,4})'", self._text), ".txt"]
+        for args in (
+            [f"in{ending}", f"out{ending}"][:count] for ending in endings for count in (1, 2)
+        ):
+            texts = ({args[0]: "\n".join(sort.samples[:1] * 2)} for sort in self._sorts)
+            runs = zip(self._sorts, [self._run([], args, **files) for files in texts], strict=True)
+            if good := [sort for sort, run in runs if run.status == 0]:
+                text = 'st.lists(line, min_size=1, max_size=6).map("\\n".join)'
+                return [
+                    f"line = ({self._one_of(good, True)}).map(str)",
+                    f"text = {text}",
+                    f'script.given(args={quoted(args)}, files={{"{args[0]}": text}})',
+                ]
+        return []
