@@ -229,7 +229,7 @@ CASE = F + "f.example(x=1)\n"
         ({"checks": F + "f.given(x=1).where(lambda x: 0)"}, "checks.py, line 3", "Loosen"),
         ({"checks": F + "f.given(x=st.integers(2, 1))"}, "checks.py, line 3", "max_value"),
         ({"checks": F + "f.given(x=floats(0, 5))"}, "checks.py, line 3", "shape comes first"),
-        ({"checks": F + "f.given(x=floats('m')).sizes(m=5)"}, "checks.py, line 3", "m=(2, 9)"),
+        ({"checks": F + "f.given(x=floats('m')).sizes(m=2.5)"}, "checks.py, line 3", "m=(2, 9)"),
         ({"checks": F + "f.given("}, "checks.py, line 3", "Mend the syntax"),
         ({"checks": CASE + "data_files('no.csv')"}, "checks.py, line 4", "Put it there"),
         ({"checks": CASE + "data_files('solution.py')"}, "checks.py, line 4", "every student"),

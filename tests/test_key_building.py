@@ -98,9 +98,22 @@ def test_a_kit_holds_no_answer_that_it_does_not_compare(tmp_path):
 
 
 def test_a_large_array_is_drawn(tmp_path):
-    checks = 'exercise("f", 1).given(x=floats("60 60")).cases(5)'
+    checks = 'exercise("f", 1).given(x=floats("m n")).sizes(m=1000, n="28*28")'
     folder = write(tmp_path / "hw", solution="def f(x): return x.mean(axis=0)", checks=checks)
-    assert len(open_assignment(folder).key.exercises[0].cases) == 5
+    cases = open_assignment(folder).key.exercises[0].cases
+    assert [case.inputs[0].shape for case in cases] == [(1000, 784)] * 3
+
+
+def test_one_size_is_derived_from_others(tmp_path):
+    checks = """
+    drawn = exercise("f", 1).given(x=(floats("n+1"), integers("n", 0, "k-1")), k=size("k"))
+    drawn.sizes(k=(1, "n")).cases(30)
+    """
+    folder = write(tmp_path / "hw", solution="def f(x, k): return k", checks=checks)
+    inputs = [case.inputs for case in open_assignment(folder).key.exercises[0].cases]
+    assert len({k for _, k in inputs}) > 2
+    for (longer, indexes), k in inputs:
+        assert indexes.max() < k <= len(indexes) == len(longer) - 1
 
 
 def test_right_work_may_use_its_streams_and_read_its_source(assignment):

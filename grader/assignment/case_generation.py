@@ -20,8 +20,8 @@ Inputs = dict[str, Any]
 _DRAWS_PER_CASE = 20
 
 
-class _Enough(BaseException):
-    """Hypothesis lets this through, where it would take an Exception for a finding."""
+class Enough(BaseException):
+    """Ends a search. Hypothesis lets it through, where it takes an Exception for a finding."""
 
 
 def draw(given: Given, seed: int, keep: Callable[[Inputs], bool] = lambda _: True) -> list[Inputs]:
@@ -67,7 +67,7 @@ def _search(
     @strategies.composite
     def cases(draw: strategies.DrawFn) -> Inputs:
         if next(tried) > tries:
-            raise _Enough
+            raise Enough
         drawing = Drawing(draw, given.size_range)
         inputs = drawing.inputs
         for name, source in given.sources.items():
@@ -87,7 +87,7 @@ def _search(
     )
     run = hypothesis.seed(seed)(settings(hypothesis.given(cases())(offer_until_a_fault)))
     # Stopping at an input that Hypothesis has seen before looks flaky to it.
-    with _reproducible(given), suppress(_Enough, errors.Unsatisfiable, errors.Flaky):
+    with _reproducible(given), suppress(Enough, errors.Unsatisfiable, errors.Flaky):
         run()
     if faults:
         raise faults[0]

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, field, structs
 
 from grader.assignment.key import Rules
+from grader.assignment.recipes import Size
 
 AUTHOR_FILES = ["solution.py", "checks.py", "hidden.py", "mistakes.py"]
 DEFAULT_CASES = 100
@@ -50,13 +51,13 @@ class Given(Struct):
     sources: dict[str, Any]
     place: Place = field(default_factory=caller)
     conditions: list[Function] = []
-    ranges: dict[str, tuple[int, int]] = {}
+    ranges: dict[str, tuple[Size, Size]] = {}
     count: int = DEFAULT_CASES
     stretch: int = 1  # `grade verify` also tries larger sizes
 
-    def size_range(self, dimension: str) -> tuple[int, int]:
+    def size_range(self, dimension: str) -> tuple[Size, Size]:
         low, high = self.ranges.get(dimension, (1, 6))
-        return low, high if low == high else high * self.stretch
+        return low, high * self.stretch if isinstance(high, int) and low != high else high
 
     def with_fixed(self, fixed: dict[str, Any]) -> "Given":
         return structs.replace(self, sources=self.sources | fixed)
@@ -66,11 +67,14 @@ class Given(Struct):
         self.conditions.append(condition)
         return self
 
-    def sizes(self, **ranges: tuple[int, int]) -> "Given":
-        """The least and greatest size of named dimensions; (1, 6) where none is given."""
-        if not all(isinstance(each, tuple | list) and len(each) == 2 for each in ranges.values()):
-            raise TypeError("give the least and greatest size, as in .sizes(m=(2, 9))")
-        self.ranges |= ranges
+    def sizes(self, **sizes: Size | tuple[Size, Size]) -> "Given":
+        """The size of named dimensions, or their least and greatest; (1, 6) where none is given.
+        Text derives one from others: .sizes(n=(2, 9), k=(1, "n"), d="n*n")."""
+        for name, size in sizes.items():
+            bounds = (size, size) if isinstance(size, int | str) else size
+            if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+                raise TypeError("give the least and greatest size, as in .sizes(m=(2, 9))")
+            self.ranges[name] = bounds[0], bounds[1]
         return self
 
     def cases(self, count: int) -> "Given":

@@ -14,13 +14,16 @@ from grader.assignment.draft import call_by_name
 
 # Above this many elements an array is filled from one seed, which Hypothesis cannot shrink.
 _MAX_DRAWN_ELEMENTS = 100
+_FUNCTIONS = ("min", "max")
+# A number, or an expression in the names of dimensions, such as "n" or "2*n+1".
+Size = int | str
 
 
 class Drawing:
     """The state of one case while it is drawn."""
 
     def __init__(
-        self, draw: Callable[[Any], Any], size_range: Callable[[str], tuple[int, int]]
+        self, draw: Callable[[Any], Any], size_range: Callable[[str], tuple[Size, Size]]
     ) -> None:
         self.draw = draw
         self._size_range = size_range
@@ -29,17 +32,29 @@ class Drawing:
         self.inputs: dict[str, Any] = {}
 
     def value(self, source: Any) -> Any:
-        """Draw from a recipe or a Hypothesis strategy. Anything else is a constant."""
+        """Draw from a recipe or a Hypothesis strategy, also inside a tuple, list or dict. Anything
+        else is a constant."""
         from hypothesis.strategies import SearchStrategy
 
         if isinstance(source, Recipe):
             return source.make(self)
+        if type(source) in (tuple, list):
+            return type(source)(map(self.value, source))
+        if type(source) is dict:
+            return {key: self.value(each) for key, each in source.items()}
         return self.draw(source) if isinstance(source, SearchStrategy) else source
 
-    def size(self, name: str) -> int:
+    def number(self, size: Any) -> Any:
+        if not isinstance(size, str):
+            return size
+        code = compile(size, "<size>", "eval")
+        sizes = {name: self._dimension(name) for name in code.co_names if name not in _FUNCTIONS}
+        return eval(code, sizes)
+
+    def _dimension(self, name: str) -> int:
         if name not in self._sizes:
-            sizes = self._size_range(name)
-            self._sizes[name] = int(name) if name.isdigit() else self.draw(_integers(*sizes))
+            low, high = map(self.number, self._size_range(name))
+            self._sizes[name] = self.draw(_integers(low, max(low, high)))
         return self._sizes[name]
 
 
@@ -60,14 +75,19 @@ def floats(shape: str = "", low: float = -2, high: float = 2) -> Recipe:
     return _filled(shape, float, _distinct, low, high).map(_of_full_rank)
 
 
-def integers(shape: str = "", low: int = -9, high: int = 9) -> Recipe:
+def integers(shape: str = "", low: Size = -9, high: Size = 9) -> Recipe:
     """An int, or an array of them."""
     return _filled(shape, int, _repeated, low, high)
 
 
-def labels(shape: str, classes: int = 2) -> Recipe:
+def labels(shape: str, classes: Size = 2) -> Recipe:
     """An array of 0.0 and 1.0, or of more classes."""
-    return _filled(shape, float, _repeated, 0, classes - 1)
+    return _filled(shape, float, _repeated, 0, f"({classes})-1")
+
+
+def size(expression: str) -> Recipe:
+    """The size of a dimension, or an expression in several, as an int."""
+    return Recipe(lambda drawing: drawing.number(expression))
 
 
 def choice(*options: Any) -> Recipe:
@@ -98,16 +118,21 @@ def _of_full_rank(drawn: Any) -> Any:
     return drawn
 
 
-def _filled(
-    shape: str, dtype: type, elements: Callable[..., Any], low: float, high: float
-) -> Recipe:
+def _filled(shape: str, dtype: type, elements: Callable[..., Any], *bounds: float | str) -> Recipe:
     if not isinstance(shape, str):
         raise TypeError(f'the shape comes first, as text such as "m n", "3" or "", not {shape!r}')
-    if low > high or (low == high and elements is _distinct):
-        raise ValueError(f"low ({low}) must be below high ({high})")
+
+    def check(low: Any, high: Any) -> None:
+        if low > high or (low == high and elements is _distinct):
+            raise ValueError(f"low ({low}) must be below high ({high})")
+
+    if not any(isinstance(bound, str) for bound in bounds):
+        check(*bounds)
 
     def make(drawing: Drawing) -> Any:
-        sizes = tuple(map(drawing.size, shape.replace(",", " ").split()))
+        sizes = tuple(map(drawing.number, shape.replace(",", " ").split()))
+        low, high = map(drawing.number, bounds)
+        check(low, high)
         if not sizes:
             return drawing.draw(elements(low, high, 1))[0]
         import numpy as np

@@ -17,6 +17,8 @@ from grader.values.arrays import is_array
 Inputs = dict[str, Any]
 # How many cases are added that leave an argument to its default.
 _CASES_FOR_A_DEFAULT = 10
+# Past this size of all its inputs, a `given` draws no more than MIN_CASES.
+MAX_INPUT_BYTES = 8_000_000
 
 
 def make_cases(
@@ -56,9 +58,10 @@ def _drawn_cases(solution: Solution, exercise: Exercise, given: Given, seed: int
     cases: dict[tuple[bytes, ...], Case] = {}
     arrays = solution.draft.exercises[exercise.name].arrays
     reason: str | None = "`where` lets no input through. Loosen it."
+    room = MAX_INPUT_BYTES
 
     def keep(inputs: Inputs) -> bool:
-        nonlocal reason
+        nonlocal reason, room
         for parameter, value in inputs.items():
             if is_array(value) and value.ndim:
                 arrays[parameter] = float if value.dtype.kind == "f" else None
@@ -68,6 +71,8 @@ def _drawn_cases(solution: Solution, exercise: Exercise, given: Given, seed: int
         case = Case(arguments, solution.outcome(exercise, arguments))
         if not (reason := refusal(solution, exercise, case, given.place)):
             cases[tuple(arguments)] = case
+            if (room := room - sum(map(len, arguments))) < 0 and len(cases) >= MIN_CASES:
+                raise case_generation.Enough
         return not reason
 
     with blaming(given.place):

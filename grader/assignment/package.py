@@ -1,0 +1,89 @@
+"""A solution that is a package: the folder `solution/` holds its files as students get them."""
+
+import ast
+import re
+from collections.abc import Iterable
+
+from grader.assignment.source_names import bound_names
+
+FOLDER = "solution"
+# The lines between these are the solution's, and the rest of the file is starter code.
+_REGION = re.compile(
+    r"^(?P<begin>(?P<indent>[ \t]*)#.*(?:START OF YOUR CODE|BEGIN SOLUTION).*\n)"
+    r"(?:.*\n)*?"
+    r"(?P<end>[ \t]*#.*(?:END OF YOUR CODE|END SOLUTION))",
+    re.MULTILINE,
+)
+_BLANK = "raise NotImplementedError"
+
+
+def package_files(sources: dict[str, str]) -> dict[str, str]:
+    """By their paths within `solution/`. Empty if the solution is one file."""
+    prefix = f"{FOLDER}/"
+    return {name.removeprefix(prefix): text for name, text in sources.items() if name.startswith(prefix)}
+
+
+def joined(files: dict[str, str]) -> str:
+    """All the modules as one text, to look names up in. It is never run."""
+    return re.sub(r"(?m)^from __future__ import .*", "", "\n".join(files.values()))
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def homes(files: dict[str, str]) -> dict[str, list[str]]:
+    """For each top-level name, the paths of the files that define it."""
+    found: dict[str, list[str]] = {}
+    for path, text in files.items():
+        for name in {name for node in ast.parse(text).body for name in bound_names(node)}:
+            found.setdefault(name, []).append(path)
+    return found
+
+
+def starter_files(files: dict[str, str], graded: Iterable[str]) -> dict[str, str]:
+    """The package as students get it. `graded` are functions, classes and methods ("A.b")."""
+    names = set(graded)
+    return {path: _with_blanks(text, names) for path, text in files.items()}
+
+
+def _with_blanks(text: str, graded: set[str]) -> str:
+    lines = text.split("\n")
+    blanked = _functions_to_blank(ast.parse(text), graded, marks_regions=bool(_REGION.search(text)))
+    for function in sorted(blanked, key=lambda node: -node.lineno):
+        body = function.body[ast.get_docstring(function) is not None :]
+        own = "\n".join(lines[function.lineno - 1 : _last_line(function, lines)])
+        if body and not _REGION.search(own):
+            _blank_body(lines, function, body)
+    return _REGION.sub(rf"\g<begin>\g<indent>{_BLANK}\n\g<end>", "\n".join(lines))
+
+
+def _functions_to_blank(
+    tree: ast.Module, graded: set[str], marks_regions: bool
+) -> list[ast.FunctionDef]:
+    """The graded ones. Where no region says otherwise, private helpers are the solution's too."""
+    found = []
+    for top in tree.body:
+        owner = f"{top.name}." if isinstance(top, ast.ClassDef) else ""
+        for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+            if isinstance(node, ast.FunctionDef):
+                is_private = node.name.startswith("_") and not node.name.endswith("__")
+                is_graded = owner + node.name in graded or owner[:-1] in graded
+                found += [node] if is_graded or (is_private and not marks_regions) else []
+    return found
+
+
+def _last_line(function: ast.FunctionDef, lines: list[str]) -> int:
+    """With the comments that end its body."""
+    last = function.end_lineno or function.lineno
+    while last < len(lines) and lines[last].strip()[:1] in ("", "#"):
+        last += 1
+    return last
+
+
+def _blank_body(lines: list[str], function: ast.FunctionDef, body: list[ast.stmt]) -> None:
+    first = body[0].lineno - 1
+    before = lines[first].encode()[: body[0].col_offset].decode()  # columns count bytes
+    while not before.strip() and lines[first - 1].strip()[:1] in ("", "#"):
+        first -= 1  # a comment may give the solution away
+    lines[first : function.end_lineno] = [before + _BLANK]
