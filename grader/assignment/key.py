@@ -237,6 +237,8 @@ class Key(Struct, kw_only=True):
     checks: list[Check]
     data: bytes | None = None
     files: dict[str, bytes] = {}
+    # Where the solution is a package: its files that have no blanks, by path.
+    package: dict[str, str] = {}
     # The packages that the machine must have, and the modules that children start with.
     requires: list[str] = []
     preload: list[str] = []

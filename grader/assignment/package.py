@@ -20,7 +20,13 @@ _BLANK = "raise NotImplementedError"
 def package_files(sources: dict[str, str]) -> dict[str, str]:
     """By their paths within `solution/`. Empty if the solution is one file."""
     prefix = f"{FOLDER}/"
-    return {name.removeprefix(prefix): text for name, text in sources.items() if name.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): text for name, text in sources.items() if name.startswith(prefix)
+    }
+
+
+def has_region(text: str) -> bool:
+    return bool(_REGION.search(text))
 
 
 def joined(files: dict[str, str]) -> str:
@@ -49,11 +55,10 @@ def starter_files(files: dict[str, str], graded: Iterable[str]) -> dict[str, str
 
 def _with_blanks(text: str, graded: set[str]) -> str:
     lines = text.split("\n")
-    blanked = _functions_to_blank(ast.parse(text), graded, marks_regions=bool(_REGION.search(text)))
+    blanked = _functions_to_blank(ast.parse(text), graded, marks_regions=has_region(text))
     for function in sorted(blanked, key=lambda node: -node.lineno):
         body = function.body[ast.get_docstring(function) is not None :]
-        own = "\n".join(lines[function.lineno - 1 : _last_line(function, lines)])
-        if body and not _REGION.search(own):
+        if body and not has_region(text_of(function, lines)):
             _blank_body(lines, function, body)
     return _REGION.sub(rf"\g<begin>\g<indent>{_BLANK}\n\g<end>", "\n".join(lines))
 
@@ -73,12 +78,12 @@ def _functions_to_blank(
     return found
 
 
-def _last_line(function: ast.FunctionDef, lines: list[str]) -> int:
+def text_of(definition: ast.stmt, lines: list[str]) -> str:
     """With the comments that end its body."""
-    last = function.end_lineno or function.lineno
+    last = definition.end_lineno or definition.lineno
     while last < len(lines) and lines[last].strip()[:1] in ("", "#"):
         last += 1
-    return last
+    return "\n".join(lines[definition.lineno - 1 : last])
 
 
 def _blank_body(lines: list[str], function: ast.FunctionDef, body: list[ast.stmt]) -> None:

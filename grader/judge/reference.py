@@ -7,6 +7,7 @@ from msgspec import Struct, convert
 
 from grader.assignment.key import Assignment, Exercise
 from grader.assignment.loading import AuthorError
+from grader.assignment.package import homes, module_name, package_files
 from grader.errors import GradeError
 from grader.remote.protocol import NOTHING, Call, Outcome, Raised, Statement, Target
 from grader.remote.session import Code, Session
@@ -91,6 +92,8 @@ class Reference:
     def interface(self, name: str) -> Interface | None:
         """None if solution.py has no such name."""
         outcome = self.look_at(Target(SOLUTION, name, "interface"), [])
+        if outcome.raised and outcome.raised.line:  # a package's module is imported only now
+            raise self.blame(outcome.raised, Statement(SOLUTION, 1, ""))
         if outcome.raised and "NameError" not in outcome.raised.kinds:
             raise GradeError(f"Cannot tell how `{name}` is called: {outcome.raised.text}.")
         return None if outcome.raised else convert(decode(outcome.value), Interface)
@@ -136,7 +139,12 @@ class Reference:
 
 
 def whole_solution(sources: dict[str, str]) -> list[Statement]:
-    return [Statement(SOLUTION, 1, sources.get("solution.py", ""))]
+    if not (files := package_files(sources)):
+        return [Statement(SOLUTION, 1, sources.get("solution.py", ""))]
+    modules = {module_name(path): text for path, text in files.items()}
+    names = {name: module_name(paths[0]) for name, paths in homes(files).items()}
+    install = f"from grader.remote.packages import install\ninstall({modules}, {names}, vars())"
+    return [Statement(SOLUTION, 1, install)]
 
 
 def may_be_random(source: str) -> bool:
@@ -150,7 +158,7 @@ def reads_own_source(source: str) -> bool:
 def _cure(fault: Raised, folder: Path) -> str:
     kind, module = fault.kinds[0], fault.text.partition("'")[2].partition("'")[0]
     if kind == "ModuleNotFoundError" and (folder / f"{module}.py").is_file():
-        return f"an assignment's files cannot import {module}.py. Copy in what is needed."
+        return f'add data_files("{module}.py") to checks.py, so that students can import it too.'
     if kind == "ModuleNotFoundError":
         return f"this machine lacks the package `{module}`. Install it beside the grader."
     if kind == "AskedForInput":

@@ -21,6 +21,7 @@ from grader.assignment.loading import (
     solution_sources,
     undefined,
 )
+from grader.assignment.package import homes, package_files, starter_files
 from grader.assignment.source_names import closure, imported_modules
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import KINDS, kind_named, reference_of
@@ -68,8 +69,13 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
         source = sources.get("solution.py", "")
         tree = ast.parse(source, str(draft.folder / "solution.py"))
     key = Key(name=draft.folder.name, exercises=[], checks=[], files=draft.read_files())
-    imports = [*draft.requires, *_imports_of_solutions(draft, sources)]
-    key.requires = sorted({name.partition(".")[0] for name in imports} - sys.stdlib_module_names)
+    if package := package_files(sources):
+        _check_names_in_package(draft, package)
+        starter = starter_files(package, draft.exercises)
+        key.package = {path: text for path, text in package.items() if text == starter[path] != ""}
+    imports = [*draft.requires, *_imports_of_solutions(draft, sources, key)]
+    own = {Path(path).parts[0].removesuffix(".py") for path in (*key.files, *package)}
+    key.requires = sorted({n.partition(".")[0] for n in imports} - sys.stdlib_module_names - own)
     key.preload = sorted(name for name in set(imports) if name.partition(".")[0] in key.requires)
     identity = digest(*sources.values(), *key.files.values())
     assignment = Assignment(key, str(draft.folder), sources, identity)
@@ -85,9 +91,19 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
         yield Solution(draft, reference)
 
 
-def _imports_of_solutions(draft: Draft, sources: dict[str, str]) -> list[str]:
+def _check_names_in_package(draft: Draft, package: dict[str, str]) -> None:
+    defined = homes(package)
+    for name, declared in draft.exercises.items():
+        if len(paths := defined.get(name.partition(".")[0], [])) > 1:
+            message = f"both {paths[0]} and {paths[1]} define `{name}`. Rename one."
+            raise AuthorError(declared.place, message)
+
+
+def _imports_of_solutions(draft: Draft, sources: dict[str, str], key: Key) -> list[str]:
+    """Of a package, only those of the files with blanks: the others may never be imported."""
+    with_blanks = {p: text for p, text in package_files(sources).items() if p not in key.package}
     imports = []
-    for name, source in solution_sources(sources).items():
+    for name, source in (with_blanks or solution_sources(sources)).items():
         with blaming((str(draft.folder / name), 1)):
             imports += imported_modules(source, str(draft.folder / name))
     return imports

@@ -2,6 +2,7 @@
 
 from grader.assignment.draft import Draft, ExerciseDraft
 from grader.assignment.key import Exercise
+from grader.assignment.package import package_files
 from grader.judge.examination import Examination
 from grader.judge.reference import Reference, whole_solution
 from grader.remote.protocol import Statement
@@ -29,6 +30,8 @@ class Kind:
 
     def solution_files(self, exercise: Exercise, sources: dict[str, str]) -> dict[str, bytes]:
         """The solution as a student would hand it in."""
+        if package := package_files(sources):
+            return {path: text.encode() for path, text in package.items()}
         return {
             f"{statement.module.replace('.', '/')}.py": statement.source.encode()
             for statement in self.solution(exercise, sources)

@@ -38,10 +38,9 @@ class Function(KindWithCases):
 
     def wrong_version(self, exercise: Exercise, source: str, k: float | None) -> Statement:
         constant = "" if k is None else f", k={k!r}"
-        head = "from grader.remote.wrong_versions import declared, names_of\n"
-        return Statement(
-            "wrong", 1, f"{head}vars().update(names_of({SOLUTION!r}){constant})\n{source}"
-        )
+        head = "from grader.remote.wrong_versions import declared, names_beside\n"
+        head += f"vars().update(names_beside({SOLUTION!r}, {exercise.name!r}){constant})\n"
+        return Statement("wrong", 1, head + source)
 
     def select(self, examination: Examination, exercise: Exercise) -> Selection | Verdict:
         return _select(examination, exercise, whole=False)

@@ -6,10 +6,12 @@ from collections.abc import Container
 from types import ModuleType
 from typing import Any
 
+from grader.remote.packages import is_in_package
 from grader.remote.protocol import Raised, Statement, Target
 from grader.values import BadValue
 
 MAX_TEXT = 300
+_MISSING = object()
 
 
 class Modules(dict[str, ModuleType]):
@@ -55,10 +57,9 @@ class Modules(dict[str, ModuleType]):
                 file.write(text)
 
     def find(self, target: Target) -> Any:
-        try:
-            return vars(self[target.module])[target.name]
-        except KeyError:
-            raise NameError(f"{target.name} is not defined") from None
+        if (found := getattr(self[target.module], target.name, _MISSING)) is _MISSING:
+            raise NameError(f"{target.name} is not defined")
+        return found
 
     def class_named(self, name: str) -> type | None:
         """The code's own dataclass or named tuple, for an argument that is one."""
@@ -74,7 +75,7 @@ def describe(error: BaseException, modules: Container[str]) -> Raised:
     raised = Raised([kind.__name__ for kind in type(error).__mro__[:-1]], _text_of(error))
     step = None if isinstance(error, BadValue) else error.__traceback__
     while step:
-        if (module := step.tb_frame.f_code.co_filename) in modules:
+        if (module := step.tb_frame.f_code.co_filename) in modules or is_in_package(module):
             raised.module, raised.line = module, step.tb_lineno or 0
         step = step.tb_next
     return raised

@@ -6,6 +6,13 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+# A module's file name in tracebacks starts with this.
+_PREFIX = "solution."
+
+
+def is_in_package(file_name: str) -> bool:
+    return file_name.startswith(_PREFIX)
+
 
 class _Importer:
     def __init__(self, sources: dict[str, str]) -> None:
@@ -22,7 +29,7 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        code = compile(self._sources.get(name, ""), f"solution.{name}", "exec", dont_inherit=True)
+        code = compile(self._sources.get(name, ""), _PREFIX + name, "exec", dont_inherit=True)
         exec(code, vars(module))
 
 

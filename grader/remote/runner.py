@@ -69,6 +69,8 @@ class Runner:
             os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
             with open(name, "wb") as file:
                 file.write(content)
+        if any(name.endswith(".py") for name in request.files):
+            sys.path.append(os.getcwd())  # last, so that a course's module hides no library
         for name, text in request.sources.items():
             self.modules.show_source(name, text)
         if request.seeded:

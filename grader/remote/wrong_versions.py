@@ -25,6 +25,8 @@ def declared(number: int, **constants: float) -> Callable[..., Any]:
     return partial(_declared[number], **constants)
 
 
-def names_of(module: str) -> dict[str, Any]:
-    names = vars(sys.modules[module])
-    return {name: value for name, value in names.items() if name != "__name__"}
+def names_beside(module: str, name: str) -> dict[str, Any]:
+    """The global names of the module that defines `name`, which in a package is another one."""
+    definition = getattr(sys.modules[module], name)
+    home = module if name in vars(sys.modules[module]) else definition.__module__
+    return {each: value for each, value in vars(sys.modules[home]).items() if each != "__name__"}
