@@ -13,7 +13,7 @@ _EXPORTS = {
     "assignment.api": "check data_files dataset exercise hidden mistake provided requires "
     "returned_together rubric source_notebook synonyms written",
     "assignment.programs": "program",
-    "assignment.recipes": "choice dependent floats integers labels",
+    "assignment.recipes": "choice dependent floats integers labels size",
     "assignment.suites.declaring": "tests",
     "assignment.tables": "read_table",
     "notebook": "grade",

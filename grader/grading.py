@@ -18,6 +18,7 @@ from grader.kinds import kind_named, reference_of
 from grader.picture import Picture
 from grader.result import Result, Verdict, tidy
 from grader.sandbox.launcher import Launcher
+from grader.submission.course_modules import with_course_modules
 from grader.submission.program import Work
 from grader.submission.reader import Submission, read
 
@@ -85,7 +86,8 @@ class Grader:
         return result
 
     def examination(self, submission: Submission) -> Examination:
-        reference = reference_of(self.assignment, self.launcher)
+        key, reference = self.assignment.key, reference_of(self.assignment, self.launcher)
+        submission = with_course_modules(submission, key.files, key.package)
         examination = Examination(submission, reference, self._author, self.explain, self.picture)
         examination.classmates = self.classmates
         return examination

@@ -62,7 +62,7 @@ def _search(
             offer(inputs)
         except GradeError as fault:
             faults.append(fault)
-            raise _Enough from None
+            raise Enough from None
 
     @strategies.composite
     def cases(draw: strategies.DrawFn) -> Inputs:

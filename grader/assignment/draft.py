@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from msgspec import Struct, field, structs
 
 from grader.assignment.key import Rules
-from grader.assignment.recipes import Size
 
 AUTHOR_FILES = ["solution.py", "checks.py", "hidden.py", "mistakes.py"]
 DEFAULT_CASES = 100
@@ -16,6 +15,8 @@ DEFAULT_CASES = 100
 Function = Callable[..., Any]
 Decorated = TypeVar("Decorated", bound=Function)
 Place = tuple[str, int]
+# A number, or an expression in the names of dimensions, such as "n" or "2*n+1".
+Size = int | str
 
 
 def caller() -> Place:

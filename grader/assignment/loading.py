@@ -11,6 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 
+from grader.assignment import package
 from grader.assignment.draft import AUTHOR_FILES, Draft, Place, being_written
 from grader.errors import GradeError
 
@@ -138,12 +139,15 @@ def with_solution(folder: Path, sources: dict[str, str]) -> dict[str, str]:
 
 
 def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str]:
-    """With solution.py and checks.py come the programs that have a file of their own."""
+    """With solution.py and checks.py come the programs that have a file of their own. A package
+    comes as its files, and joined into one text in place of solution.py."""
     sources = {}
     for name in names:
         if (folder / name).is_file():
             with blaming((str(folder / name), 1)):
                 sources[name] = decode_source((folder / name).read_bytes())
+    if "solution.py" in names and "solution.py" not in sources:
+        sources |= _read_package(folder)
     if "solution.py" in names and "program(" in (checks := sources.get("checks.py", "")):
         named = set(re.findall(r"""["']([\w-]+)(?:\.py)?(?=["'])""", checks))
         scripts = {path.name for path in folder.glob("*.py") if path.stem in named}
@@ -151,8 +155,19 @@ def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str
     return sources
 
 
+def _read_package(folder: Path) -> dict[str, str]:
+    paths = sorted(folder.glob(f"{package.FOLDER}/**/*.py"))
+    names = (path.relative_to(folder).as_posix() for path in paths)
+    files = read_sources(folder, [name for name in names if "/." not in name])
+    for name, text in files.items():
+        with blaming((str(folder / name), 1)):
+            compile(text, folder / name, "exec", dont_inherit=True)
+    return files | {"solution.py": package.joined(files)} if files else {}
+
+
 def solution_sources(sources: dict[str, str]) -> dict[str, str]:
-    return {n: text for n, text in sources.items() if n == "solution.py" or n not in AUTHOR_FILES}
+    scripts = {n: text for n, text in sources.items() if not n.startswith(f"{package.FOLDER}/")}
+    return {n: text for n, text in scripts.items() if n == "solution.py" or n not in AUTHOR_FILES}
 
 
 def solution_text(sources: dict[str, str]) -> str:

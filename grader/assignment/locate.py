@@ -22,8 +22,8 @@ def locate(name_or_path: str) -> Path:
             f"There is no assignment `{name_or_path}`. Give the folder of an assignment or a kit "
             f"(unzip it first), or one of: {', '.join(built_in())}."
         )
-    # The reference may be a program or a notebook of another name.
-    others = (path for ending in ("*.py", "*.ipynb") for path in folder.glob(ending))
+    # The reference may be a package, or a program or notebook of another name.
+    others = (path for ending in ("*.py", "*.ipynb", "solution") for path in folder.glob(ending))
     has_other_source = is_kit(folder) or any(path.name not in AUTHOR_FILES for path in others)
     for needed in ["checks.py"] if has_other_source else ["checks.py", "solution.py"]:
         if not (folder / needed).is_file():

@@ -10,13 +10,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from grader.assignment.draft import call_by_name
+from grader.assignment.draft import Size, call_by_name
 
 # Above this many elements an array is filled from one seed, which Hypothesis cannot shrink.
 _MAX_DRAWN_ELEMENTS = 100
 _FUNCTIONS = ("min", "max")
-# A number, or an expression in the names of dimensions, such as "n" or "2*n+1".
-Size = int | str
 
 
 class Drawing:

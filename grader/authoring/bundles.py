@@ -25,7 +25,6 @@ SETTINGS = "bundle.json"
 _DISTRIBUTION = "exercise-grader"
 _SCRIPTS = Path(__file__).with_name("bundles_files")
 _ENTRY_SCRIPT = "run_grader.py"
-_STARTER = "mysubmission.py"
 _NEXT_STEPS = {
     "gradescope": "Upload it, zipped with setup.sh at the top, under Configure Autograder. "
     "It holds the solution, so keep it from students.",
@@ -81,7 +80,7 @@ def _for_github(folder: Path, data: Path | None, seed: int | None) -> Files:
     own = _engine(key, Settings("kit")) | _under("kit", kit.kit_files(folder, key))
     return {
         **key.files,
-        _STARTER: template.script(folder).encode(),
+        **_starter(folder),
         ".github/workflows/grade.yml": scripts.pop("grade.yml"),
         **_under(".grade", own | scripts),
     }
@@ -105,7 +104,11 @@ def _prairielearn_question(folder: Path, out: Path) -> Files:
     for name in ("info.json", "question.html", "Dockerfile"):  # the instructor's to edit
         if (out / name).is_file():
             files[name] = (out / name).read_bytes()
-    return files | {f"clientFilesQuestion/{_STARTER}": template.script(folder).encode()}
+    return files | _under("clientFilesQuestion", _starter(folder))
+
+
+def _starter(folder: Path) -> Files:
+    return {path: text.encode() for path, text in template.scripts(folder, "mysubmission").items()}
 
 
 def _with_solution(folder: Path, data: Path | None, seed: int | None) -> Files:

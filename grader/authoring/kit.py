@@ -50,7 +50,7 @@ def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
 def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
     texts = {
         "README.md": _README.format(name=key.name),
-        template.KIT_TEMPLATE: template.script(folder),
+        **template.scripts(folder, "template"),
         **template.notebooks(folder, None, "template"),
     }
     own = {"checks.py": (folder / "checks.py").read_bytes(), KIT_KEY: pack_key(key)}

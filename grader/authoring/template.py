@@ -11,6 +11,7 @@ from pathlib import Path
 from grader.assignment.draft import Draft, Place
 from grader.assignment.kit_file import is_kit
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources, undefined
+from grader.assignment.package import joined, package_files, starter_files
 from grader.assignment.questions import WRITTEN, Question
 from grader.assignment.source_names import bound_names, closure, free_names
 from grader.authoring import handout
@@ -159,7 +160,27 @@ def _import(node: ast.stmt, used: set[str]) -> str:
     return ""
 
 
+def scripts(folder: Path, stem: str) -> dict[str, str]:
+    """By path: `stem`.py, or for a package its files in the folder `stem`."""
+    files = _package(folder)
+    return {f"{stem}/{path}": text for path, text in files.items()} or {
+        f"{stem}.py": script(folder)
+    }
+
+
+def _package(folder: Path) -> dict[str, str]:
+    if is_kit(folder):
+        kept = {
+            path.relative_to(folder / "template"): path for path in folder.glob("template/**/*.py")
+        }
+        return {name.as_posix(): path.read_text("utf-8") for name, path in kept.items()}
+    files = package_files(read_sources(folder, ["solution.py"]))
+    return starter_files(files, _draft(folder).exercises) if files else {}
+
+
 def script(folder: Path) -> str:
+    if files := _package(folder):
+        return joined(files)
     if not is_kit(folder):
         sources = read_sources(folder, ["solution.py", "checks.py"])
         draft = load_draft(folder, sources)
@@ -178,7 +199,9 @@ def script(folder: Path) -> str:
 
 def notebooks(folder: Path, assignment: str | None, stem: str) -> dict[str, str]:
     """By file name, which starts with `stem`. `assignment` is what the check cells pass to `grade`;
-    None in a kit's own folder."""
+    None in a kit's own folder. A package has none."""
+    if _package(folder):
+        return {}
     if handouts := _handouts(folder):
         return {
             f"{stem}{ending}": handout.for_assignment(text, assignment)

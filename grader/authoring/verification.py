@@ -13,7 +13,7 @@ from msgspec import Struct
 from grader.assignment.key import Exercise, Key
 from grader.assignment.kit_file import is_kit
 from grader.authoring.mutants import Mutants, Survivor
-from grader.authoring.template import KIT_TEMPLATE, script
+from grader.authoring.template import KIT_TEMPLATE, script, scripts
 from grader.authoring.weak_inputs import BranchCoverage, lopsided_answers
 from grader.errors import GradeError, InputError
 from grader.grading import Grader, examine
@@ -116,7 +116,8 @@ class Verifier:
 
     def template(self) -> Proof:
         text = script(self.folder)
-        result = self._grader.grade(Work("verify", {"solution.py": text.encode()}))
+        files = {path: each.encode() for path, each in scripts(self.folder, "solution").items()}
+        result = self._grader.grade(Work("verify", files))
         earning = [verdict for verdict in result.exercises if verdict.score]
         problems = [f"The template earns {v.score} for {v.name}. Check more." for v in earning]
         for path in self._kept_templates():

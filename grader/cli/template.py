@@ -27,13 +27,13 @@ def template(name: str | None, notebook: bool, only_print: bool) -> None:
     if not name and not is_kit(Path()):
         name = "microchips"
     folder = locate(name or ".")
-    if notebook:
-        texts = templates.notebooks(folder, name, "mysubmission")
-    else:
-        texts = {"mysubmission.py": templates.script(folder)}
+    if not notebook:
+        texts = templates.scripts(folder, "mysubmission")
+    elif not (texts := templates.notebooks(folder, name, "mysubmission")):
+        raise InputError("A package has no notebook. Leave out --notebook.")
     if only_print:
         if len(texts) > 1:
-            raise InputError(f"This assignment has {len(texts)} notebooks. Leave out --print.")
+            raise InputError(f"This assignment has {len(texts)} files. Leave out --print.")
         click.echo("".join(texts.values()).encode(), nl=False)
         return
     for path in map(Path, texts):
@@ -47,5 +47,6 @@ def template(name: str | None, notebook: bool, only_print: bool) -> None:
     for file, content in files.items():
         write_whole(file, content)
     option = f" -a {shlex.quote(name)}" if name and name not in built_in() else ""
-    work = "--single ." if len(texts) > 1 else min(texts)
+    package, is_package, _ = min(texts).partition("/")
+    work = f"--single {package}" if is_package else "--single ." if len(texts) > 1 else min(texts)
     echo(f"Wrote {', '.join(map(str, files))}. Fill it in, then run: grade {work}{option}")

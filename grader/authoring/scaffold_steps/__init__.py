@@ -8,6 +8,7 @@ from grader.authoring.scaffold_steps import (
     functions,
     imported_tests,
     notebooks,
+    package,
     python_file,
 )
 from grader.errors import InputError
@@ -16,6 +17,7 @@ from grader.errors import InputError
 SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
     notebooks.copy_notebooks,
     python_file.copy_solution,
+    package.copy_package,
 ]
 # Each adds to `scaffold.sections` what it finds to grade, if anything.
 EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
@@ -28,9 +30,10 @@ EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
 
 def run_steps(scaffold: Scaffold) -> None:
     if not any(step(scaffold) for step in SOURCE_STEPS):
-        raise InputError(f"{scaffold.source} is no .py file or notebook. Save the solution as one.")
+        raise InputError(f"{scaffold.source} is no .py file, notebook or package. Give one.")
     scaffold.refuse_to_overwrite()
     for step in EXERCISE_STEPS:
         step(scaffold)
+    package.add_modules(scaffold, EXERCISE_STEPS)
     if not any(section.graded or section.unfinished for section in scaffold.sections):
         raise InputError(f"{scaffold.source} defines no public function, so nothing is graded.")

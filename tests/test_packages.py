@@ -1,0 +1,72 @@
+"""Solutions that are packages, and modules that a course supplies."""
+
+import json
+
+import pytest
+from authoring import EXAMPLES, run, write
+
+from grader.grading import Grader
+from grader.keys.store import open_assignment
+from grader.submission.program import Work
+
+SHAPES = EXAMPLES / "shapes"
+SOLUTION = {
+    path.relative_to(SHAPES / "solution").as_posix(): path.read_text()
+    for path in SHAPES.glob("solution/**/*.py")
+}
+
+
+def rows(grader, files):
+    work = Work("s001", {path: text.encode() for path, text in files.items()})
+    return {verdict.name: verdict for verdict in grader.grade(work).exercises}
+
+
+@pytest.fixture(scope="module")
+def shapes(shared_launcher):
+    return Grader(open_assignment(SHAPES), shared_launcher, explain=True)
+
+
+def test_a_mistake_in_one_file_costs_once_and_is_named(shapes):
+    wrong = SOLUTION["geometry/points.py"].replace(" ** 0.5", "")
+    found = rows(shapes, SOLUTION | {"geometry/points.py": wrong})
+    assert found["distance"].mistakes == ["no-root"]
+    assert found["perimeter"].status == "passed"
+
+
+def test_files_without_blanks_need_not_be_handed_in(shapes):
+    changed = {name: SOLUTION[f"geometry/{name}"] for name in ("points.py", "polygons.py")}
+    assert {verdict.status for verdict in rows(shapes, changed).values()} == {"passed"}
+
+
+def test_a_kit_gives_the_package_with_blanks(tmp_path, monkeypatch):
+    assert run("pack", SHAPES, "--for", "students", "--out", tmp_path).exit_code == 0
+    assert not any(b"** 0.5" in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
+    monkeypatch.chdir(tmp_path)
+    assert "grade --single mysubmission" in run("template").output
+    assert "total = 0.0" in (tmp_path / "mysubmission/geometry/polygons.py").read_text()
+    assert json.loads(run("--single", "mysubmission", "--json").output)["score"] == 0
+    for path, text in SOLUTION.items():
+        (tmp_path / "mysubmission" / path).write_text(text)
+    assert run("--single", "mysubmission").exit_code == 0
+
+
+def test_new_takes_a_packages_folder(tmp_path):
+    outcome = run("new", tmp_path / "hw", "--from", SHAPES / "solution/geometry")
+    assert "It grades distance, perimeter." in outcome.output
+
+
+def test_a_fault_in_a_package_names_its_file_and_line(tmp_path):
+    (tmp_path / "solution/course").mkdir(parents=True)
+    (tmp_path / "solution/course/a.py").write_text("def f(): return 1\nundefined_name\n")
+    write(tmp_path, checks='exercise("f", 1).example()')
+    assert "solution/course/a.py, line 2" in run("verify", tmp_path).output
+
+
+def test_a_courses_module_is_supplied_and_wins_over_the_students_copy(tmp_path, shared_launcher):
+    source = "import utils\ndef quadruple(x): return utils.double(utils.double(x))"
+    checks = 'data_files("utils.py")\nexercise("quadruple", 1, forbid="sum").example(x=3)'
+    write(tmp_path, solution=source, checks=checks)
+    (tmp_path / "utils.py").write_text("def double(x): return sum([x, x])")
+    grader = Grader(open_assignment(tmp_path), shared_launcher)
+    for beside in ({}, {"utils.py": "def double(x): return x"}):
+        assert rows(grader, {"main.py": source} | beside)["quadruple"].status == "passed"
