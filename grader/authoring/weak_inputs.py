@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from grader.assignment.key import Case, Exercise, Key
+from grader.assignment.package import package_files
 from grader.authoring.branches import NO_COVER, Branch, CountedSource
 from grader.authoring.extra_cases import example_lines, extra_cases
 from grader.authoring.variety import Commonest, describe_commonest
@@ -38,7 +39,8 @@ class BranchCoverage:
 
     def __init__(self, solution: Solution, key: Key) -> None:
         self._solution = solution
-        self._exercises = [exercise for exercise in key.exercises if exercise.cases]
+        is_one_file = not package_files(solution.assignment.sources)
+        self._exercises = [each for each in key.exercises if each.cases and is_one_file]
         self._counted = CountedSource(solution.assignment.sources.get("solution.py", ""))
 
     def problems(self) -> Iterator[str]:

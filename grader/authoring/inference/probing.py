@@ -94,7 +94,7 @@ class Prober:
         try:
             sources = {name: evaluate(text) for name, text in proposal.sources.items()}
             conditions = list(map(evaluate, proposal.conditions))
-            given = Given(sources, conditions=conditions, ranges=ranges, count=count)
+            given = Given(sources, conditions=conditions, ranges={**ranges}, count=count)
             rows = case_generation.draw(given, seed)
         except (HypothesisException, NameError, TypeError, ValueError):
             return Trial()  # the assumptions contradict each other, or a value has no literal
