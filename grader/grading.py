@@ -9,7 +9,7 @@ from msgspec import structs
 
 from grader import __version__
 from grader.assignment.key import Assignment, Check, Exercise
-from grader.diagnosis.wording import complaint_text, out_of_time, point_at_exception
+from grader.diagnosis.wording import complaint_text, known_stops, point_at_exception
 from grader.errors import GradeError
 from grader.judge.author_checks import AuthorChecks, Blocked
 from grader.judge.checks import CheckResult, CheckRunner
@@ -50,7 +50,7 @@ class Grader:
         self, work: Work, only: Collection[str] = (), earlier: Sequence[Verdict] = ()
     ) -> Result:
         """Raises InputError if the work cannot be read. With `only`, no other row is final.
-        `earlier` has verdicts on the same work: code that ran out of time is not awaited again."""
+        `earlier` has verdicts on the same work: code that passed a limit is not awaited again."""
         return self.grade_submission(work.student, read(work), only=only, earlier=earlier)
 
     def grade_submission(
@@ -68,7 +68,7 @@ class Grader:
         checks = [each for each in key.checks if not only or each.name in only]
         with_hidden = [each for each in wanted if kind_named(each.kind).has_hidden(each)]
         with self.examination(submission) as examination:
-            examination.out_of_time = out_of_time(earlier)
+            examination.known_stops = known_stops(earlier)
             for exercise in exercises:
                 examine(examination, exercise)
             for exercise in wanted:

@@ -101,7 +101,7 @@ class Diagnosis:
         is_news = condition and (condition.is_edge_case or set(ids) <= _MISTAKES_OF_CONDUCT)
         self._locate(shown, condition=condition if is_news else None)
         if not is_explained:
-            verdict.message = add_sentence(verdict.message, f"Also: {hint}")
+            verdict.message = add_sentence(verdict.message, f"Also, {hint[:1].lower()}{hint[1:]}")
 
     def _hint_explains(self, ids: set[str], shown: int) -> bool:
         outcome = self.results.outcomes[shown]

@@ -11,6 +11,8 @@ from grader.diagnosis.code_lines import Change, Line, Listing, block_end, render
 from grader.diagnosis.right_solutions import OTHER_PREFIX
 
 _MAX_QUOTED = 60
+_CONDITION = "Check the condition on {line}."
+_RETURNED = "Is that the right thing to return on {line}?"
 _LOOK_AGAIN = "Look again at {line}."
 _CHECK = "Check {code} on {line}."
 _MISSING = dict.fromkeys(["if", "elif", "else"], "a check for a special case") | {
@@ -30,7 +32,7 @@ class Fault(Struct):
 
     @property
     def says_little(self) -> bool:
-        return self.advice in (_LOOK_AGAIN, _CHECK)
+        return self.advice in (_LOOK_AGAIN, _CHECK, _CONDITION, _RETURNED)
 
     def words(self, place: str) -> str:
         return self.advice.format(line=place, code=f"`{self.code}`")
@@ -186,11 +188,11 @@ def _advice_on_part(node: Any, other: Any, part: Any) -> str | None:
         case ast.Call(ast.Name("range")):
             return "Check where {code} on {line} starts and stops."
         case ast.If() | ast.While():
-            return "Check the condition on {line}."
+            return _CONDITION
         case ast.For() if part is node.iter:
             return "Check what the loop on {line} runs over."
         case ast.Return(ast.Name() | ast.Constant()):
-            return "Is that the right thing to return on {line}?"
+            return _RETURNED
     return None
 
 

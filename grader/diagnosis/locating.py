@@ -103,7 +103,10 @@ class Locator:
         if set(self._evidence.mistake_ids).difference(GENERIC_MISTAKES):
             return Sign(place)  # the author's hint says what the fault is
         if others and lines.is_small:
-            words = add_sentence(words, others[0][1].words(line_name(others[0][0])))
+            other_place, other = others[0]
+            is_same = (other.advice, other.code) == (fault.advice, fault.code)
+            where = line_name(other_place)
+            words = add_sentence(words, f"See {where} too." if is_same else other.words(where))
         elif others or not lines.mends_everything:
             words = add_sentence(words, "Other lines may need a change too.")
         return Sign(place, words)

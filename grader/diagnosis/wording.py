@@ -34,9 +34,10 @@ def stop_text(stop: str) -> str:
     return f"Your code {stop}"
 
 
-def out_of_time(verdicts: Sequence[Verdict]) -> dict[str, str]:
-    """By row, the words with which its code was stopped for running too long."""
-    stopped = (each for each in verdicts if each.message.startswith(stop_text("was still running")))
+def known_stops(verdicts: Sequence[Verdict]) -> dict[str, str]:
+    """By row, the words with which its code was stopped, for its time or its memory."""
+    starts = stop_text("was still running"), stop_text("used more than")
+    stopped = (each for each in verdicts if each.message.startswith(starts))
     return {each.name: each.message.removeprefix(stop_text("")) for each in stopped}
 
 

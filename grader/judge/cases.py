@@ -24,7 +24,7 @@ def examine_public(examination: Examination, exercise: Exercise, selection: Sele
     """Raises Blocked if the verdict depends on another exercise that is wrong."""
     was_used = selection.session.has_child
     runner = case_runner(examination, exercise, selection)
-    if stop := examination.out_of_time.get(exercise.name):
+    if stop := examination.known_stops.get(exercise.name):
         failed = [False] * len(runner.cases)
         return Evidence(
             selection, runner, CaseResults(runner.targets[0], runner.cases, [], failed, stop)

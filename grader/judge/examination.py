@@ -36,8 +36,8 @@ class Examination(ExitStack):
         self.explain, self.picture = explain, picture
         # In a class: by exercise, the definitions that passed, which help to find a faulty line.
         self.classmates: dict[str, list[str]] = {}
-        # By exercise, the words for a time limit that an earlier grading saw its code pass.
-        self.out_of_time: dict[str, str] = {}
+        # By exercise, the words for a limit that an earlier grading saw its code pass.
+        self.known_stops: dict[str, str] = {}
         self.verdicts: dict[str, Verdict] = {}
         # For each exercise whose cases were run.
         self.evidence: dict[str, Evidence] = {}

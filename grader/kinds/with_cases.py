@@ -58,7 +58,7 @@ class KindWithCases(Kind):
         if isinstance(selection, Verdict):
             return selection
         evidence = examine_public(examination, exercise, selection)
-        if not evidence.passes_public:
+        if not evidence.passes_public and exercise.name not in examination.known_stops:
             if not evidence.mistake:
                 selection.session.end_child()  # there is no telling what it did to its interpreter
             evidence = self._passing_alternative(examination, evidence) or evidence
