@@ -1,9 +1,13 @@
 """What a figure shows is the same however it was drawn, and every real difference is named."""
 
 import pytest
+from authoring import EXAMPLES
 
+from grader.grading import Grader
 from grader.judge.figures import figure_difference, page_figures
+from grader.keys.store import open_assignment
 from grader.remote.figures.plots import Drawing, decode_drawing, encode_drawing
+from grader.submission.program import Work
 from grader.values import Tolerance
 
 pytest.importorskip("matplotlib").use("agg")
@@ -142,3 +146,32 @@ def test_images_are_rendered_only_on_request():
 
 def test_a_forged_drawing_shows_nothing():
     assert decode_drawing(b"\x91\x91\x05") == decode_drawing(7) == Drawing()
+
+
+@pytest.fixture(scope="module")
+def growth(shared_launcher):
+    def verdict(old, new, picture=False):
+        source = (EXAMPLES / "growth" / "solution.py").read_text().replace(old, new)
+        grader = Grader(open_assignment(EXAMPLES / "growth"), shared_launcher, picture=picture)
+        return grader.grade(Work("s1", {"work.py": source.encode()})).exercises[0]
+
+    return verdict
+
+
+def test_a_function_may_show_its_figure_and_return_its_axes(growth):
+    ending = 'plt.ylabel("sum"); axes = plt.gca(); plt.show(); return axes.figure, axes'
+    assert growth('plt.ylabel("Sum")', ending).status == "passed"
+
+
+def test_a_wrong_figure_is_shown_beside_the_references_only_on_a_page(growth):
+    named = growth("(1 + rate) ** time", "(time * rate + 1)")
+    assert (named.mistakes, named.figures) == (["simple-interest"], [])
+    verdict = growth('"log"', '"linear"', picture=True)
+    assert "linear scale on the y axis" in verdict.message
+    assert [each.drawn_by for each in verdict.figures] == ["student", "reference"]
+
+
+def test_a_programs_figure_counts_unasked(assignment):
+    solution = "import matplotlib.pyplot as plt\nplt.bar(list('ab'), [1, int(input())])\nplt.show()"
+    judge = assignment(solution=solution, checks="program('p', points=1).example(stdin=4)")
+    assert "a bar of 2 at 'a'" in judge(solution.replace("[1,", "[2,"))["p"].message
