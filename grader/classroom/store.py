@@ -42,6 +42,7 @@ _VERSION_2 = [
 ]
 _SECONDS_TO_WAIT = 60
 _BATCH = 100
+_MOST_COMPRESSED_BYTES = 30_000
 # Version 1 kept no code. Such work gets a digest that starts so, and that equals nobody else's.
 UNKNOWN_WORK = "?"
 
@@ -212,7 +213,9 @@ def _stored(
 
 
 def _pack(value: object) -> bytes:
-    return zlib.compress(json.encode(value), 1)
+    """A large result is mostly images, which hardly shrink and are slow to expand again."""
+    text = json.encode(value)
+    return zlib.compress(text, 1 if len(text) < _MOST_COMPRESSED_BYTES else 0)
 
 
 def _unpack(packed: bytes | None, kind: type[T]) -> T | None:
