@@ -13,10 +13,11 @@ _EXPORTS = {
     "assignment.api": "check data_files dataset exercise hidden mistake provided requires "
     "returned_together rubric source_notebook synonyms written",
     "assignment.programs": "program",
-    "assignment.recipes": "choice dependent floats integers labels size",
+    "assignment.recipes": "choice dependent floats integers labels size tensors",
     "assignment.suites.declaring": "tests",
     "assignment.tables": "read_table",
     "notebook": "grade",
+    "remote.networks": "gradients set_weights",
     "picture": "Picture",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

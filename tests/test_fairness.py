@@ -38,7 +38,7 @@ def test_a_wrong_helper_of_any_kind_costs_once(assignment, helper, caller):
     assert statuses(verdicts) == {"helper": "failed", "caller": "passed"}
 
 
-def test_the_user_of_a_wrong_class_is_blocked_and_not_blamed(assignment):
+def test_the_user_of_a_wrong_class_with_a_driver_keeps_its_marks(assignment):
     source = "class Box:\n    def get(self, n): return n + 0\ndef f(n): return Box().get(n)\n"
     checks = f"""
         box = exercise("Box", 1)
@@ -49,7 +49,7 @@ def test_the_user_of_a_wrong_class_is_blocked_and_not_blamed(assignment):
         {ONE}
     """
     verdict = assignment(solution=source, checks=checks)(source.replace("+ 0", "+ 1"))["f"]
-    assert (verdict.status, verdict.message) == ("blocked", "Needs Box first.")
+    assert verdict.status == "passed"
 
 
 def test_a_hidden_failure_beside_a_wrong_class_is_the_students(assignment):

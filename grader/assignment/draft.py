@@ -1,6 +1,7 @@
 """What an author's files declare, as they are run."""
 
 import inspect
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -126,12 +127,24 @@ class ExerciseDraft(Cases):
     arrays: dict[str, type[float] | None] = {}
     advice: dict[str, Example] = {}
     driver: Function | None = None
+    lines: str = ""
     comparison: Function | None = None
     properties: list[Function] = []
 
     def advise(self, text: str, /, **inputs: Any) -> None:
         """Say `text` to right work that gets this one case wrong. It costs no points."""
         self.advice[text] = Example(caller(), self.complete(inputs))
+
+    def calls(self, lines: str) -> "ExerciseDraft":
+        """Lines of Python to run on each case's inputs. What each expression gives is compared."""
+        if not isinstance(lines, str):
+            raise TypeError('give the lines as one text, as in .calls("Stack().push(x)")')
+        self.lines = textwrap.dedent(lines).strip()
+        try:
+            compile(self.lines, "", "exec")
+        except SyntaxError as error:
+            raise ValueError(f"mend line {error.lineno} of these calls: {error.msg}") from None
+        return self
 
     def drive(self, driver: Decorated) -> Decorated:
         """Run `driver(TheClass, *inputs)` beside the student's code, and judge what it returns."""

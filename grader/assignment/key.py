@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Raw, Struct, msgpack
 
 from grader.picture import Picture
-from grader.remote.protocol import NOTHING, Call, Outcome, Target
+from grader.remote.protocol import CALLS, NOTHING, Call, Outcome, SequenceRules, Target
 from grader.sandbox.limits import DEFAULT_MEMORY
 from grader.signature import Signature
 from grader.values import (
@@ -131,6 +131,8 @@ class Exercise(Struct, dict=True):
     details: bytes = NOTHING
     # The exercises that the reference may stand in for here. These are graded first.
     builds_on: list[str] = []
+    # For one method of a class, the last part of the name.
+    method: str = ""
 
     # What the child does for each case: the fields of a Target that are the same for all students.
     action: str = "call"
@@ -138,6 +140,7 @@ class Exercise(Struct, dict=True):
     keywords: int = 0
     defaults: dict[str, bytes] = {}
     seeded: bool = False
+    sequence: SequenceRules | None = None
 
     # By the optional parameters that a student's function leaves out, joined by spaces.
     suites: dict[str, Suite] = {}
@@ -157,6 +160,16 @@ class Exercise(Struct, dict=True):
         return self.signature.name
 
     @property
+    def owner(self) -> str:
+        """The function or class in which the exercise is written."""
+        return self.name.removesuffix(f".{self.method}")
+
+    @property
+    def has_drawn_lines(self) -> bool:
+        """Whether each case is a sequence of calls of its own, which is then its only input."""
+        return bool(self.sequence) and CALLS not in self.defaults
+
+    @property
     def cases(self) -> list[Case]:
         """The public cases of work that has the template's own form."""
         return self.suites[""].cases if self.suites else []
@@ -172,7 +185,7 @@ class Exercise(Struct, dict=True):
         parameters = self.signature.parameters
         return Target(
             module,
-            self.name,
+            self.owner,
             self.action,
             parameters,
             order=list(range(len(parameters))),
@@ -181,18 +194,23 @@ class Exercise(Struct, dict=True):
             driver=self.driver,
             observe=self.rules.observe,
             seeded=self.seeded,
+            sequence=self.sequence,
         )
 
     def arguments(self, inputs: dict[str, Any]) -> list[bytes]:
         """Inputs by name as encoded arguments in order, with the reference's defaults."""
         parameters = self.signature.parameters
+        if self.sequence:
+            from grader.assignment.function_inputs import with_functions_as_lines
+
+            inputs = with_functions_as_lines(inputs, decode(self.defaults.get(CALLS, encode(""))))
         blobs = self.defaults | {name: encode(value) for name, value in inputs.items()}
         if odd := sorted(set(blobs).symmetric_difference(parameters)):
             problem = "has no parameter" if odd[0] in blobs else "also needs a value for"
             listed = ", ".join(parameters)
             raise TypeError(f"{self.name} {problem} `{odd[0]}`. Its inputs are {listed}.")
         if kind := next(filter(None, (object_in(blobs[name]) for name in inputs)), None):
-            fix = "Give plain values, and build it from them in a driver, under `@….drive`."
+            fix = "Give plain values or functions, and write how they are used with `.calls(…)`."
             raise TypeError(f"an input holds a {kind}, which is not data. {fix}")
         return [blobs[name] for name in parameters]
 

@@ -88,6 +88,27 @@ def size(expression: str) -> Recipe:
     return Recipe(lambda drawing: drawing.number(expression))
 
 
+class Tensors(Recipe):
+    requires_grad = False
+
+
+def tensors(
+    shape: str, low: Any = -2, high: Any = 2, dtype: str = "float32", requires_grad: bool = False
+) -> Recipe:
+    """A torch tensor. With `requires_grad`, the gradient for this input is compared too."""
+    numbers = (floats if "float" in dtype else integers)(shape, low, high)
+
+    def make(drawing: Drawing) -> Any:
+        import torch
+
+        kind = getattr(torch, dtype)
+        return torch.tensor(numbers.make(drawing), dtype=kind, requires_grad=requires_grad)
+
+    recipe = Tensors(make)
+    recipe.requires_grad = requires_grad
+    return recipe
+
+
 def choice(*options: Any) -> Recipe:
     """One of several constants, recipes or strategies. Put the simplest first."""
 

@@ -24,6 +24,7 @@ from grader.authoring.inference.typed_lines import with_other_numbers
 from grader.authoring.template import Outline
 from grader.keys.cases import complexity, refusal
 from grader.keys.solution import Solution
+from grader.remote.protocol import CALLS
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
 from grader.values import is_finite, literal
@@ -77,8 +78,14 @@ def _inferred(solution: Solution, exercise: Exercise, givens: list[Given]) -> It
     draft, parameters = solution.draft.exercises[exercise.name], exercise.signature.parameters
     rows = [case.inputs for case in exercise.cases]
     seen = dict(zip(parameters, map(list, zip(*rows, strict=True)), strict=True))
+    if exercise.sequence:  # its lines are no data to vary, nor is a function, which is among them
+        seen = {
+            name: values
+            for name, values in seen.items()
+            if name != CALLS and any(v is not None for v in values)
+        }
     outline = Outline(solution.assignment.sources.get("solution.py", ""), solution.path)
-    clues = read_clues(outline.tree, exercise.name, parameters)
+    clues = read_clues(outline.tree, exercise.owner, parameters)
     hints = _hints(solution, exercise, outline)
     examples = [case for case in exercise.cases if case.example]
     bases = givens or draft.givens or [Given(exercise.inputs_of(case)) for case in examples[:3]]

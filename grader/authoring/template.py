@@ -58,13 +58,13 @@ class Outline:
         for name, place in draft.provided.items():
             if name in draft.exercises:
                 raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
-            self._home(name, place)
+            self._home(name.partition(".")[0], place)
             shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.makers(name)}
         for declared in (each for each in draft.exercises.values() if not each.kind):
-            home = self._home(declared.name, declared.place)
+            home = self._home(declared.name.partition(".")[0], declared.place)
             if not isinstance(home, _DEFINITION):
                 raise AuthorError((self.path, home.lineno), f"write `{declared.name}` with `def`.")
-            shown[home] = self.stub(home)
+            shown[home] = self.stub(home, provided=draft.provided)
         without_model_answer = []
         for question in (each.details for each in draft.exercises.values() if each.kind == WRITTEN):
             if model_answer := self.homes.get(question.answer_name):
@@ -108,7 +108,10 @@ class Outline:
             top -= 1
         return top
 
-    def stub(self, node: ast.FunctionDef | ast.ClassDef, margin: str = "") -> str:
+    def stub(
+        self, node: ast.FunctionDef | ast.ClassDef, margin: str = "", provided: Collection[str] = ()
+    ) -> str:
+        """`provided` names the methods that stay whole, as in "KNN.train"."""
         indent = f"{margin}    "
         decorators = [ast.unparse(each) for each in node.decorator_list]
         lines = [f"{margin}@{d}" for d in decorators if d.partition("(")[0].endswith(_INTERFACE)]
@@ -118,7 +121,9 @@ class Outline:
             lines.append(indent + docstring)
         members = []
         for member in node.body if isinstance(node, ast.ClassDef) else []:
-            if isinstance(member, ast.FunctionDef) and not _is_private(member.name):
+            if f"{node.name}.{getattr(member, 'name', '')}" in provided:
+                members.append("\n" + _text(self._lines, (_start(member)[0], 0), _end(member)))
+            elif isinstance(member, ast.FunctionDef) and not _is_private(member.name):
                 members.append("\n" + self.stub(member, indent))
             elif isinstance(member, ast.AnnAssign) and not _is_private(ast.unparse(member.target)):
                 members.append(indent + ast.unparse(member))

@@ -11,6 +11,7 @@ from grader.remote.protocol import Target
 
 class CaseOverview:
     def __init__(self, parameters: list[str], cases: list[Case]) -> None:
+        """`parameters` are the first inputs, of which conditions may speak."""
         self._parameters, self._cases = parameters, cases
 
     @cached_property
@@ -30,12 +31,14 @@ class CaseOverview:
 
     @cached_property
     def _conditions(self) -> Conditions:
-        return Conditions(self._parameters, [case.inputs for case in self._cases])
+        count = len(self._parameters)
+        return Conditions(self._parameters, [case.inputs[:count] for case in self._cases])
 
 
 def overview_of(exercise: Exercise, target: Target) -> CaseOverview:
     """It is kept with the cases, and lives as long as they do."""
     suite = exercise.suite_for(target)
-    made = CaseOverview(exercise.signature.parameters, suite.cases)
+    parameters = exercise.signature.parameters
+    made = CaseOverview(parameters[:-1] if exercise.sequence else parameters, suite.cases)
     overview: CaseOverview = vars(suite).setdefault("overview", made)
     return overview

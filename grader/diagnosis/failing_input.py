@@ -53,7 +53,8 @@ def shrink(examination: Examination, evidence: Evidence, shown: int) -> CaseResu
     from grader.assignment import case_generation
 
     exercise, results, smallest = evidence.exercise, evidence.results, None
-    if not (givens := examination.author.draft.exercises[exercise.name].givens):
+    givens = examination.author.draft.exercises[exercise.name].givens
+    if not givens or exercise.has_drawn_lines:
         return None
     budget = Budget(exercise.rules.seconds)
     sort = sort_of_failure(exercise, results, shown)

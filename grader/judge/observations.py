@@ -7,6 +7,7 @@ observer in `remote/observers.py` too.
 from msgspec import Struct
 
 from grader.assignment.key import Case, Exercise
+from grader.judge.sequence_lines import first_wrong_line
 from grader.remote.protocol import ARGUMENT, CONVERSATION, FIGURE, RETURN, STDOUT, Outcome
 from grader.values import Tolerance, agree, contrast, decode_untrusted, mismatch
 
@@ -38,6 +39,8 @@ class ReturnedValue(Observation):
 
     def contrast(self, name: str, exercise: Exercise, case: Case, outcome: Outcome) -> Contrast:
         got, want = decode_untrusted(outcome.value), decode_untrusted(case.outcome.value)
+        if exercise.sequence and (wrong := first_wrong_line(exercise, case, got, want)):
+            return Contrast(*wrong)
         tolerance = exercise.rules.tolerance
         problem = mismatch(got, want, tolerance) or "is wrong"
         return Contrast(f"Your answer {problem}.", *contrast(got, want, tolerance))

@@ -107,7 +107,7 @@ class Reference:
         """With these statements loaded. A fault in them is raised as the author's."""
         if not (session := self._sessions.get(tuple(statements))):
             session = self._sessions[tuple(statements)] = Session(
-                self.launcher, self._code(statements)
+                self.launcher, self.code(statements)
             )
         session.memory = memory or session.memory
         session.child()
@@ -124,7 +124,7 @@ class Reference:
         file = f"{(fault.module or statement.module).replace('.', '/')}.py"
         return AuthorError((str(folder / file), fault.line or statement.line), _cure(fault, folder))
 
-    def _code(self, statements: list[Statement]) -> Code:
+    def code(self, statements: list[Statement]) -> Code:
         key = self.assignment.key
         sources = {each.module: each.source for each in statements}
         text = "".join(sources.values())

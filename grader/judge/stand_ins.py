@@ -1,4 +1,6 @@
-"""One mistake costs once: the reference stands in for a wrong exercise that another one calls."""
+"""One mistake costs once: the reference stands in for a wrong exercise that another one uses."""
+
+from functools import partial
 
 from msgspec import structs
 
@@ -7,9 +9,13 @@ from grader.judge.author_checks import Blocked
 from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.evidence import Selection
 from grader.judge.examination import Examination
-from grader.remote.protocol import Ask, Outcome, StandIn
-from grader.remote.session import StandIns
+from grader.remote.protocol import Ask, Offer, Outcome, StandIn, Statement, Target
+from grader.remote.session import Session, StandIns
 from grader.sandbox.limits import Budget
+
+_SERVER = "grader.remote.stand_ins.reference"
+# What comes of using the reference's object as if it were built like the student's.
+_MISFITS = {"AttributeError", "TypeError", "Disconnected"}
 
 
 def run_cases(
@@ -22,7 +28,7 @@ def run_cases(
         for name, called in function.calls.items()
         if name in runner.exercise.builds_on
         and not examination.has_passed(name)
-        and called != function.name
+        and (called != function.name or runner.exercise.method)
     }
     if not wrong:
         return runner, runner.best()
@@ -39,30 +45,61 @@ def run_cases(
 def _with_stand_ins(
     examination: Examination, runner: CaseRunner, wrong: dict[str, str]
 ) -> tuple[CaseRunner, CaseResults]:
-    def answer(question: Ask, budget: Budget) -> Outcome:
-        return examination.reference.ask(question.function, question.arguments, budget)
-
-    key = examination.assignment.key
-    requests = [_request(examination, key.exercise(name), called) for name, called in wrong.items()]
-    runner = runner.with_stand_ins(StandIns(requests, answer))
+    exercises = [examination.assignment.key.exercise(name) for name in wrong]
+    requests: dict[str, StandIn] = {}
+    for exercise in exercises:
+        request = _request(examination, exercise, wrong[exercise.name])
+        request = requests.setdefault(exercise.owner, request)
+        if exercise.owner == runner.exercise.owner:  # the method that is graded stays the student's
+            request.target, request.methods = runner.targets[0], [*request.methods, exercise.method]
+    runner = runner.with_stand_ins(_stand_ins(examination, exercises, list(requests.values())))
     results = runner.best()
-    if results.stopped or not any(results.outcomes[at].raised for at in results.failing):
-        return runner, results
-    # The exception may be the stand-in's doing, which has only plain values to give.
-    requests = [structs.replace(each, own_classes=True) for each in requests]
-    richer = runner.with_stand_ins(StandIns(requests, answer))
-    if sum((other := richer.best()).passed) > sum(results.passed):
-        return richer, other
-    # A class, or a function that takes objects, cannot be played from another process.
-    if driven := [name for name in wrong if key.exercise(name).driver]:
-        raise Blocked(" and ".join(driven))
+    raised = (results.outcomes[at].raised for at in ([] if results.stopped else results.failing))
+    with_objects = [each.name for each in exercises if not requests[each.owner].is_plain]
+    if with_objects and any(each and _MISFITS.intersection(each.kinds) for each in raised):
+        raise Blocked(" and ".join(with_objects))
     return runner, results
 
 
 def _request(examination: Examination, exercise: Exercise, called: str) -> StandIn:
     own = examination.evidence.get(exercise.name)
     target = own.results.target if own else exercise.target("")
-    vectors = sorted({at for names in exercise.rules.columns for at in exercise.positions(names)})
-    may_change = exercise.positions(exercise.rules.may_change)
-    imitate = bool(examination.runnable(exercise.name))
-    return StandIn(exercise.name, [called], target, vectors, may_change, imitate)
+    if exercise.driver or exercise.action != "call":  # its inputs are not its parameters
+        return StandIn(exercise.owner, [called], Target(target.module, target.name))
+    rules = exercise.rules
+    optional = exercise.positions(list(rules.optional))
+    return StandIn(
+        exercise.name,
+        [called],
+        target,
+        is_plain=True,
+        optional=dict(zip(optional, rules.optional.values(), strict=True)),
+        vectors=sorted({at for names in rules.columns for at in exercise.positions(names)}),
+        may_change=exercise.positions(rules.may_change),
+        imitate=bool(examination.runnable(exercise.name)),
+    )
+
+
+def _stand_ins(
+    examination: Examination, exercises: list[Exercise], requests: list[StandIn]
+) -> StandIns:
+    reference = examination.reference
+
+    def answer(question: Ask, budget: Budget) -> Outcome:
+        return reference.ask(question.function, question.arguments, budget)
+
+    loaded = [reference.statements_of(exercise) for exercise in exercises]
+    statements = list(dict.fromkeys(statement for each in loaded for statement in each))
+    homes = {
+        exercise.owner: exercise.target(own[-1].module)
+        for exercise, own in zip(exercises, loaded, strict=True)
+    }
+    offer = Offer([(each.name, homes[each.name], each.methods) for each in requests])
+    # The student's code can change what it is handed, so this child answers no other question.
+    session = examination.once((_SERVER, *statements), partial(_session, examination, statements))
+    return StandIns(requests, answer, session, offer)
+
+
+def _session(examination: Examination, statements: list[Statement]) -> Session:
+    code = structs.replace(examination.reference.code(statements), sources={})
+    return examination.enter_context(Session(examination.launcher, code, _SERVER))

@@ -81,7 +81,7 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
     assignment = Assignment(key, str(draft.folder), sources, identity)
     with reference_of(assignment, launcher) as reference:
         for name, place in draft.provided.items():
-            if not reference.interface(name):
+            if not reference.interface(name.partition(".")[0]):
                 raise undefined(name, place)
         for declared in draft.exercises.values():
             key.exercises += _outline(declared, draft, reference)
@@ -134,7 +134,13 @@ def _outline(declared: ExerciseDraft, draft: Draft, reference: Reference) -> lis
 def _link_exercises(key: Key, draft: Draft, tree: ast.Module) -> None:
     """An exercise builds on those that it reaches in the solution, unless they reach it too."""
     names = [exercise.name for exercise in key.exercises]
-    direct = {each.name: each.builds_on + closure(tree, [each.name]) for each in key.exercises}
+    direct = {}
+    for exercise in key.exercises:
+        named = [exercise.owner, *(exercise.sequence.names if exercise.sequence else ())]
+        owners = set(closure(tree, named)) - {exercise.owner}
+        direct[exercise.name] = exercise.builds_on + [
+            e.name for e in key.exercises if e.owner in owners
+        ]
     for name, declared in draft.exercises.items():
         if unknown := [each for each in declared.builds_on if each not in names]:
             message = f"builds_on names `{unknown[0]}`, which is no exercise. Check the spelling."

@@ -11,6 +11,7 @@ from grader.sandbox.launcher import Launcher
 # that declares no kind gets the first that claims it.
 KINDS = [
     "written",
+    "sequence",
     "function",
     "program",
     "tests",

@@ -17,6 +17,7 @@ from grader.kinds.with_cases import KindWithCases, blank, failed_by
 from grader.remote.protocol import Statement, Target
 from grader.remote.session import Session
 from grader.result import Verdict
+from grader.signature import Signature
 from grader.submission.program import Program, StudentFunction
 from grader.submission.reader import prepare
 from grader.values import literal
@@ -34,16 +35,16 @@ class Function(KindWithCases):
         return [outline(declared, draft, reference)]
 
     def editable_source(self, exercise: Exercise, sources: dict[str, str]) -> str:
-        return code_of(sources["solution.py"], exercise.name)
+        return code_of(sources["solution.py"], exercise.owner)
 
     def wrong_version(self, exercise: Exercise, source: str, k: float | None) -> Statement:
         constant = "" if k is None else f", k={k!r}"
         head = "from grader.remote.wrong_versions import declared, names_beside\n"
-        head += f"vars().update(names_beside({SOLUTION!r}, {exercise.name!r}){constant})\n"
+        head += f"vars().update(names_beside({SOLUTION!r}, {exercise.owner!r}){constant})\n"
         return Statement("wrong", 1, head + source)
 
     def select(self, examination: Examination, exercise: Exercise) -> Selection | Verdict:
-        return _select(examination, exercise, whole=False)
+        return self.selection(examination, exercise, whole=False)
 
     def other_selections(self, examination: Examination, failed: Evidence) -> Iterator[Selection]:
         """The whole script, since the function may need a statement that was left out."""
@@ -51,40 +52,56 @@ class Function(KindWithCases):
         is_explained = function.misfit or function.global_read
         if is_explained or set(failed.mistake_ids).difference(GENERIC_MISTAKES):
             return
-        if failed.selection.program.may_lack(exercise.name):
-            selection = _select(examination, exercise, whole=True)
+        if failed.selection.program.may_lack(exercise.owner):
+            selection = self.selection(examination, exercise, whole=True)
             if isinstance(selection, Selection):
                 yield selection
+
+    def selection(
+        self, examination: Examination, exercise: Exercise, whole: bool
+    ) -> Selection | Verdict:
+        program, session = load(examination, whole)
+        if not (function := program.functions.get(exercise.name)):
+            return blank(exercise, program.blank[exercise.name])
+        if function.syntax_error:
+            return failed_by(exercise, function.syntax_error, "syntax-error")
+        if function.misfit and not function.orders:
+            return failed_by(exercise, function.misfit)
+        if forbidden := first_forbidden(exercise.rules.forbid, function, program):
+            return failed_by(exercise, forbidden)
+        targets = ways_to_call(exercise, function, session.code.seeded)
+        return Selection(program, session, targets, function, call_text)
 
 
 KIND = Function()
 
 
-def _select(examination: Examination, exercise: Exercise, whole: bool) -> Selection | Verdict:
-    program, session = examination.once(("functions", whole), partial(_load, examination, whole))
-    if not (function := program.functions.get(exercise.name)):
-        return blank(exercise, program.blank[exercise.name])
-    if function.syntax_error:
-        return failed_by(exercise, function.syntax_error, "syntax-error")
-    if function.misfit and not function.orders:
-        return failed_by(exercise, function.misfit)
-    if forbidden := first_forbidden(exercise.rules.forbid, function, program):
-        return failed_by(exercise, forbidden)
-    targets = ways_to_call(exercise, function, session.code.seeded)
-    return Selection(program, session, targets, function, call_text)
+def load(examination: Examination, whole: bool) -> tuple[Program, Session]:
+    """One program for all the functions and classes, so that they can call each other."""
+    return examination.once(("functions", whole), partial(_load, examination, whole))
 
 
 def _load(examination: Examination, whole: bool) -> tuple[Program, Session]:
-    """One program for all the functions, so that they can call each other."""
-    exercises = examination.assignment.key.exercises
-    signatures = [exercise.signature for exercise in exercises if exercise.kind == "function"]
-    program = prepare(examination.submission, signatures, whole)
+    key = examination.assignment.key
+    exercises = [each for each in key.exercises if each.kind in ("function", "sequence")]
+    program = prepare(examination.submission, _signatures(exercises), whole)
+    for function in program.functions.values():  # a class may be graded in several rows
+        called = (each for each in exercises if each.owner in function.calls)
+        function.calls = {each.name: function.calls[each.owner] for each in called}
     session = examination.session(program)
     if whole:
         session.code.max_stopped = 0  # a script that trains or waits is given up at once
     else:
         examination.programs.append(program)
     return program, session
+
+
+def _signatures(exercises: list[Exercise]) -> list[Signature]:
+    """The functions and classes that are graded, and those that a sequence of calls uses."""
+    signatures = {e.owner: structs.replace(e.signature, name=e.owner) for e in exercises}
+    for name in (name for each in exercises if each.sequence for name in each.sequence.names):
+        signatures.setdefault(name, Signature(name, [], driven=True))
+    return list(signatures.values())
 
 
 def ways_to_call(exercise: Exercise, function: StudentFunction, seeded: bool) -> list[Target]:

@@ -26,7 +26,7 @@ def outline(declared: ExerciseDraft, draft: Draft, reference: Reference) -> Exer
         raise AuthorError(declared.place, message)
     observe_figures(declared, reference, only_draws(code_of(sources["solution.py"], name)))
     parameters = interface.parameters
-    _check_named_parameters(declared, parameters)
+    check_named_parameters(declared, parameters)
     signature = Signature(
         name,
         parameters,
@@ -67,7 +67,7 @@ def _interface_of_driver(driver: Function) -> Interface:
     )
 
 
-def _check_named_parameters(declared: ExerciseDraft, parameters: list[str]) -> None:
+def check_named_parameters(declared: ExerciseDraft, parameters: list[str]) -> None:
     rules = declared.rules
     named = [*rules.optional, *rules.may_change, *rules.must_change]
     named += [parameter for convention in rules.columns for parameter in convention]

@@ -33,11 +33,17 @@ def call(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome
         from grader.remote.figures.observing import without_artists
 
         value = without_artists(value)
-    observed = {RETURN: encode(value)}
-    for at, before in enumerate(given):
-        if _has_changed(values[at], before):
-            observed[ARGUMENT + target.parameters[at]] = encode(values[at])
-    return Outcome(observed)
+    return Outcome({RETURN: encode(value)} | changed_arguments(target, values, given))
+
+
+def changed_arguments(
+    target: Target, values: list[Any], given: Sequence[Argument]
+) -> dict[str, bytes]:
+    return {
+        ARGUMENT + target.parameters[at]: encode(values[at])
+        for at, before in enumerate(given)
+        if _has_changed(values[at], before)
+    }
 
 
 def _has_changed(value: Any, before: Argument) -> bool:

@@ -13,6 +13,8 @@ from grader.values import Argument, encode, fingerprint
 # Names of observations. A part after the colon says which one, as in "argument:words".
 RETURN, STDOUT, ARGUMENT = "return", "stdout", "argument:"
 CONVERSATION, FIGURE, FIGURE_WITH_IMAGES = "conversation", "figure", "figure with images"
+# The input that holds the lines of a sequence of calls.
+CALLS = "calls"
 NOTHING = encode(None)
 # After one of these a batch ends, as a hundred more calls would only waste the student's time.
 HALTING = {"MemoryError", "RecursionError", "BadValue", "PrintedTooMuch"}
@@ -99,6 +101,18 @@ class Tracing(Struct, array_like=True):
     redefine: Statement | None = None
 
 
+class SequenceRules(Struct):
+    """How the lines of a sequence of calls are run. `sequences.py` does that."""
+
+    # The name by which they know the graded function or class, and the solution's others in them.
+    owner: str
+    names: list[str] = []
+    # The methods whose returned value does not count, as the reference's return none.
+    silent: tuple[str, ...] = ()
+    raises: list[str] = []
+    messages: bool = False
+
+
 class Target(Struct, array_like=True):
     """A name in the loaded code, and what to do with it for each case."""
 
@@ -126,6 +140,7 @@ class Target(Struct, array_like=True):
     # For a script: how its prompts are told from its output (`prompts.Reading`).
     reading: list[int] = []
     tracing: Tracing | None = None
+    sequence: SequenceRules | None = None
 
     def is_default(self, position: int, arguments: Sequence[Argument | None]) -> bool:
         default, given = self.defaults.get(position), arguments[position]
@@ -174,18 +189,36 @@ class Load(Message):
 
 
 class StandIn(Struct, array_like=True):
-    """Pass calls of a function, which the student knows by `names`, to the judge as `Ask`."""
+    """Replace the function or class `name`, which the student knows by `names`."""
 
-    function: str
+    name: str
     names: list[str]
+    # The student's own version.
     target: Target
+    # Replace only these methods of the class.
+    methods: list[str] = []
+    # A function that is graded on its own parameters. The fields below are for one of those.
+    is_plain: bool = False
+    # By position, the values that are meant where the student's version lacks a parameter.
+    optional: dict[int, bytes] = {}
     # Positions of the vectors that the reference takes flat, and of one that may be changed.
-    vectors: list[int]
-    may_change: list[int]
-    # The student's own version ends, so it may be called to learn the form of its answers.
-    imitate: bool
-    # Answer in the student's own classes of container and exception, such as Counter.
-    own_classes: bool = False
+    vectors: list[int] = []
+    may_change: list[int] = []
+    # The student's own version ends, so it may be called to learn the shape of its answers.
+    imitate: bool = False
+
+
+class Offer(Message):
+    """To the reference's child: all that the student's side may reach until the next offer."""
+
+    # Each name, where it is, and the methods to which the offer is limited, if it is.
+    names: list[tuple[str, Target, list[str]]]
+
+
+class Relayed(Message):
+    """One message of a `Connection`, which the judge passes on unread."""
+
+    data: bytes
 
 
 class Run(Message):
@@ -204,10 +237,12 @@ class Outcomes(Message):
 
 
 class Ask(Message):
+    """A stand-in's call on plain data, whose answer the judge may already know."""
+
     function: str
     arguments: list[bytes | None]  # None where the student's function has no such parameter
 
 
 requests = msgpack.Decoder(Load | Run | Outcomes)
 loaded = msgpack.Decoder(Loaded)
-run_replies = msgpack.Decoder(Outcomes | Ask)
+run_replies = msgpack.Decoder(Outcomes | Relayed | Ask)

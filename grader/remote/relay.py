@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from msgspec import msgpack
 
+from grader.remote.protocol import Relayed as Relayed
 from grader.sandbox import channel
 
 if TYPE_CHECKING:
@@ -15,12 +16,6 @@ if TYPE_CHECKING:
     from grader.sandbox.limits import Budget
 
 Reply = TypeVar("Reply")
-
-
-class Relayed(channel.Message):
-    """One message of a `Connection`."""
-
-    data: bytes
 
 
 _relayed = msgpack.Decoder(Relayed)
@@ -43,6 +38,11 @@ def next_reply(
     """In the judge: relay until the caller says something to the judge itself. Both children
     spend the one budget, and Stopped is raised if either ends."""
     while isinstance(message := caller.receive(decoder, budget), Relayed):
-        callee.send(message, budget)
-        caller.send(callee.receive(_relayed, budget), budget)
+        pass_on(message, caller, callee, budget)
     return message
+
+
+def pass_on(message: Relayed, caller: "Child", callee: "Child", budget: "Budget") -> None:
+    """In the judge: one message to the callee, and its next one back."""
+    callee.send(message, budget)
+    caller.send(callee.receive(_relayed, budget), budget)

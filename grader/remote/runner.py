@@ -10,16 +10,17 @@ from functools import cached_property, partial
 from types import ModuleType
 from typing import IO, Any
 
-from grader.remote import calls, inspection, protocol, randomness, streams
+from grader.remote import calls, inspection, protocol, randomness, sequences, streams
 from grader.remote.modules import Modules
 from grader.remote.observers import OBSERVERS
-from grader.remote.protocol import Ask, Load, Loaded, Outcome, Outcomes, Raised, Run, Target
+from grader.remote.protocol import Load, Loaded, Outcome, Outcomes, Raised, Run, Target
 from grader.sandbox import channel
 from grader.values import MAX_BYTES, Argument
 
 # An exception that an action lets through becomes the outcome's `raised`.
 ACTIONS: dict[str, Callable[[Modules, Target, Sequence[Argument]], Outcome]] = {
     "call": calls.call,
+    "sequence": sequences.run,
     "read": inspection.read,
     "interface": inspection.interface,
     "script": lambda *arguments: _scripts().run(*arguments),
@@ -55,12 +56,8 @@ class Runner:
         while True:
             match channel.receive(self.incoming, protocol.requests):
                 case Run() as request:
-                    with ExitStack() as standing_in:
-                        for stand_in in request.stand_ins:
-                            from grader.remote.standin import install
-
-                            install(stand_in, self.modules, self.ask, standing_in)
-                        channel.send(self.outgoing, Outcomes(self.run(request)))
+                    outcomes = self.run_with_stand_ins if request.stand_ins else self.run
+                    channel.send(self.outgoing, Outcomes(outcomes(request)))
                 case Load() as request:
                     self.load(request)
 
@@ -124,7 +121,10 @@ class Runner:
 
         return Tracer()
 
-    def ask(self, question: Ask) -> Outcome:
-        channel.send(self.outgoing, question)
-        reply: Outcomes = channel.receive(self.incoming, protocol.requests)
-        return reply.outcomes[0]
+    def run_with_stand_ins(self, request: Run) -> list[Outcome]:
+        from grader.remote.stand_ins.student import Replacements
+
+        with Replacements(self.modules, self.incoming, self.outgoing) as replacements:
+            for stand_in in request.stand_ins:
+                replacements.install(stand_in)
+            return self.run(request)

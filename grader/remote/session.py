@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from grader.remote import relay
 from grader.remote.protocol import (
     Ask,
     Call,
     Load,
+    Offer,
     Outcome,
     Outcomes,
     Raised,
+    Relayed,
     Run,
     StandIn,
     Statement,
@@ -48,14 +51,41 @@ class Code(Struct):
 
 
 class StandIns(Struct):
-    """Functions that are replaced during a run, and what answers a call of one."""
+    """Definitions that are replaced during a run, and what answers for them."""
 
     requests: list[StandIn]
     answer: Callable[[Ask, Budget], Outcome]
+    # The reference's child for handles, which starts when one is first used.
+    reference: "Session"
+    offer: Offer
 
-    def allow(self, question: Ask) -> bool:
-        asked = question.function, len(question.arguments)
-        return any(asked == (each.function, len(each.target.parameters)) for each in self.requests)
+    def serve(self, child: Child, budget: Budget) -> Outcomes:
+        """Answer the student's child until its run is over."""
+        reference = None
+        try:
+            while not isinstance(message := child.receive(run_replies, budget), Outcomes):
+                if isinstance(message, Relayed):
+                    reference = reference or self._offer(budget)
+                    relay.pass_on(message, child, reference, budget)
+                elif self._allow(message):
+                    child.send(Outcomes([self.answer(message, budget)]), budget)
+                else:
+                    raise child.reject()
+        except Stopped:
+            self.reference.end_child()
+            raise
+        return message
+
+    def _offer(self, budget: Budget) -> Child:
+        reference = self.reference.child()
+        reference.send(self.offer, budget)
+        return reference
+
+    def _allow(self, question: Ask) -> bool:
+        plain = [
+            (each.name, len(each.target.parameters)) for each in self.requests if each.is_plain
+        ]
+        return (question.function, len(question.arguments)) in plain
 
 
 class Session:
@@ -128,14 +158,14 @@ class Session:
         child = self.child()
         try:
             child.send(Run(targets, calls, stand_ins.requests if stand_ins else []), budget)
-            while isinstance(reply := child.receive(run_replies, budget), Ask):
-                if not (stand_ins and stand_ins.allow(reply)):
-                    raise child.reject()
-                child.send(Outcomes([stand_ins.answer(reply, budget)]), budget)
+            reply = (
+                stand_ins.serve(child, budget) if stand_ins else child.receive(run_replies, budget)
+            )
         except Stopped:
             child.end()
             raise
-        assert isinstance(reply, Outcomes)
+        if not isinstance(reply, Outcomes):
+            raise child.reject()
         outcomes, missing = reply.outcomes, len(calls) - len(reply.outcomes)
         # A batch may end early, but only on an exception.
         if missing < 0 or (missing and not (outcomes and outcomes[-1].raised)):

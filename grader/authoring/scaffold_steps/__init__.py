@@ -10,6 +10,7 @@ from grader.authoring.scaffold_steps import (
     notebooks,
     package,
     python_file,
+    sequences,
 )
 from grader.errors import InputError
 
@@ -22,6 +23,7 @@ SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
 # Each adds to `scaffold.sections` what it finds to grade, if anything.
 EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
     imported_tests.add_tests,
+    sequences.add_sequences,
     functions.add_functions,
     drivers.add_drivers,
     python_file.add_provided,

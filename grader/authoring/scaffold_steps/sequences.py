@@ -1,0 +1,114 @@
+"""Grades classes, endless generators, and functions that take or return functions."""
+
+import ast
+from contextlib import suppress
+
+from grader.authoring.inference.clues import read_clues
+from grader.authoring.inference.parameters import Parameters
+from grader.authoring.inference.samples import CannotInfer, Sample
+from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.source import quoted
+from grader.authoring.inference.strategies import strategy
+from grader.authoring.scaffold import Scaffold, Section
+from grader.authoring.scaffold_steps import lines
+from grader.authoring.scaffold_steps.python_file import Definition, ungraded_definitions
+from grader.kinds.sequence import classes, drawing, scripts
+from grader.kinds.sequence.classes import CONSTRUCTOR, Parameter
+
+_BOUND = 9
+_UNKNOWN = "..."
+# For a parameter that is a function, by its annotation.
+_PREDICATES = "choice(lambda x: x > 2, lambda x: x % 2 == 0, lambda x: x != 1)"
+_OF_ONE = "choice(lambda x: x + 1, lambda x: 2 * x, lambda x: x * x - 3)"
+_OF_TWO = "choice(lambda x, y: x - y, lambda x, y: x * y + 1, max)"
+
+
+def add_sequences(scaffold: Scaffold) -> None:
+    tree = scaffold.outline.tree if "solution.py" in scaffold.files else ast.Module([], [])
+    for name, node in ungraded_definitions(scaffold).items():
+        if isinstance(node, ast.ClassDef):
+            _add_class(scaffold, node)
+        elif _needs_lines(tree, node):
+            inner = scripts.returned_function(node)
+            parameters = classes.parameters_of(node) + (
+                classes.parameters_of(inner) if inner else []
+            )
+            sources = {each.name: _source(tree, name, each) for each in parameters}
+            if (section := _section(tree, node, _without_unknown(sources, parameters))).graded:
+                scaffold.sections.append(section)
+
+
+def _needs_lines(tree: ast.Module, node: ast.FunctionDef) -> bool:
+    uses_functions = scripts.function_parameters(node) or scripts.returned_function(node)
+    return bool(uses_functions or scripts.is_endless(tree, node)) and not node.args.vararg
+
+
+def _add_class(scaffold: Scaffold, node: ast.ClassDef) -> None:
+    tree = scaffold.outline.tree
+    methods = classes.methods_of(tree, node)
+    if not any(m.node and drawing.is_public(m) for m in methods.values() if m.name != CONSTRUCTOR):
+        return  # only a record, which is provided where it is needed
+    sources: dict[str, str] = {}
+    is_module = classes.is_torch_module(tree, node) and "forward" in methods
+    used = (
+        [methods[CONSTRUCTOR], methods["forward"]] if is_module else drawing.with_setters(methods)
+    )
+    for method in used:
+        wanted = [p for p in method.parameters if not drawing.takes_instance(node.name, method, p)]
+        own = {each.name: _source(tree, node.name, each) for each in wanted}
+        for name, source in _without_unknown(own, wanted).items():
+            is_shared = sources.setdefault(name, source) == source
+            sources[name if is_shared else f"{method.name.strip('_')}__{name}"] = source
+    section = _section(tree, node, dict.fromkeys(sources, _UNKNOWN) if is_module else sources)
+    if section.graded:
+        try:
+            drawing.Plan(node.name, methods, "", set(sources))
+        except TypeError as error:
+            code = f'{section.code}\n{lines.variable(node.name)}.calls("...")'
+            section = Section(unfinished=code, reason=f"Write the calls to try: {error}")
+    scaffold.sections.append(section)
+
+
+def _without_unknown(sources: dict[str, str], parameters: list[Parameter]) -> dict[str, str]:
+    """A parameter of which nothing is known stays at its default, if it has one."""
+    optional = {each.name for each in parameters if each.is_optional}
+    return {n: text for n, text in sources.items() if text != _UNKNOWN or n not in optional}
+
+
+def _source(tree: ast.Module, owner: str, parameter: Parameter) -> str:
+    annotation = parameter.annotation.replace(" ", "")
+    if "Callable" in annotation:
+        takes, _, gives = annotation.partition("],")
+        if any(word in annotation for word in ("str", "list", "dict", "tuple", "set")):
+            return _UNKNOWN
+        return _OF_TWO if "," in takes else _PREDICATES if gives.startswith("bool") else _OF_ONE
+    declaration = f"def _({parameter.name}: {parameter.annotation or '...'}): ..."
+    function = ast.parse(declaration).body[0]
+    assert isinstance(function, ast.FunctionDef)
+    hint = Parameters(tree, function).hint(parameter.name)
+    if hint in (object, ...) or type(hint).__name__ == "TypeVar" or annotation == "Any":
+        hint = int if annotation else None
+    if hint is None or not annotation:
+        return _UNKNOWN
+    # Few texts, so that one is often looked up that was stored before.
+    settings = Settings(_BOUND, constants=True, narrow=hint is str)
+    with suppress(CannotInfer):
+        clues = read_clues(tree, owner, [parameter.name])
+        return strategy(Sample(hint), Context(settings, clues, parameter.name))
+    return _UNKNOWN
+
+
+def _section(tree: ast.Module, node: Definition, sources: dict[str, str]) -> Section:
+    own = classes.with_bases(tree, node) if isinstance(node, ast.ClassDef) else [node]
+    nodes = [each for definition in own for each in ast.walk(definition)]
+    raised = (getattr(n.exc, "func", n.exc) for n in nodes if isinstance(n, ast.Raise) and n.exc)
+    kinds = sorted({ast.unparse(each).rpartition(".")[2] for each in raised})
+    kinds += ["StopIteration"] * any(getattr(n, "name", "") == "__next__" for n in nodes)
+    options = [f"raises={quoted(' '.join(dict.fromkeys(kinds)))}"] if kinds else []
+    options += ["prints=True"] * any(getattr(n, "id", "") == "print" for n in nodes)
+    code = lines.declaration(node.name, options)
+    code += f"\n{lines.cases(node.name, 'given', sources)}" if sources else ""
+    if unknown := [name for name, text in sources.items() if text == _UNKNOWN]:
+        reason = f"{node.name} needs a strategy or a recipe for `{unknown[0]}`."
+        return Section(unfinished=code, reason=reason)
+    return Section(code, [node.name])

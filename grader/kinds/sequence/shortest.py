@@ -1,0 +1,71 @@
+"""Cut a failing sequence of calls down to the lines that it needs."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations
+
+from msgspec import structs
+
+from grader.assignment.key import Case
+from grader.judge.case_runner import CaseResults
+from grader.judge.evidence import Evidence
+from grader.judge.examination import Examination
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
+from grader.values import encode
+
+MAX_TRIES = 300
+
+
+def with_shortest_failure(examination: Examination, evidence: Evidence) -> Evidence:
+    """For diagnosis: every case that fails is replaced by the shortest."""
+    results = evidence.results
+    answered = [at for at in results.failing if not results.outcomes[at].raised]
+    failing = (evidence.mistake and answered) or results.failing
+    first = min(failing, key=lambda at: results.cases[at].inputs[0].count("\n"))
+    failure = CaseResults(
+        results.target, [results.cases[first]], [results.outcomes[first]], [False]
+    )
+    if examination.explain and not (examination.assignment.is_kit or results.passed_a_limit):
+        failure = _shortened(examination, evidence, failure)
+    pairs = [
+        (case, outcome) if passed else (failure.cases[0], failure.outcomes[0])
+        for case, outcome, passed in zip(
+            results.cases, results.outcomes, results.passed, strict=True
+        )
+    ]
+    cases, outcomes = map(list, zip(*pairs, strict=True))
+    shown = CaseResults(results.target, cases, outcomes, results.passed)
+    mistake = evidence.mistake and structs.replace(evidence.mistake, results=shown)
+    return structs.replace(evidence, results=shown, mistake=mistake)
+
+
+def _shortened(examination: Examination, evidence: Evidence, failure: CaseResults) -> CaseResults:
+    exercise, tries = evidence.exercise, iter(range(MAX_TRIES))
+    budget, raises = Budget(exercise.rules.seconds), bool(failure.outcomes[0].raised)
+
+    def failures(text: str) -> Iterator[CaseResults]:
+        for shorter, _ in zip(_shorter(text), tries, strict=False):
+            arguments = [encode(shorter)]
+            wanted = examination.reference.ask(exercise.name, arguments, budget)
+            if not wanted.raised:
+                tried = evidence.runner.run(failure.target, [Case(arguments, wanted)], budget)
+                if tried.stopped:
+                    return
+                if not tried.right and bool(tried.outcomes[0].raised) == raises:
+                    yield tried
+
+    with suppress(Stopped):
+        while shorter := next(failures(failure.cases[0].inputs[0]), None):
+            failure = shorter
+    return failure
+
+
+def _shorter(text: str) -> Iterator[str]:
+    """Without its end, one line, or two lines such as a `push` and its `pop`."""
+    lines = [ast.get_source_segment(text, node) or "" for node in ast.parse(text).body]
+    yield from ("\n".join(lines[:count]) for count in range(1, len(lines)))
+    for count in (1, 2):
+        for left_out in combinations(range(len(lines)), count) if len(lines) > count else ():
+            yield "\n".join(line for at, line in enumerate(lines) if at not in left_out)
