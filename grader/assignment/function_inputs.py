@@ -20,6 +20,8 @@ def with_functions_as_lines(inputs: dict[str, Any], default_lines: str) -> dict[
 
 
 def is_function(value: Any) -> bool:
+    if str(getattr(value, "__module__", "")).startswith(("hypothesis", "grader.")):
+        return False  # a strategy or a recipe that the author forgot to call
     return inspect.isroutine(value) or isinstance(value, type) or type(value).__name__ == "ufunc"
 
 

@@ -210,7 +210,7 @@ class Exercise(Struct, dict=True):
             listed = ", ".join(parameters)
             raise TypeError(f"{self.name} {problem} `{odd[0]}`. Its inputs are {listed}.")
         if kind := next(filter(None, (object_in(blobs[name]) for name in inputs)), None):
-            fix = "Give plain values or functions, and write how they are used with `.calls(…)`."
+            fix = "Give plain values, and build it from them in `.calls(…)` or in a driver."
             raise TypeError(f"an input holds a {kind}, which is not data. {fix}")
         return [blobs[name] for name in parameters]
 

@@ -11,9 +11,10 @@ from grader.authoring.inference.source import quoted
 from grader.authoring.inference.strategies import strategy
 from grader.authoring.scaffold import Scaffold, Section
 from grader.authoring.scaffold_steps import lines
+from grader.authoring.scaffold_steps.drivers import ANY_NUMBER
 from grader.authoring.scaffold_steps.python_file import Definition, ungraded_definitions
 from grader.kinds.sequence import classes, drawing, scripts
-from grader.kinds.sequence.classes import CONSTRUCTOR, Parameter
+from grader.kinds.sequence.classes import CONSTRUCTOR, Method, Parameter
 
 _BOUND = 9
 _UNKNOWN = "..."
@@ -27,7 +28,7 @@ def add_sequences(scaffold: Scaffold) -> None:
     tree = scaffold.outline.tree if "solution.py" in scaffold.files else ast.Module([], [])
     for name, node in ungraded_definitions(scaffold).items():
         if isinstance(node, ast.ClassDef):
-            _add_class(scaffold, node)
+            scaffold.sections.append(_class_section(tree, node))
         elif _needs_lines(tree, node):
             inner = scripts.returned_function(node)
             parameters = classes.parameters_of(node) + (
@@ -43,30 +44,37 @@ def _needs_lines(tree: ast.Module, node: ast.FunctionDef) -> bool:
     return bool(uses_functions or scripts.is_endless(tree, node)) and not node.args.vararg
 
 
-def _add_class(scaffold: Scaffold, node: ast.ClassDef) -> None:
-    tree = scaffold.outline.tree
+def _class_section(tree: ast.Module, node: ast.ClassDef) -> Section:
     methods = classes.methods_of(tree, node)
-    if not any(m.node and drawing.is_public(m) for m in methods.values() if m.name != CONSTRUCTOR):
-        return  # only a record, which is provided where it is needed
+    constructor = methods[CONSTRUCTOR]
+    if classes.is_torch_module(tree, node) and "forward" in methods:
+        sources = {each.name: 'size("d")' for each in constructor.parameters}
+        sources |= {each.name: 'tensors("m d")' for each in methods["forward"].parameters}
+        reason = f"{node.name} needs the shapes of its inputs."
+        return Section(unfinished=_code(tree, node, sources), reason=reason)
+    sources = _sources_of_methods(tree, node.name, drawing.with_setters(methods))
+    if any(m.node and m.returns_value and drawing.is_public(m) for m in methods.values()):
+        with suppress(TypeError):
+            drawing.Plan(node.name, methods, "", set(sources))
+            return _section(tree, node, sources)
+    # Only the author knows which attributes are part of the task.
+    inputs = [each.name for each in constructor.parameters]
+    attributes = sorted(name for name in constructor.writes or inputs if name[0] != "_")
+    calls = [f"made = {node.name}({', '.join(inputs)})", *(f"made.{name}" for name in attributes)]
+    code = _code(tree, node, {name: sources.get(name, _UNKNOWN) for name in inputs})
+    code += f"\n{lines.variable(node.name)}.calls({quoted('; '.join(calls))})"
+    return Section(unfinished=code, reason=f"No method of {node.name} returns anything to compare.")
+
+
+def _sources_of_methods(tree: ast.Module, owner: str, methods: list[Method]) -> dict[str, str]:
     sources: dict[str, str] = {}
-    is_module = classes.is_torch_module(tree, node) and "forward" in methods
-    used = (
-        [methods[CONSTRUCTOR], methods["forward"]] if is_module else drawing.with_setters(methods)
-    )
-    for method in used:
-        wanted = [p for p in method.parameters if not drawing.takes_instance(node.name, method, p)]
-        own = {each.name: _source(tree, node.name, each) for each in wanted}
+    for method in methods:
+        wanted = [p for p in method.parameters if not drawing.takes_instance(owner, method, p)]
+        own = {each.name: _source(tree, owner, each) for each in wanted}
         for name, source in _without_unknown(own, wanted).items():
             is_shared = sources.setdefault(name, source) == source
             sources[name if is_shared else f"{method.name.strip('_')}__{name}"] = source
-    section = _section(tree, node, dict.fromkeys(sources, _UNKNOWN) if is_module else sources)
-    if section.graded:
-        try:
-            drawing.Plan(node.name, methods, "", set(sources))
-        except TypeError as error:
-            code = f'{section.code}\n{lines.variable(node.name)}.calls("...")'
-            section = Section(unfinished=code, reason=f"Write the calls to try: {error}")
-    scaffold.sections.append(section)
+    return sources
 
 
 def _without_unknown(sources: dict[str, str], parameters: list[Parameter]) -> dict[str, str]:
@@ -99,6 +107,13 @@ def _source(tree: ast.Module, owner: str, parameter: Parameter) -> str:
 
 
 def _section(tree: ast.Module, node: Definition, sources: dict[str, str]) -> Section:
+    if unknown := [name for name, text in sources.items() if text == _UNKNOWN]:
+        reason = f"{node.name} needs a strategy or a recipe for `{unknown[0]}`."
+        return Section(unfinished=_code(tree, node, sources), reason=reason)
+    return Section(_code(tree, node, sources), [node.name])
+
+
+def _code(tree: ast.Module, node: Definition, sources: dict[str, str]) -> str:
     own = classes.with_bases(tree, node) if isinstance(node, ast.ClassDef) else [node]
     nodes = [each for definition in own for each in ast.walk(definition)]
     raised = (getattr(n.exc, "func", n.exc) for n in nodes if isinstance(n, ast.Raise) and n.exc)
@@ -106,9 +121,6 @@ def _section(tree: ast.Module, node: Definition, sources: dict[str, str]) -> Sec
     kinds += ["StopIteration"] * any(getattr(n, "name", "") == "__next__" for n in nodes)
     options = [f"raises={quoted(' '.join(dict.fromkeys(kinds)))}"] if kinds else []
     options += ["prints=True"] * any(getattr(n, "id", "") == "print" for n in nodes)
-    code = lines.declaration(node.name, options)
-    code += f"\n{lines.cases(node.name, 'given', sources)}" if sources else ""
-    if unknown := [name for name, text in sources.items() if text == _UNKNOWN]:
-        reason = f"{node.name} needs a strategy or a recipe for `{unknown[0]}`."
-        return Section(unfinished=code, reason=reason)
-    return Section(code, [node.name])
+    written = {name: ANY_NUMBER if text == _UNKNOWN else text for name, text in sources.items()}
+    given = f"\n{lines.cases(node.name, 'given', written)}" if written else ""
+    return lines.declaration(node.name, options) + given
