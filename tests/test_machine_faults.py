@@ -22,7 +22,7 @@ from needs import needs_landlock
 from snippets import ask, run, start
 
 from grader.errors import GradeError
-from grader.keys.solution import Solution
+from grader.keys.running_solution import Solution
 from grader.keys.store import open_assignment
 from grader.sandbox.child import Stopped
 from grader.sandbox.launcher import Launcher

@@ -23,7 +23,7 @@ from grader.authoring.inference.strategies import strategy
 from grader.authoring.inference.typed_lines import with_other_numbers
 from grader.authoring.template import Outline
 from grader.keys.cases import complexity, refusal
-from grader.keys.solution import Solution
+from grader.keys.running_solution import Solution
 from grader.remote.protocol import CALLS
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget

@@ -17,7 +17,7 @@ from grader.judge.case_runner import CaseRunner
 from grader.judge.cases import broken_property
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
-from grader.keys.solution import Solution
+from grader.keys.running_solution import Solution
 from grader.remote.protocol import Statement
 from grader.remote.session import Session
 from grader.values import agree
@@ -26,6 +26,7 @@ STREAMS = 100
 
 
 class Survivor(Struct):
+    file: str
     line: int
     diff: list[str]
     # The lines to add to checks.py, where an input tells it from the reference.
@@ -59,7 +60,7 @@ class Mutants:
                 passing = passing_edits(each.runner, each.results, statement, candidates, hangs)
                 candidates = list(passing)
             found += [self._examine(statement, edit, using) for edit in candidates]
-        return sorted(filter(None, found), key=lambda survivor: survivor.line)
+        return sorted(filter(None, found), key=lambda survivor: (survivor.file, survivor.line))
 
     def _examine(self, statement: Statement, edit: Edit, using: list[Evidence]) -> Survivor | None:
         """In a new interpreter, where nothing is left of the right version or its caches."""
@@ -80,7 +81,8 @@ class Mutants:
                 for case in self._telling(r)
             )
             line = statement.line + edit.line - 1
-            return Survivor(line, _diff(statement, edit), next(examples, None))
+            file = using[0].selection.program.place(statement.module, line).file
+            return Survivor(file, line, _diff(statement, edit), next(examples, None))
 
     def _passes(self, runner: CaseRunner, cases: Sequence[Case]) -> bool:
         results = runner.run(runner.targets[0], cases)

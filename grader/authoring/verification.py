@@ -23,7 +23,7 @@ from grader.judge.comparing import mark
 from grader.judge.mistake_matching import MistakeMatcher
 from grader.keys.building import build_key
 from grader.keys.mistakes import Mistakes, WrongVersion
-from grader.keys.solution import Solution, open_solution, solution_as_work
+from grader.keys.running_solution import Solution, open_solution, solution_as_work
 from grader.keys.store import open_assignment, own_seed
 from grader.report.findings import details
 from grader.report.text import clean
@@ -217,7 +217,7 @@ def diffs(survivors: list[Survivor]) -> str:
         if replaces_one and before == (survivor.line, survivor.diff[0]):
             lines.append(survivor.diff[1])
         else:
-            lines += [f"@@ solution.py, line {survivor.line}", *survivor.diff]
+            lines += [f"@@ {survivor.file}, line {survivor.line}", *survivor.diff]
         before = (survivor.line, survivor.diff[0])
     return "\n".join(f"    {line}" for line in lines)
 

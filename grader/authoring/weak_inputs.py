@@ -11,7 +11,7 @@ from grader.authoring.branches import NO_COVER, Branch, CountedSource
 from grader.authoring.extra_cases import example_lines, extra_cases
 from grader.authoring.variety import Commonest, describe_commonest
 from grader.judge.reference import SOLUTION
-from grader.keys.solution import Solution
+from grader.keys.running_solution import Solution
 from grader.remote.branch_counts import BRANCHES
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget

@@ -6,7 +6,7 @@ from grader.assignment.draft import CheckDraft, Function, parameters_of, place_o
 from grader.assignment.key import Check, Exercise
 from grader.assignment.loading import AuthorError, blaming
 from grader.judge.author_checks import CheckRun, run_author_check
-from grader.keys.solution import Solution
+from grader.keys.running_solution import Solution
 from grader.remote.protocol import Call, Outcome, without_repeats
 from grader.values import decode
 

@@ -13,8 +13,8 @@ from grader.grading import Grader
 from grader.keys.author_checks import record_check, try_on_reference
 from grader.keys.cases import example_case, make_cases
 from grader.keys.mistakes import Mistakes, kind_of
+from grader.keys.running_solution import Solution, open_solution, solution_as_work
 from grader.keys.side_files import noting_reads
-from grader.keys.solution import Solution, open_solution, solution_as_work
 from grader.kinds import kind_named
 from grader.kinds.with_cases import KindWithCases
 from grader.result import Verdict

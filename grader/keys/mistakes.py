@@ -13,7 +13,7 @@ from grader.assignment.loading import AuthorError, blaming, solution_text
 from grader.assignment.source_names import free_names
 from grader.judge.mistake_matching import GENERIC_MISTAKES
 from grader.judge.reference import LOAD_SECONDS, Reference
-from grader.keys.solution import Solution
+from grader.keys.running_solution import Solution
 from grader.kinds import kind_named
 from grader.kinds.with_cases import KindWithCases
 from grader.remote.protocol import Outcome, Statement

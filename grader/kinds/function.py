@@ -20,7 +20,10 @@ from grader.result import Verdict
 from grader.signature import Signature
 from grader.submission.program import Program, StudentFunction
 from grader.submission.reader import prepare
-from grader.values import literal
+from grader.values import answer_text, literal
+
+# A larger argument is no use to paste, so only its start is shown.
+MAX_WRITTEN_BYTES = 200_000
 
 
 class Function(KindWithCases):
@@ -124,6 +127,8 @@ def call_text(target: Target, case: Case) -> str:
 
     def argument(position: int) -> str:
         value = case.inputs[position]
+        if len(case.arguments[position]) > MAX_WRITTEN_BYTES:
+            return f"<{target.parameters[position]}: {answer_text(value)}>"
         is_column = position in target.columns and getattr(value, "ndim", 0) == 1
         return literal(value.reshape(-1, 1) if is_column else value)
 

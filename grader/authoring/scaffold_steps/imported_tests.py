@@ -17,7 +17,7 @@ from grader.authoring.scaffold import Scaffold, Section
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
 from grader.judge.suites import tests_of
-from grader.keys.solution import open_solution
+from grader.keys.running_solution import open_solution
 from grader.kinds.tests_recording import FailedByReference
 from grader.remote.handles.outline import outline_of
 from grader.report.text import counted
