@@ -45,6 +45,7 @@ def test_a_kit_gives_the_package_with_blanks(tmp_path, monkeypatch):
     assert "grade --single mysubmission" in run("template").output
     assert "total = 0.0" in (tmp_path / "mysubmission/geometry/polygons.py").read_text()
     assert json.loads(run("--single", "mysubmission", "--json").output)["score"] == 0
+    assert "failed" not in run("--single", "mysubmission").output
     for path, text in SOLUTION.items():
         (tmp_path / "mysubmission" / path).write_text(text)
     assert run("--single", "mysubmission").exit_code == 0

@@ -64,6 +64,8 @@ class KindWithCases(Kind):
             evidence = self._passing_alternative(examination, evidence) or evidence
         if evidence.selection.function.is_stub and not evidence.passes_public:
             return blank(exercise, "Not written yet: it still returns its placeholder.")
+        if _is_unimplemented(evidence):
+            return blank(exercise, "Not written yet: every case ends in NotImplementedError.")
         examination.evidence[exercise.name] = evidence
         status: Any = "passed" if evidence.passes else "failed"
         score, points = credit.score(evidence), exercise.rules.points
@@ -129,6 +131,15 @@ def failed_by(exercise: Exercise, problem: SourceProblem, *mistakes: str) -> Ver
     verdict.message = problem.message
     point_at(verdict, problem.place)
     return verdict
+
+
+def _is_unimplemented(evidence: Evidence) -> bool:
+    """Starter code may stand around the `raise`."""
+    results = evidence.results
+    raised = [outcome.raised for outcome in results.outcomes]
+    if results.right or not raised:
+        return False
+    return all(each and "NotImplementedError" in each.kinds for each in raised)
 
 
 def _compared_part(exercise: Exercise, outcome: Outcome) -> Outcome:
