@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
+from grader.assignment.draft import Draft
 from grader.assignment.source_names import bound_names
 
 FOLDER = "solution"
@@ -45,6 +46,12 @@ def homes(files: dict[str, str]) -> dict[str, list[str]]:
         for name in {name for node in ast.parse(text).body for name in bound_names(node)}:
             found.setdefault(name, []).append(path)
     return found
+
+
+def names_to_write(draft: Draft) -> list[str]:
+    """The exercises, and what imported tests ask for."""
+    tested = (each.details.stubs for each in draft.exercises.values() if each.kind == "tests")
+    return [*draft.exercises, *(name for names in tested for name in names)]
 
 
 def starter_files(files: dict[str, str], graded: Iterable[str]) -> dict[str, str]:

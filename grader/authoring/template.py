@@ -11,7 +11,7 @@ from pathlib import Path
 from grader.assignment.draft import Draft, Place
 from grader.assignment.kit_file import is_kit
 from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources, undefined
-from grader.assignment.package import joined, package_files, starter_files
+from grader.assignment.package import joined, names_to_write, package_files, starter_files
 from grader.assignment.questions import WRITTEN, Question
 from grader.assignment.source_names import bound_names, closure, free_names
 from grader.authoring import handout
@@ -71,6 +71,7 @@ class Outline:
                 shown.setdefault(model_answer, self._question(question))
             else:
                 without_model_answer.append(self._question(question))
+        self._add_tested([n for n in names_to_write(draft) if n not in draft.exercises], shown)
         self._check_complete(shown)
         used = {name for text in shown.values() for name in free_names(text)}
         imports = "\n".join(filter(None, (_import(node, used) for node in self.tree.body)))
@@ -82,6 +83,15 @@ class Outline:
         home = self.homes.get(question.answer_name)
         stub = self.stub(home) if isinstance(home, _DEFINITION) else ""
         return stub if question.code else script_block(question, stub)
+
+    def _add_tested(self, names: list[str], shown: dict[ast.stmt, str]) -> None:
+        """What an author's tests use, and what its stubs need in turn. No value is given away."""
+        pending = list(names)
+        for name in pending:  # the list grows as it is walked
+            if (home := self.homes[name]) not in shown:
+                blank = "\n".join(f"{each} = ..." for each in bound_names(home))
+                shown[home] = self.stub(home) if isinstance(home, _DEFINITION) else blank
+                pending += self.needs(shown[home])
 
     def _home(self, name: str, place: Place) -> ast.stmt:
         if name not in self.homes:
@@ -127,7 +137,8 @@ class Outline:
                 members.append("\n" + self.stub(member, indent))
             elif isinstance(member, ast.AnnAssign) and not _is_private(ast.unparse(member.target)):
                 members.append(indent + ast.unparse(member))
-        return "\n".join(lines + (members or [f"{indent}raise NotImplementedError"]))
+        blank = "pass" if isinstance(node, ast.ClassDef) else "raise NotImplementedError"
+        return "\n".join(lines + (members or [indent + blank]))
 
     def _docstring(self, node: ast.Module | ast.FunctionDef | ast.ClassDef) -> str:
         first = node.body[0] if ast.get_docstring(node) else None
@@ -180,7 +191,7 @@ def _package(folder: Path) -> dict[str, str]:
         }
         return {name.as_posix(): path.read_text("utf-8") for name, path in kept.items()}
     files = package_files(read_sources(folder, ["solution.py"]))
-    return starter_files(files, _draft(folder).exercises) if files else {}
+    return starter_files(files, names_to_write(_draft(folder))) if files else {}
 
 
 def script(folder: Path) -> str:

@@ -21,7 +21,7 @@ from grader.assignment.loading import (
     solution_sources,
     undefined,
 )
-from grader.assignment.package import homes, package_files, starter_files
+from grader.assignment.package import homes, names_to_write, package_files, starter_files
 from grader.assignment.source_names import closure, imported_modules
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import KINDS, kind_named, reference_of
@@ -71,7 +71,7 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
     key = Key(name=draft.folder.name, exercises=[], checks=[], files=draft.read_files())
     if package := package_files(sources):
         _check_names_in_package(draft, package)
-        starter = starter_files(package, draft.exercises)
+        starter = starter_files(package, names_to_write(draft))
         key.package = {path: text for path, text in package.items() if text == starter[path] != ""}
     imports = [*draft.requires, *_imports_of_solutions(draft, sources, key)]
     own = {Path(path).parts[0].removesuffix(".py") for path in (*key.files, *package)}

@@ -9,10 +9,12 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from grader.assignment import draft
-from grader.assignment.api import Names, declare_exercise
+from grader.assignment.api import declare_exercise
 from grader.assignment.draft import AUTHOR_FILES, Draft, ExerciseDraft
 from grader.assignment.key import Rules
 from grader.assignment.kit_file import is_kit
+from grader.assignment.loading import read_sources
+from grader.assignment.package import FOLDER, has_region, module_name, package_files
 from grader.assignment.source_names import bound_names
 from grader.assignment.suites import docstrings, gathering
 from grader.remote.handles.outline import outline_of
@@ -33,7 +35,7 @@ class DeclaredTests(Struct):
     points: float | None = None
     hidden: list[str] = []
     leave_out: list[str] = []
-    # The names of solution.py that the tests use, for the template.
+    # The solution's names that students are to write.
     stubs: list[str] = []
     # The handout's file name, and the value and variable of a `checkpoints.Seed`.
     notebook: str = ""
@@ -42,7 +44,7 @@ class DeclaredTests(Struct):
 
 def tests(
     *files: str,
-    module: Names = "solution",
+    module: str = "solution",
     points: float | None = None,
     hidden: str | list[str] | tuple[str, ...] = (),
     leave_out: str | list[str] | tuple[str, ...] = (),
@@ -52,8 +54,7 @@ def tests(
     """Grade by pytest or unittest files, as they are. Each test is a row of the result. Name
     solution.py, or a text file, for its doctests.
 
-    module: the name under which the tests import the student's work. Its solution is solution.py,
-        or else the folder's package or file of that name. There may be several.
+    module: the name under which the tests import the student's work. A package keeps its own.
     points: for all these tests together. Without it, tests have gradescope-utils' weights, or else
         share 100.
     hidden: files, classes or tests, such as "test_big_*", of which students see only the name.
@@ -68,13 +69,14 @@ def tests(
     current = draft.being_written[-1]
     if is_kit(current.folder) or not current.folder.is_dir():  # the key has all that is needed
         return
-    names = module.replace(",", " ").split() if isinstance(module, str) else list(module)
-    solution = _solution_files(current.folder, names)
+    solution = _solution_files(current.folder, module)
+    texts = [content.decode() for content in solution.values()]
     suite = _suite(current, [Path(name).as_posix() for name in files], solution)
-    declared.details = DeclaredTests(suite, solution, points, _list(hidden), _list(leave_out))
-    if (current.folder / "solution.py").is_file():
-        declared.details.stubs = _names_in_use(suite, (current.folder / "solution.py").read_bytes())
-    _add_libraries(current, suite, list(map(decode_source, solution.values())))
+    stubs = _names_to_write(suite, texts, not (current.folder / "solution.py").is_file())
+    declared.details = DeclaredTests(
+        suite, solution, points, _list(hidden), _list(leave_out), stubs
+    )
+    _add_libraries(current, suite, texts)
 
 
 def notebook_tests(
@@ -109,27 +111,18 @@ def _list(patterns: str | list[str] | tuple[str, ...]) -> list[str]:
     return [patterns] if isinstance(patterns, str) else list(patterns)
 
 
-def _solution_files(folder: Path, modules: list[str]) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-    for name in modules:
-        if not all(part.isidentifier() for part in name.split(".")):
-            raise ValueError(f'`{name}` is no name of a module. Write it as in module="share".')
-        path = name.replace(".", "/")
-        if package := sorted((folder / path).glob("**/*.py")):
-            files |= {each.relative_to(folder).as_posix(): each.read_bytes() for each in package}
-        elif len(modules) > 1 and (folder / f"{path}.py").is_file():
-            files[f"{path}.py"] = (folder / f"{path}.py").read_bytes()
-        else:
-            files[f"{path}.py"] = (folder / "solution.py").read_bytes()
-    return files
-
-
-def module_name(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+def _solution_files(folder: Path, module: str) -> dict[str, bytes]:
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise ValueError(f'`{module}` is no name of a module. Write it as in module="share".')
+    sources = read_sources(folder, ["solution.py"])
+    if "solution.py" not in sources:
+        raise ValueError("tests need a solution to be tried on. Save it as solution.py.")
+    texts = package_files(sources) or {f"{module.replace('.', '/')}.py": sources["solution.py"]}
+    return {path: text.encode() for path, text in texts.items()}
 
 
 def _suite(current: Draft, files: list[str], solution: dict[str, bytes]) -> Suite:
-    sources = {module_name(path): decode_source(content) for path, content in solution.items()}
+    sources = {module_name(path): content.decode() for path, content in solution.items()}
     for name in list(sources):  # a package needs no __init__.py
         for package in PurePosixPath(*name.split(".")).parents[:-1]:
             sources.setdefault(".".join(package.parts), "")
@@ -143,7 +136,7 @@ def _suite(current: Draft, files: list[str], solution: dict[str, bytes]) -> Suit
             or name not in (found := find(name))
         ):
             raise ValueError(f"`{name}` is not in the assignment's folder. Put it there.")
-        if name == "solution.py" or name in solution or not name.endswith(".py"):
+        if name == "solution.py" or name.startswith(f"{FOLDER}/") or not name.endswith(".py"):
             suite.questions += _doctests(name, found[name], solution)
         else:
             start[name] = found[name]
@@ -159,9 +152,9 @@ def _suite(current: Draft, files: list[str], solution: dict[str, bytes]) -> Suit
 
 
 def _doctests(name: str, content: bytes, solution: dict[str, bytes]) -> list[Question]:
-    path = next((path for path in solution if solution[path] == content), next(iter(solution)))
+    path = name.removeprefix(f"{FOLDER}/") if name.startswith(f"{FOLDER}/") else min(solution)
     if name.endswith(".py"):
-        found = docstrings.doctests_of(decode_source(content), module_name(path))
+        found = docstrings.doctests_of(decode_source(content), module_name(path), len(solution) > 1)
     else:
         found = docstrings.doctests_in_text(content.decode("utf-8-sig"), name, module_name(path))
     if not found:
@@ -175,10 +168,14 @@ def code_in(suite: Suite) -> list[str]:
     return texts + [test.code for question in suite.questions for test in question.tests]
 
 
-def _names_in_use(suite: Suite, solution: bytes) -> list[str]:
+def _names_to_write(suite: Suite, solution: list[str], is_package: bool) -> list[str]:
+    """A package is handed out whole, so all of it is blanked, or else the regions that it marks."""
+    bodies = (node for source in solution for node in ast.parse(source).body)
+    defined = list(dict.fromkeys(name for node in bodies for name in bound_names(node)))
+    if is_package:
+        return [] if any(map(has_region, solution)) else defined
     words = set(re.findall(r"\w+", "\n".join(code_in(suite))))
-    defined = (name for node in ast.parse(solution).body for name in bound_names(node))
-    return [name for name in dict.fromkeys(defined) if name in words]
+    return [name for name in defined if name in words]
 
 
 def _add_libraries(current: Draft, suite: Suite, solution: list[str]) -> None:

@@ -9,10 +9,12 @@ from grader.remote.testing.suite import CellTest, Question
 _Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def doctests_of(source: str, module: str) -> list[Question]:
+def doctests_of(source: str, module: str, is_in_package: bool) -> list[Question]:
     """One question for each docstring with examples, as `doctest` would find them."""
     found = {
-        name or module: _examples(ast.get_docstring(node, clean=False) or "", name or module)
+        (f"{module}.{name}" if name and is_in_package else name or module): _examples(
+            ast.get_docstring(node, clean=False) or "", name or module
+        )
         for name, node in _documented(ast.parse(source), "")
     }
     return [_question(name, text, module) for name, text in found.items() if text]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from grader.assignment.draft import AUTHOR_FILES
 from grader.assignment.loading import blaming, read_sources
+from grader.assignment.package import FOLDER
 from grader.assignment.suites import gathering
 from grader.assignment.suites.recorded import groups_of
 from grader.authoring.scaffold import Scaffold, Section
@@ -22,6 +23,7 @@ from grader.kinds.tests_recording import FailedByReference
 from grader.remote.handles.outline import outline_of
 from grader.report.text import counted
 
+_TEST_FILE = re.compile(r"(?<![a-z])(conf)?tests?(?![a-z])")
 _SECRET_FILE = re.compile(r"(?<![a-z])(hidden|secret|private)(?![a-z])")
 
 
@@ -30,10 +32,10 @@ def add_tests(scaffold: Scaffold) -> None:
         return
     if scaffold.source.suffix == ".ipynb":
         raise InputError("A notebook brings its own tests. Leave out --tests, or give a .py file.")
-    names, modules = _copy_tests(scaffold)
+    names, module = _copy_tests(scaffold)
     _copy_imported_modules(scaffold)
     hidden = [name for name in names if _SECRET_FILE.search(name.lower())]
-    options = {"module": " ".join(modules), **({"hidden": hidden} if hidden else {})}
+    options = {name: value for name, value in [("module", module), ("hidden", hidden)] if value}
     section = Section(_call(names, options, {}))
     scaffold.sections.append(section)
     try:
@@ -43,45 +45,62 @@ def add_tests(scaffold: Scaffold) -> None:
         _try_on_solution(scaffold, section, error)
 
 
-def _copy_tests(scaffold: Scaffold) -> tuple[list[str], list[str]]:
-    """Gives the files' names in the assignment, and those of the student's modules."""
-    source = scaffold.source.resolve()
-    paths = [each.resolve() for each in scaffold.tests]
-    others = [path for path in paths if not path.is_relative_to(source)]
-    root = _root_of(others, source)
-    names = {path: path.relative_to(root).as_posix() for path in others}
-    if clash := next((name for name in names.values() if name in AUTHOR_FILES), None):
+def _copy_tests(scaffold: Scaffold) -> tuple[list[str], str]:
+    """Gives the files' names in the assignment, and the name by which they import the work."""
+    source, paths = scaffold.source.resolve(), [each.resolve() for each in scaffold.tests]
+    doctests = {path: name for path in paths if (name := _name_in_solution(scaffold, path))}
+    root = _root_of([path for path in paths if path not in doctests], source)
+    names = {path: doctests.get(path) or path.relative_to(root).as_posix() for path in paths}
+    start = {names[path]: path.read_bytes() for path in paths if path not in doctests}
+    if clash := next((name for name in start if name in AUTHOR_FILES), None):
         raise InputError(f"An assignment has a {clash} of its own. Rename that file of tests.")
-    start = {name: path.read_bytes() for path, name in names.items()}
     find = gathering.in_folder(root)
     start |= gathering.pytests_own([name for name in start if name.endswith(".py")], find)
     with blaming((str(scaffold.tests[0]), 1)):
-        modules = _student_modules(scaffold, gathering.gather(start, find, ()))
-        left_out = {*modules, source.stem, *(name.removesuffix(".py") for name in AUTHOR_FILES)}
-        scaffold.files |= gathering.gather(start, find, left_out)
-    for path in (each for each in paths if each not in names):
-        names[path] = (
-            path.relative_to(source.parent).as_posix() if source.is_dir() else "solution.py"
+        module = (
+            "" if source.is_dir() else _tested_module(scaffold, gathering.gather(start, find, ()))
         )
-    if source.is_dir():
-        files = (each for each in sorted(source.rglob("*.py")))
-        scaffold.files |= {p.relative_to(source.parent).as_posix(): p.read_bytes() for p in files}
-    return [name for name in names.values() if Path(name).name != "conftest.py"], modules
+        in_package = (
+            Path(name).parts[1] for name in scaffold.files if name.startswith(f"{FOLDER}/")
+        )
+        own = [
+            module,
+            source.stem,
+            *AUTHOR_FILES,
+            *(each for each in in_package if not _TEST_FILE.search(each)),
+        ]
+        files = gathering.gather(start, find, {name.removesuffix(".py") for name in own})
+    for name in files:  # tests that lie within a package are no part of the solution
+        scaffold.files.pop(_path_in_package(scaffold, root / name), None)
+    scaffold.files |= files
+    return [name for name in names.values() if Path(name).name != "conftest.py"], module
+
+
+def _name_in_solution(scaffold: Scaffold, path: Path) -> str:
+    """For a file that is given for its doctests. Empty for any other."""
+    if path == scaffold.source.resolve():
+        return "solution.py"
+    return "" if _TEST_FILE.search(path.stem) else _path_in_package(scaffold, path)
+
+
+def _path_in_package(scaffold: Scaffold, path: Path) -> str:
+    source = scaffold.source.resolve()
+    roots = (each for each in (source.parent, source) if path.is_relative_to(source))
+    names = (f"{FOLDER}/{path.relative_to(root).as_posix()}" for root in roots)
+    return next((name for name in names if name in scaffold.files), "")
 
 
 def _root_of(tests: list[Path], source: Path) -> Path:
     """The folder whose layout is kept, so that imports and relative paths still hold."""
     for folder in source.parents[:2]:
-        if all(path.is_relative_to(folder) for path in tests):
+        if all(each.is_relative_to(folder) and not each.is_relative_to(source) for each in tests):
             return folder
     return Path(os.path.commonpath([path.parent for path in tests]))
 
 
-def _student_modules(scaffold: Scaffold, files: dict[str, bytes]) -> list[str]:
+def _tested_module(scaffold: Scaffold, files: dict[str, bytes]) -> str:
     """The module of which the tests use the names that the solution defines."""
     stem = scaffold.source.resolve().stem
-    if scaffold.source.is_dir():
-        return [stem]
     defined = set(outline_of(scaffold.solution).defined)
     used: dict[str, set[str]] = {}
     for name, content in files.items():
@@ -100,9 +119,9 @@ def _student_modules(scaffold: Scaffold, files: dict[str, bytes]) -> list[str]:
 
     best = max(used, key=fit, default="")
     if best and any(fit(best)[:2]):
-        return [best]
+        return best
     if not any(name.endswith(".py") for name in files):  # doctests alone
-        return [stem if stem.isidentifier() else "solution"]
+        return stem if stem.isidentifier() else "solution"
     raise InputError(
         f"These tests import nothing that {scaffold.source} defines. They must import the work, "
         "as in `from share import share`. One that runs it as a process needs `program()`."

@@ -22,6 +22,8 @@ def copy_package(scaffold: Scaffold) -> bool:
 
 def add_modules(scaffold: Scaffold, steps: list[Callable[[Scaffold], None]]) -> None:
     """Where the author marks regions as the solution, only the definitions with one are graded."""
+    if scaffold.tests and not scaffold.draw:
+        return
     prefix = f"{FOLDER}/"
     files = {n.removeprefix(prefix): c for n, c in scaffold.files.items() if n.startswith(prefix)}
     texts = {path: decode_source(content) for path, content in files.items()}
