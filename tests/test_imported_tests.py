@@ -179,9 +179,8 @@ def test_hidden_tests_take_with_them_what_only_they_use():
             assert g(n, big, SHARED) == slow(n)
     """
     files = without_tests({"t.py": textwrap.dedent(source).encode()}, [("t.py", 10)])
-    assert files["t.py"].decode().split() == (
-        "from work import f, g SHARED = 333 def test_public(): assert f(SHARED)".split()
-    )
+    left = " ".join(files["t.py"].decode().split())
+    assert left == "from work import f, g SHARED = 333 def test_public(): assert f(SHARED)"
 
 
 def test_a_failing_test_or_a_mistyped_name_is_the_authors_error(tmp_path):

@@ -82,7 +82,7 @@ class Mutants:
             )
             line = statement.line + edit.line - 1
             file = using[0].selection.program.place(statement.module, line).file
-            return Survivor(file, line, _diff(statement, edit), next(examples, None))
+            return Survivor(file, line, diff_of(statement, edit), next(examples, None))
 
     def _passes(self, runner: CaseRunner, cases: Sequence[Case]) -> bool:
         results = runner.run(runner.targets[0], cases)
@@ -135,6 +135,6 @@ def _suspects(runner: CaseRunner, cases: list[Case]) -> list[Case]:
     return [case for case, ok, equal in same if not ok or (exercise.has_properties and not equal)]
 
 
-def _diff(statement: Statement, edit: Edit) -> list[str]:
+def diff_of(statement: Statement, edit: Edit) -> list[str]:
     lines = difflib.unified_diff(statement.source.split("\n"), edit.source.split("\n"), n=0)
     return [line for line in list(lines)[2:] if not line.startswith("@@")]

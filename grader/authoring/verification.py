@@ -12,7 +12,9 @@ from msgspec import Struct
 
 from grader.assignment.key import Exercise, Key
 from grader.assignment.kit_file import is_kit
+from grader.assignment.suites.recorded import groups_of
 from grader.authoring.mutants import Mutants, Survivor
+from grader.authoring.suite_strength import SuiteStrength
 from grader.authoring.template import KIT_TEMPLATE, script, scripts
 from grader.authoring.weak_inputs import BranchCoverage, lopsided_answers
 from grader.errors import GradeError, InputError
@@ -47,13 +49,14 @@ class Proof(Struct):
     problems: list[str] = []
     # Mutants that no input tells from the reference. Most are the same function, written otherwise.
     harmless: list[Survivor] = []
+    # What the author should know, though it may be just what they want.
+    warning: str = ""
 
     def as_row(self) -> Verdict:
         if self.problems:
             return Verdict(self.name, "failed", 0, 1, message="\n\n".join(self.problems))
-        return Verdict(
-            self.name, "passed", 1, 1, message=diffs(self.harmless), summary=self.summary
-        )
+        message = "\n".join(filter(None, [diffs(self.harmless), self.warning]))
+        return Verdict(self.name, "passed", 1, 1, message=message, summary=self.summary)
 
     def as_text(self, shown: int | None) -> str:
         """With the first `shown` of the harmless mutants, or with all."""
@@ -64,6 +67,8 @@ class Proof(Struct):
         lines.append(clean(diffs(self.harmless[:shown])))
         if shown and len(self.harmless) > shown:
             lines.append(f"    ... and {len(self.harmless) - shown} more, which --survivors shows")
+        if self.warning:
+            lines.append(click.style(textwrap.indent(clean(self.warning), "    "), "yellow"))
         return "\n".join(filter(None, lines))
 
 
@@ -82,7 +87,11 @@ class Verifier:
         self._grader = Grader(self.assignment, launcher)
 
     def proofs(self) -> Iterator[Proof]:
-        return (prove() for prove in (self.reference, self.template, self.mistakes, self.mutants))
+        yield from (prove() for prove in (self.reference, self.template, self.mistakes))
+        if any(exercise.kind != "tests" for exercise in self.assignment.key.exercises):
+            yield self.mutants()
+        if groups_of(self.assignment.key):
+            yield self.tests()
 
     def reference(self) -> Proof:
         """Building a key proves this, or raises the author's error."""
@@ -161,6 +170,27 @@ class Verifier:
         summary = f"{mutants.count - len(harmless)} of {mutants.count} caught"
         summary += "; the rest pass on every input that was tried" * bool(harmless)
         return Proof("mutants", summary, problems, harmless)
+
+    def tests(self) -> Proof:
+        """Nothing here can fail, as only the author knows whether a mutant is wrong."""
+        key, strength = self.assignment.key, SuiteStrength(self.launcher, self.assignment.key)
+        missed = list(strength.missed())
+        summary = (
+            f"the imported tests catch {strength.tried - len(missed)} of {strength.tried} mutants"
+        )
+        summary += f" (a sample of {strength.possible})" * (strength.tried < strength.possible)
+        summary += ", and miss these" * bool(missed)
+        groups = [group for group, _ in groups_of(key).values()]
+        warnings = [
+            f"Not graded: {n}: {why}" for each in groups for n, why in each.left_out.items()
+        ]
+        if not any(each.cases for each in key.exercises) and strength.table_would_pass():
+            warnings.append(
+                "Work that is a table of the public answers would earn full marks.\n"
+                "Hide some with tests(..., hidden=...), or add drawn cases with exercise(...)."
+            )
+        summary = summary if strength.tried else "no mutants were tried"
+        return Proof("tests", summary, [], missed, "\n".join(warnings))
 
     @cached_property
     def _others(self) -> list[Key]:
