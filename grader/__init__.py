@@ -16,6 +16,7 @@ _EXPORTS = {
     "assignment.recipes": "choice dependent floats integers labels size tensors",
     "assignment.suites.declaring": "tests",
     "assignment.tables": "read_table",
+    "assignment.variables": "drawn_file",
     "notebook": "grade",
     "remote.networks": "gradients set_weights",
     "picture": "Picture",

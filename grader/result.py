@@ -83,6 +83,8 @@ class Verdict(Struct):
     group_name: str | None = None
     # Where every example passes but drawn cases fail: a bit for each public case, in hexadecimal.
     failed_drawn_cases: str | None = None
+    # Even pass or fail could give an answer away, to a student who can still hand in again.
+    is_withheld: bool = False
     # None unless a person marks this row. An empty list means that no answer was found.
     answer: list[AnswerPart] | None = None
     figures: list[Figure] = []

@@ -48,6 +48,8 @@ def exercise(
     forbid: Names = (),
     builds_on: Names = (),
     weights: dict[str, float] | None = None,
+    variable: str = "",
+    version: int = 1,
     **settings: Any,
 ) -> ExerciseDraft:
     """Grade the function or class `name` of solution.py. With `name` alone, find it again.
@@ -63,6 +65,8 @@ def exercise(
     forbid: imports and calls that it may not use, such as "sklearn sorted .sort".
     builds_on: exercises that students may call here, though the solution does not.
     weights: what a case counts for in partial credit: {"examples": 1, "drawn": 1, "hidden": 1}.
+    version: for a variable that several questions set or change, which of them is graded.
+    variable: the variable's name, where the row needs another, as for a second version.
     settings: rtol and atol for floats; strict, to demand the reference's very types and shapes;
         ordered=False, to free the order of rows or items; compared=False, to judge by properties
         alone; allow_nan, to keep cases whose answer holds NaN; messages, to compare those of
@@ -71,6 +75,8 @@ def exercise(
     """
     _check_settings(settings)
     _check_weights(weights or {})
+    if not isinstance(version, int) or version < 1:
+        raise ValueError(f"version counts questions from 1, so it cannot be {version!r}")
     if labels not in ("same", "any", "none"):
         raise ValueError(f'give labels "same", "any" or "none", not {labels!r}')
     if points is None:
@@ -90,9 +96,9 @@ def exercise(
         weights=weights or {},
         **settings,
     )
-    return declare_exercise(
-        ExerciseDraft(name, rules, _names(aliases), _names(builds_on), figure=figure)
-    )
+    declared = ExerciseDraft(name, rules, _names(aliases), _names(builds_on), figure=figure)
+    declared.variable, declared.version = variable, version
+    return declare_exercise(declared)
 
 
 def declare_exercise(declared: ExerciseDraft) -> ExerciseDraft:

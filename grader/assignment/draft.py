@@ -84,6 +84,11 @@ class Given(Struct):
         return self
 
 
+class DrawnFile(Struct):
+    source: Any
+    place: Place = field(default_factory=caller)
+
+
 class Example(Struct):
     place: Place
     # Inputs by name, or a function of `data` and the reference's functions that gives them.
@@ -120,6 +125,9 @@ class ExerciseDraft(Cases):
     details: Any = None
     # Whether its figures are compared. Where it is None, the solution decides.
     figure: bool | None = None
+    # For a variable: its name, if that is not the row's, and which question to set it, from 1.
+    variable: str = ""
+    version: int = 1
     place: Place = field(default_factory=caller)
     part_of: dict[str, int] = {}
     hidden: Cases = field(default_factory=Cases)
@@ -192,6 +200,7 @@ class Draft(Struct):
     provided: dict[str, Place] = {}
     requires: list[str] = []
     files: list[str] = []
+    drawn_files: dict[str, DrawnFile] = {}
     sample: str | None = None
     load_data: Function | None = None
     # The SourceNotebooks, and their code as one script. In a kit only `has_notebooks` is set.

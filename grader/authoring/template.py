@@ -14,8 +14,10 @@ from grader.assignment.loading import AuthorError, blaming, load_draft, read_sou
 from grader.assignment.package import joined, names_to_write, package_files, starter_files
 from grader.assignment.questions import WRITTEN, Question
 from grader.assignment.source_names import bound_names, closure, free_names
+from grader.assignment.variables import is_variable
 from grader.authoring import handout
 from grader.authoring.question_template import cells_of_block, script_block
+from grader.authoring.variable_template import variable_blocks
 from grader.errors import InputError
 from grader.keys.store import open_assignment
 from grader.kinds import kind_named
@@ -56,11 +58,13 @@ class Outline:
         """The docstring with the imports, then each thing that a student sees."""
         shown: dict[ast.stmt, str] = {}
         for name, place in draft.provided.items():
-            if name in draft.exercises:
+            if name in draft.exercises and draft.exercises[name].version == 1:
                 raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
             self._home(name.partition(".")[0], place)
             shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.makers(name)}
-        for declared in (each for each in draft.exercises.values() if not each.kind):
+        shown |= variable_blocks(draft, "\n".join(self._lines), self.tree)
+        functions = (each for each in draft.exercises.values() if not is_variable(each, self.tree))
+        for declared in (each for each in functions if not each.kind):
             home = self._home(declared.name.partition(".")[0], declared.place)
             if not isinstance(home, _DEFINITION):
                 raise AuthorError((self.path, home.lineno), f"write `{declared.name}` with `def`.")
@@ -100,7 +104,9 @@ class Outline:
 
     def _check_complete(self, shown: dict[ast.stmt, str]) -> None:
         for node, text in shown.items():
-            if lacking := [name for name in self.needs(text) if self.homes[name] not in shown]:
+            if lacking := [
+                name for name in self.needs(text) if not shown.keys() & self.makers(name)
+            ]:
                 fix = f'Add provided("{lacking[0]}") to checks.py, or do without it here.'
                 message = f"the template needs `{lacking[0]}`, which it does not show. {fix}"
                 raise AuthorError((self.path, node.lineno), message)

@@ -16,6 +16,7 @@ from grader.assignment.suites.recorded import groups_of
 from grader.authoring.mutants import Mutants, Survivor
 from grader.authoring.suite_strength import SuiteStrength
 from grader.authoring.template import KIT_TEMPLATE, script, scripts
+from grader.authoring.variable_mutants import variable_mutants
 from grader.authoring.weak_inputs import BranchCoverage, lopsided_answers
 from grader.errors import GradeError, InputError
 from grader.grading import Grader, examine
@@ -157,17 +158,20 @@ class Verifier:
             for exercise in key.in_grading_order():
                 examine(examination, exercise)
             problems = [*lopsided_answers(solution, key), *BranchCoverage(solution, key).problems()]
+            of_variables = variable_mutants(solution, examination)
             mutants = Mutants(examination, self._others, solution)
             for survivor in mutants.survivors():
                 by_example.setdefault(survivor.example, []).append(survivor)
-        harmless = by_example.pop(None, [])
+        harmless = by_example.pop(None, []) + of_variables.survivors
+        problems += of_variables.problems
+        count = mutants.count + of_variables.count
         problems += [
             f"{len(alike)} wrong version{'s' * (len(alike) > 1)} of the reference would get full "
             f"marks:\n{diffs(alike[:DIFFS_FOR_AN_EXAMPLE])}\n"
             f"Add this to checks.py, or rule such an input out with .where(...):\n{example}"
             for example, alike in by_example.items()
         ]
-        summary = f"{mutants.count - len(harmless)} of {mutants.count} caught"
+        summary = f"{count - len(harmless)} of {count} caught"
         summary += "; the rest pass on every input that was tried" * bool(harmless)
         return Proof("mutants", summary, problems, harmless)
 

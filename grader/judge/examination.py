@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from grader.judge.author_checks import AuthorChecks
 from grader.judge.evidence import Evidence
 from grader.judge.reference import Reference, may_be_random, reads_own_source
-from grader.remote.session import Code, Session
+from grader.remote.session import STATEMENT_SECONDS, Code, Session
 from grader.result import Verdict
 from grader.submission.program import Program
 from grader.submission.reader import Submission
@@ -64,6 +64,8 @@ class Examination(ExitStack):
             key.preload,
             sources=program.sources if reads_own_source(text) else {},
             seeded=may_be_random(text) or any(each.seeded for each in key.exercises),
+            # A function may use what a slow cell computes.
+            seconds=max(STATEMENT_SECONDS, *(each.rules.seconds for each in key.exercises)),
         )
         return self.enter_context(Session(self.launcher, code))
 

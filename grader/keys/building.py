@@ -15,6 +15,7 @@ from grader.keys.cases import example_case, make_cases
 from grader.keys.mistakes import Mistakes, kind_of
 from grader.keys.running_solution import Solution, open_solution, solution_as_work
 from grader.keys.side_files import noting_reads
+from grader.keys.variables import add_variables
 from grader.kinds import kind_named
 from grader.kinds.with_cases import KindWithCases
 from grader.result import Verdict
@@ -37,6 +38,7 @@ def build_key(
         key = solution.key
         with in_folder(folder), quietly():
             key.data = _load_data(solution.draft, data)
+            add_variables(solution, seed)
             _add_cases(solution, seed)
             key.checks = [record_check(solution, each) for each in solution.draft.checks.values()]
         _require_full_marks(solution)

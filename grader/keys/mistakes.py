@@ -5,12 +5,13 @@ from contextlib import ExitStack, suppress
 from itertools import combinations
 from types import FunctionType
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from grader.assignment.draft import MistakeDraft, parameters_of
 from grader.assignment.key import MIN_CASES, Case, Exercise, Mistake
 from grader.assignment.loading import AuthorError, blaming, solution_text
 from grader.assignment.source_names import free_names
+from grader.assignment.variables import VARIABLE
 from grader.judge.mistake_matching import GENERIC_MISTAKES
 from grader.judge.reference import LOAD_SECONDS, Reference
 from grader.keys.running_solution import Solution
@@ -41,7 +42,14 @@ class Mistakes(ExitStack):
 
     def __init__(self, solution: Solution) -> None:
         super().__init__()
-        self._solution, self._declared = solution, solution.draft.mistakes
+        # Those of variables are recorded by `keys/variables.py`.
+        variables = {each.name for each in solution.key.exercises if each.kind == VARIABLE}
+        self._solution = solution
+        self._declared = [
+            structs.replace(each, functions=names)
+            for each in solution.draft.mistakes
+            if (names := [name for name in each.functions if name not in variables])
+        ]
         right = solution.reference
         self._runs = self.enter_context(
             Reference(right.launcher, right.assignment, right.statements_of)
@@ -56,7 +64,7 @@ class Mistakes(ExitStack):
             for way in mistake.variants:
                 if callable(way):
                     versions.append(_from_function(exercise, mistake.id, functions, way))
-                elif wrong := _edited(self._text(exercise), way):
+                elif wrong := edited(self._text(exercise), way):
                     with blaming(mistake.place):
                         versions.append(self._from_text([mistake.id], wrong, way))
         return versions
@@ -108,13 +116,13 @@ class Mistakes(ExitStack):
         return mistake
 
     def _pairs(self, exercise: Exercise, singles: list[WrongVersion]) -> Iterator[WrongVersion]:
-        edited = [single for single in singles if single.edit]
-        text = self._text(exercise) if edited else ""
-        for first, second in combinations(edited, 2):
+        by_edit = [single for single in singles if single.edit]
+        text = self._text(exercise) if by_edit else ""
+        for first, second in combinations(by_edit, 2):
             if first.ids == second.ids or (first.has_constant and second.has_constant):
                 continue
             orders = [(first.edit, second.edit), (second.edit, first.edit)]
-            if wrong := next(filter(None, (_edited(_edited(text, a), b) for a, b in orders)), None):
+            if wrong := next(filter(None, (edited(edited(text, a), b) for a, b in orders)), None):
                 with suppress(SyntaxError):
                     yield self._from_text(first.ids + second.ids, wrong, first.edit | second.edit)
 
@@ -130,7 +138,7 @@ class Mistakes(ExitStack):
             if callable(way) and any(each.action == "script" for each in exercises):
                 message = 'give a program\'s mistake as an edit, such as {"right text": "wrong"}.'
                 raise AuthorError(mistake.place, message)
-            if not callable(way) and not any(_edited(text, way) for text in texts):
+            if not callable(way) and not any(edited(text, way) for text in texts):
                 where = " or ".join(mistake.functions)
                 message = f"{list(way)} is not in {where}. Copy the text from the solution."
                 raise AuthorError(mistake.place, message)
@@ -153,7 +161,7 @@ def kind_of(exercise: Exercise) -> KindWithCases:
     return kind
 
 
-def _edited(text: str, edit: dict[str, str]) -> str:
+def edited(text: str, edit: dict[str, str]) -> str:
     """The text with these replacements, or nothing if one of them does not apply."""
     for old, new in edit.items():
         if old not in text:

@@ -12,6 +12,7 @@ from grader.sandbox.launcher import Launcher
 KINDS = [
     "written",
     "sequence",
+    "variable",
     "function",
     "program",
     "tests",

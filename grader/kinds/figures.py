@@ -21,7 +21,7 @@ from grader.sandbox.limits import Budget
 CASES, SECONDS = 12, 20
 _DRAWS = r"\b(plt|pyplot|sns|seaborn)\.|\.(plot|hist|boxplot)\b"
 _GIVES_AN_ARTIST = rf"None$|\(?(fig|figure|ax|axs|axes)\b|.*({_DRAWS})"
-_PRELOAD = ["grader.remote.figures.observing", "grader.remote.figures.reading", "matplotlib"]
+PRELOAD = ["grader.remote.figures.observing", "grader.remote.figures.reading", "matplotlib"]
 
 # Most of a class fails on the same few cases.
 _reference_outcomes: dict[tuple[object, ...], Outcome] = {}
@@ -56,7 +56,7 @@ def observe_figures(declared: ExerciseDraft, reference: Reference, by_default: b
 def require_matplotlib(reference: Reference) -> None:
     key = reference.assignment.key
     key.requires = sorted({*key.requires, "matplotlib"})
-    reference.preload(_PRELOAD)
+    reference.preload(PRELOAD)
 
 
 def check_figures(exercise: Exercise, place: Place) -> None:

@@ -104,7 +104,7 @@ def notebook_program(
     for statement in own:
         if (checked := tool.questions_checked(ast.parse(statement.source).body[0])) is not None:
             places |= dict.fromkeys(checked, statement.cell) if statement.cell else {}
-        elif not _is_left_out(statement, cells.get(statement.cell or 0)):
+        elif not is_left_out(statement, cells.get(statement.cell or 0)):
             if seed and (statement.cell or 0) != previous_cell:
                 statements.append(structs.replace(statement, source=seed.code))
             statements.append(statement)
@@ -122,7 +122,7 @@ def _own_name(question: str) -> str:
     return question.rpartition("/")[2]
 
 
-def _is_left_out(statement: Statement, cell: Cell | None) -> bool:
+def is_left_out(statement: Statement, cell: Cell | None) -> bool:
     match cell and cell.metadata:
         case {"nbgrader": dict()} if cell and checks_after(cell):
             return not statement.is_import  # later cells may rely on a test cell's imports

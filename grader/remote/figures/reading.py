@@ -47,12 +47,17 @@ class FigureWatcher:
 
     def drawing(self) -> Drawing:
         """All that was drawn so far."""
+        drawings = self.drawings()
+        images = [image for each in drawings for image in each.images]
+        return Drawing([plot for each in drawings for plot in each.plots], images[:MAX_IMAGES])
+
+    def drawings(self) -> list[Drawing]:
+        """One for each figure."""
         drawings = list(self._cleared)
         for figure in self._figures:
             now = self._read(figure)
             drawings.append(now if now.plots else self._published.get(figure, now))
-        images = [image for each in drawings for image in each.images]
-        return Drawing([plot for each in drawings for plot in each.plots], images[:MAX_IMAGES])
+        return drawings
 
     def _read(self, figure: Figure) -> Drawing:
         plots = plots_of(figure)

@@ -1,0 +1,72 @@
+"""Small edits of the statements that compute each variable, and those that the checks let through.
+
+A variable has few inputs, so an edit such as `>=` for `>` often gives the very same answer.
+"""
+
+import ast
+import textwrap
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from grader.assignment.key import Exercise
+from grader.assignment.variables import VARIABLE, variable_of
+from grader.authoring.mutants import Survivor, changed_lines
+from grader.diagnosis.edits import edits
+from grader.grading import examine
+from grader.judge.examination import Examination
+from grader.keys.running_solution import Solution
+from grader.keys.variables import ReferenceScript
+from grader.submission.program import Work
+from grader.submission.reader import read
+
+# Each mutant runs the script again.
+MOST_MUTANTS = 6
+
+
+class VariableMutants(Struct):
+    count: int = 0
+    survivors: list[Survivor] = []
+    problems: list[str] = []
+
+
+def variable_mutants(solution: Solution, right: Examination) -> VariableMutants:
+    """`solution` is opened anew, and `right` has the key."""
+    found = VariableMutants()
+    if not (outlines := [each for each in solution.key.exercises if each.kind == VARIABLE]):
+        return found
+    reference = ReferenceScript(solution, outlines)
+    for exercise in (right.assignment.key.exercise(each.name) for each in outlines):
+        mutants = list(islice(_mutants(reference, exercise), MOST_MUTANTS))
+        passing = [survivor for source, survivor in mutants if _passes(right, exercise, source)]
+        found.count += len(mutants)
+        found.survivors += passing
+        if len(passing) == len(mutants) > 1 and not exercise.rules.compared:
+            problem = f"Every wrong version of {exercise.name} that was tried gets full marks."
+            found.problems.append(f"{problem} Assert more of it, or compare it.")
+    return found
+
+
+def _mutants(reference: ReferenceScript, exercise: Exercise) -> Iterator[tuple[str, Survivor]]:
+    """The whole solution after each edit. The variable's last statement comes first."""
+    provided = reference.solution.draft.provided.keys() - {variable_of(exercise).name}
+    for at in reversed(reference.own_statements(exercise)):
+        own = reference.script.statements[at]
+        if not own.writes or own.writes & provided or own.is_definition:
+            continue
+        source = own.statement.source
+        # The operators work within functions.
+        for edit in edits(f"def _():\n{textwrap.indent(source, ' ')}"):
+            text = textwrap.dedent(edit.source.partition("\n")[2])
+            if ast.dump(ast.parse(text)) != ast.dump(ast.parse(source)):
+                line = own.statement.line + edit.line - 2
+                survivor = Survivor("solution.py", line, changed_lines(source, text))
+                yield reference.source_with({at: text}), survivor
+
+
+def _passes(right: Examination, exercise: Exercise, source: str) -> bool:
+    submission = read(Work("mutant", {"solution.py": source.encode()}))
+    with Examination(submission, right.reference, right.author) as examination:
+        examine(examination, exercise)
+        return examination.verdicts[exercise.name].status == "passed"

@@ -1,0 +1,42 @@
+"""A variable's place in the template: its question's comment, and `name = ...`."""
+
+import ast
+from itertools import takewhile
+
+from grader.assignment.draft import Draft
+from grader.assignment.variables import answer_statements, declared_variables, solution_script
+from grader.submission.scope import last_name
+from grader.submission.variables import HEADING
+
+
+def variable_blocks(draft: Draft, source: str, tree: ast.Module) -> dict[ast.stmt, str]:
+    """What takes the place of statements of the solution. An empty text hides one."""
+    if not (variables := declared_variables(draft, tree)):
+        return {}
+    script, lines = solution_script(source, draft), source.split("\n")
+    nodes = {(node.lineno, node.col_offset): node for node in tree.body}
+    blanks: dict[ast.stmt, list[str]] = {}
+    for declared in variables:
+        name = declared.variable or declared.name
+        first, *others = answer_statements(script, declared)
+        for each in (first, *others):
+            blanks.setdefault(nodes[each.node.lineno, each.node.col_offset], [])
+        is_changed = declared.version > 1 and name not in first.replaces
+        blank = f"...  # change {name} here" if is_changed else f"{name} = ..."
+        blanks[nodes[first.node.lineno, first.node.col_offset]].append(blank)
+    blocks, start = {}, 0
+    for node in tree.body:
+        if blanks.get(node):
+            blocks[node] = "\n".join([*_question(lines[start : node.lineno - 1]), *blanks[node]])
+            start = node.end_lineno or 0
+        elif node in blanks:
+            blocks[node] = ""
+        elif isinstance(node, ast.Expr) and last_name(getattr(node.value, "func", node)) == "seed":
+            blocks[node] = ast.unparse(node)
+    return blocks
+
+
+def _question(lines: list[str]) -> list[str]:
+    """The last comment that starts like "# Question 2". Any other may hold the answer."""
+    starts = [at for at, line in enumerate(lines) if HEADING.match(line)]
+    return list(takewhile(lambda line: line.startswith("#"), lines[starts[-1] :])) if starts else []
