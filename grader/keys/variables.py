@@ -15,7 +15,7 @@ from grader.assignment.variables import (
     question_in,
     solution_script,
 )
-from grader.judge.reference import LOAD_SECONDS, SOLUTION, may_be_random
+from grader.judge.reference import LOAD_SECONDS, may_be_random
 from grader.judge.variable_runs import (
     CHILD_MODULE,
     Reading,

@@ -125,7 +125,10 @@ def _given(script: Script, answers: list[_Answer]) -> Iterator[str]:
         each = script.statements[at]
         if _is_given(script, at) and not each.is_definition and not _starts_empty(each.node):
             for name in sorted(each.replaces - first_versions):
-                if name in changed or sum(name in bound_names(s.node) for s in script.statements) == 1:
+                if (
+                    name in changed
+                    or sum(name in bound_names(s.node) for s in script.statements) == 1
+                ):
                     yield name
 
 
