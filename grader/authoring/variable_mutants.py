@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from grader.assignment.key import Exercise
 from grader.assignment.variables import VARIABLE, variable_of
-from grader.authoring.mutants import Survivor, changed_lines
-from grader.diagnosis.edits import edits
+from grader.authoring.mutants import Survivor, diff_of
+from grader.diagnosis.edits import Edit, edits
 from grader.grading import examine
 from grader.judge.examination import Examination
 from grader.keys.running_solution import Solution
@@ -61,7 +61,9 @@ def _mutants(reference: ReferenceScript, exercise: Exercise) -> Iterator[tuple[s
             text = textwrap.dedent(edit.source.partition("\n")[2])
             if ast.dump(ast.parse(text)) != ast.dump(ast.parse(source)):
                 line = own.statement.line + edit.line - 2
-                survivor = Survivor("solution.py", line, changed_lines(source, text))
+                survivor = Survivor(
+                    "solution.py", line, diff_of(own.statement, Edit(line, "", text))
+                )
                 yield reference.source_with({at: text}), survivor
 
 
