@@ -13,7 +13,15 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from click.testing import CliRunner
 from harness import fresh, median, options, require, run, table, timed, workspace
+
+from grader.cli.main import grade as grade_command
+from grader.grading import Grader
+from grader.keys.store import open_assignment
+from grader.sandbox.launcher import Launcher
+from grader.sandbox.servers import shared_servers
+from grader.submission.program import Work
 
 PATCHES_ASSERTIONS = """
 import unittest
@@ -47,13 +55,13 @@ class Exercise:
         self.example = (folder / ".meta" / "example.py").read_text("utf-8")
         self.stub = (folder / self.file).read_text("utf-8")
 
-    def make_assignment(self, grade, folder):
+    def make_assignment(self, folder):
         """Whether every test that pytest runs is graded."""
         source = self.folder / ".meta" / "example.py"
-        said = run(
-            grade, "new", folder, "--from", source, "--tests", *self.tests, statuses=range(4)
-        )
-        return folder.is_dir() and "leave_out" not in said
+        command = ["new", folder, "--from", source, "--tests", *self.tests]
+        result = CliRunner().invoke(grade_command, list(map(str, command)))
+        require(result.exit_code == 0, result.output)
+        return "leave_out" not in result.output
 
     def submissions(self):
         nodes = ast.parse(self.example).body
@@ -97,12 +105,19 @@ def with_full_marks(grade, assignment, folder):
     return {each["student"] for each in results if each["score"] == each["max_score"]}
 
 
-def measure_marks(grade, exercises, compare):
+def given_full_marks(assignment, sources, launcher):
+    grader = Grader(open_assignment(assignment), launcher)
+    works = (Work(name, {"work.py": source.encode()}) for name, source in sources.items())
+    return {each.student for each in map(grader.grade, works) if each.score == each.max_score}
+
+
+def measure_marks(exercises, compare, launcher):
+    """In this process, so that pytest is imported once."""
     ours, theirs = Counter(), Counter()
     for exercise in exercises:
         assignment, sources = fresh() / "hw", exercise.submissions()
-        is_whole = exercise.make_assignment(grade, assignment)
-        passing = with_full_marks(grade, assignment, write_class(sources))
+        is_whole = exercise.make_assignment(assignment)
+        passing = given_full_marks(assignment, sources, launcher)
         passing -= set() if is_whole else {"example"}
         ours.update(passing)
         for name, source in sources.items():
@@ -119,7 +134,7 @@ def measure_marks(grade, exercises, compare):
 
 def measure_speed(grade, exercise):
     assignment = fresh() / "hw"
-    require(exercise.make_assignment(grade, assignment), "the example does not pass")
+    require(exercise.make_assignment(assignment), "the example does not pass")
     folder = exercise.beside_the_tests(exercise.example)
     # No two are alike, so that none takes its verdicts from another.
     sources = {f"s{n}": f"{exercise.example}\nSTUDENT = {n}\n" for n in range(CLASS_SIZE)}
@@ -161,7 +176,8 @@ def main():
             table(header, (row for each in exercises for row in measure_speed(chosen.grade, each)))
         else:
             folders = sorted(practice.iterdir())[:: chosen.every]
-            measure_marks(chosen.grade, list(map(Exercise, folders)), chosen.compare)
+            with shared_servers(), Launcher() as launcher:
+                measure_marks(list(map(Exercise, folders)), chosen.compare, launcher)
 
 
 if __name__ == "__main__":

@@ -260,6 +260,8 @@ class Key(Struct, kw_only=True):
     # The packages that the machine must have, and the modules that children start with.
     requires: list[str] = []
     preload: list[str] = []
+    # What the cases were drawn by. Imported tests that are random start from it too.
+    seed: int = 0
 
     def exercise(self, name: str) -> Exercise:
         return next(exercise for exercise in self.exercises if exercise.name == name)

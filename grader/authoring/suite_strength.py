@@ -25,7 +25,11 @@ class _Trial:
     """One group of tests, with the solution as a student's work."""
 
     def __init__(self, launcher: Launcher, key: Key, group: Group, rows: list[Exercise]) -> None:
-        self._launcher, self._rules, self.suite = launcher, rows[0].rules, group.suite
+        self._launcher, self._rules, self.suite = (
+            launcher,
+            rows[0].rules,
+            structs.replace(group.suite, seed=key.seed),
+        )
         self.tests = [test for test in tests_of(rows) if not test.is_replaced]
         self.program, self.tested = prepare(read(Work("solution", group.solution)), group, key)
 
@@ -84,6 +88,6 @@ class SuiteStrength:
         """Whether the graded tests make no call that the public ones of a kit do not."""
         known, asked = set[int](), set[int]()
         for trial in self.trials:
-            known |= trial.calls(seed=0)[0]
+            known |= trial.calls(trial.suite.seed + 1)[0]
             asked |= trial.calls(trial.suite.seed)[1]
         return bool(asked) and asked <= known

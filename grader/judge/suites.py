@@ -75,6 +75,7 @@ def run_group(
     tests = tests_of(rows)
 
     def run(suite: Suite, chosen: Iterable[RecordedTest]) -> Results:
+        suite = structs.replace(suite, seed=key.seed)
         return run_tests(launcher, suite, tested, plan_for(chosen, rows[0].rules))
 
     results = run(group.suite, (test for test in tests if not test.is_replaced))
@@ -83,8 +84,7 @@ def run_group(
     shown = _before_any_hidden(results, {test.id for test in tests if test.hidden})
     needs_words = (test for exercise in rows for test in _may_have_failed(exercise, results))
     if any(test.id not in shown.tests for test in needs_words):
-        public = structs.replace(group.public, seed=group.suite.seed)
-        shown = run(public, (test for test in tests if not test.hidden))
+        shown = run(group.public, (test for test in tests if not test.hidden))
     return SuiteRun(program, results, shown)
 
 

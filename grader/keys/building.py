@@ -36,6 +36,7 @@ def build_key(
         open_solution(folder, sources, launcher) as solution,
     ):
         key = solution.key
+        key.seed = seed
         with in_folder(folder), quietly():
             key.data = _load_data(solution.draft, data)
             add_variables(solution, seed)

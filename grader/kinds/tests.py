@@ -37,8 +37,7 @@ class Tests(Kind):
             return None
         public = structs.replace(row, tests=tests)
         if group:
-            # The instructor's seed would tell a test's random inputs.
-            suite = structs.replace(group.public or group.suite, seed=0)
+            suite = group.public or group.suite
             kept = structs.replace(group, suite=suite, public=None, solution={}, left_out={})
             public.packed_group = msgpack.encode(kept)
         counted = sum(test.weight for test in row.tests if not test.is_replaced)

@@ -4,7 +4,6 @@ from fnmatch import fnmatchcase
 
 from msgspec import structs
 
-from grader.assignment.cache import digest
 from grader.assignment.draft import ExerciseDraft
 from grader.assignment.loading import AuthorError
 from grader.assignment.suites import gathering
@@ -40,7 +39,6 @@ class Recorder:
     def record(self) -> tuple[Group, Results]:
         """Raises AuthorError unless the reference passes every test that is graded."""
         group, suite = self._group, self._group.suite
-        suite.seed = int(digest("tests", *group.solution.values())[:8], 16)
         suite.questions = [each for each in suite.questions if not self._is_left_out(each.name)]
         for question in suite.questions:
             for test in question.tests:
