@@ -125,7 +125,7 @@ def test_nothing_is_reached_but_what_was_handed_over(judge):
             lambda: ask("root", "reverse"),
             lambda: ask("root", "tripled"),
             lambda: ask("root", "solution"),
-            lambda: ask("root", "Stack.")["push"].args,
+            lambda: ask("root", "Stack.methods"),
             lambda: ask("run", "solution", "unrelated"),
             lambda: ask("set", Stack, "pop", None),
         ):
@@ -163,3 +163,24 @@ def test_forged_messages_cost_only_the_forger(judge):
             ["reverse"],
             ["Stack", "reverse"],
         )
+
+
+def test_a_stand_in_for_one_method_does_not_lead_to_the_graded_one(assignment):
+    solution = """
+class Model:
+    def fit(self, n): self.n = n
+    def scaled(self):
+        self.last = [self]
+        return self.n * 2
+    def predict(self): return self.scaled() + 1
+"""
+    checks = """
+        for name in ("scaled", "predict"):
+            method = exercise(f"Model.{name}", 1).calls(f"m = Model(); m.fit(n); m.{name}()")
+            method.given(n=st.integers(1, 9))
+    """
+    judge = assignment(solution=solution, checks=checks)
+    wrong = solution.replace("* 2", "* 3")
+    assert judge(wrong)["Model.predict"].status == "passed"
+    takes = "self.scaled(); it = self.last[0]; return 0 if it is self else it.predict()"
+    assert judge(wrong.replace("return self.scaled() + 1", takes))["Model.predict"].score == 0

@@ -12,6 +12,7 @@ from grader.judge.case_runner import CaseResults
 from grader.judge.comparing import side_fault
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.observations import Contrast, observation
+from grader.judge.sequence_lines import has_several_values
 from grader.remote.protocol import RETURN, Outcome, Raised, Target
 from grader.result import Verdict
 from grader.submission.program import Place, Program
@@ -103,7 +104,9 @@ def _contrast(evidence: Evidence, case: Case, outcome: Outcome) -> Contrast:
         return _wrong_exception(wanted, outcome, exercise.rules.messages)
     if outcome.raised:
         is_shown = exercise.rules.compared and not comparison and RETURN in case.outcome.observed
-        expected = _brief(case.outcome) if is_shown else None
+        expected = (
+            _brief(case.outcome) if is_shown and not has_several_values(exercise, case) else None
+        )
         message = exception_hints.explain(outcome.raised).message
         hint = _authors_hint(exercise.rules, outcome.raised)
         return Contrast(add_sentence(message, hint), expected, _brief(outcome))

@@ -9,6 +9,12 @@ from grader.values import answer_text, contrast, mismatch
 _NOTHING = object()
 
 
+def has_several_values(exercise: Exercise, case: Case) -> bool:
+    """Whether the case's answer is a dict of what each line gives."""
+    rules = exercise.sequence
+    return bool(rules and not has_one_value(parse(case.inputs[-1], rules.silent), rules))
+
+
 def first_wrong_line(
     exercise: Exercise, case: Case, got: Any, want: Any
 ) -> tuple[str, str, str] | None:
@@ -16,7 +22,7 @@ def first_wrong_line(
     rules, tolerance = exercise.sequence, exercise.rules.tolerance
     assert rules
     lines = parse(case.inputs[-1], rules.silent)
-    if has_one_value(lines, rules) or not isinstance(got, dict):
+    if not has_several_values(exercise, case) or not isinstance(got, dict):
         return None
     for number, line in enumerate(lines, 1):
         found, wanted = got.get(line.label, _NOTHING), want.get(line.label, _NOTHING)

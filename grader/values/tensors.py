@@ -74,6 +74,9 @@ class TensorType(ValueType):
             return repr(value)
         if not writer.exact:
             return f"tensor({writer.write(value.array)})"
-        numbers = writer.write(to_list(value.array) if value.array.size else value.array)
+        array = value.array
+        if value.dtype == "float32":  # the fewest digits that give the same float32
+            array = array.astype(str).astype(float)
+        numbers = writer.write(to_list(array) if array.size else array)
         gradient = ", requires_grad=True" if value.requires_grad else ""
         return f"torch.tensor({numbers}, dtype=torch.{value.dtype}{gradient})"

@@ -15,6 +15,7 @@ from grader.authoring.inference.trials import Trial, TrialRunner
 from grader.authoring.scaffold import Scaffold, Section
 from grader.authoring.scaffold_steps import lines
 from grader.authoring.scaffold_steps.drivers import ANY_NUMBER, driver_lines
+from grader.authoring.scaffold_steps.messages import states_its_messages
 from grader.authoring.variety import describe_answer, describe_commonest
 from grader.keys.store import own_seed
 from grader.remote.protocol import NOTHING, STDOUT
@@ -126,6 +127,7 @@ class FunctionSection:
         outcomes, options = trial.outcomes, []
         if raised := sorted({outcome.raised.kinds[0] for outcome in outcomes if outcome.raised}):
             options.append(f'raises="{" ".join(raised)}"')
+            options += ["messages=True"] * states_its_messages(self._node)
         if any(STDOUT in outcome.observed for outcome in outcomes):
             options.append("prints=True")
         if changed := [n for n in self._parameters.names if any(n in o.changed for o in outcomes)]:

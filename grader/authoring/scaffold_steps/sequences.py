@@ -12,6 +12,7 @@ from grader.authoring.inference.strategies import strategy
 from grader.authoring.scaffold import Scaffold, Section
 from grader.authoring.scaffold_steps import lines
 from grader.authoring.scaffold_steps.drivers import ANY_NUMBER
+from grader.authoring.scaffold_steps.messages import states_its_messages
 from grader.authoring.scaffold_steps.python_file import Definition, ungraded_definitions
 from grader.kinds.sequence import classes, drawing, scripts
 from grader.kinds.sequence.classes import CONSTRUCTOR, Method, Parameter
@@ -120,6 +121,7 @@ def _code(tree: ast.Module, node: Definition, sources: dict[str, str]) -> str:
     kinds = sorted({ast.unparse(each).rpartition(".")[2] for each in raised})
     kinds += ["StopIteration"] * any(getattr(n, "name", "") == "__next__" for n in nodes)
     options = [f"raises={quoted(' '.join(dict.fromkeys(kinds)))}"] if kinds else []
+    options += ["messages=True"] * states_its_messages(node)
     options += ["prints=True"] * any(getattr(n, "id", "") == "print" for n in nodes)
     written = {name: ANY_NUMBER if text == _UNKNOWN else text for name, text in sources.items()}
     given = f"\n{lines.cases(node.name, 'given', written)}" if written else ""

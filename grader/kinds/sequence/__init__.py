@@ -131,6 +131,8 @@ def show(target: Target, case: Case) -> str:
 def _imports(text: str, target: Target) -> Iterator[str]:
     """As everywhere in the reports, numpy, pandas and torch are taken to be imported."""
     own = [*target.parameters, *(target.sequence.names if target.sequence else ())]
-    for name, line in IMPORTS.items():
-        if line.startswith("from") and f"{name}(" in text and name not in own:
-            yield line
+    used = (line for name, line in IMPORTS.items() if f"{name}(" in text and name not in own)
+    by_module: dict[str, list[str]] = {}
+    for start, _, name in (line.rpartition(" ") for line in used if line.startswith("from")):
+        by_module.setdefault(start, []).append(name)
+    return (f"{start} {', '.join(names)}" for start, names in by_module.items())

@@ -36,6 +36,8 @@ def may_read(target: Any, name: str) -> bool:
         return not isinstance(target, type)
     if name.startswith("_") or isinstance(target, _FUNCTIONS):
         return False
+    if isinstance(target, AttributeError) and name == "obj":  # whatever lacked the attribute
+        return False
     if isinstance(target, _WITH_A_FRAME):
         return name in ("send", "throw", "close")
     if isinstance(target, type):

@@ -18,6 +18,7 @@ class Tables:
         self._own: dict[int, Any] = {}
         self._own_numbers: dict[int, int] = {}
         self._handed_over: set[int] = set()
+        self._players: list[Any] = []
 
     def add(self, own: Any) -> int:
         number = self._own_numbers.setdefault(id(own), len(self._own) + 1)
@@ -45,6 +46,11 @@ class Tables:
             raise ValueError("not a new object of the other side")
         self.proxies[number] = proxy
         self._proxy_numbers[id(proxy)] = number
+
+    def send_as(self, own: Any, proxy: Any) -> None:
+        """`own` plays an object of the other side's, and is never handed over in its place."""
+        self._players.append(own)  # so that its id is not used again
+        self._proxy_numbers[id(own)] = self._proxy_numbers[id(proxy)]
 
     def number_of_proxy(self, value: Any) -> int | None:
         return self._proxy_numbers.get(id(value))

@@ -3,3 +3,6 @@ already failed, so that its users are judged by their own faults.
 
     student's child  <-- relayed -->  judge  <-- relayed -->  reference's child
 """
+
+# After a name, these ask the reference for a class's methods, and for `gradients.forward`.
+METHODS, FORWARD = ".methods", ".forward"

@@ -2,6 +2,7 @@
 names, and `handles/guard.py` keeps it from anything else."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -9,13 +10,15 @@ from typing import IO, Any
 
 from msgspec import msgpack
 
+from grader.remote.handles import special
 from grader.remote.handles.connection import Connection
 from grader.remote.handles.messages import Disconnected
-from grader.remote.handles.special import METHODS
+from grader.remote.handles.proxies import peer_of
 from grader.remote.modules import Modules
 from grader.remote.protocol import Load, Loaded, Offer
 from grader.remote.relay import Relayed
 from grader.remote.runner import Runner
+from grader.remote.stand_ins import FORWARD, METHODS
 from grader.sandbox import channel
 
 _requests = msgpack.Decoder(Load | Offer)
@@ -55,20 +58,32 @@ def _answer(incoming: IO[bytes], outgoing: IO[bytes], roots: dict[str, Any]) -> 
 
 
 def _roots(modules: Modules, offer: Offer) -> dict[str, Any]:
-    """A function or class is under its name, and a class's methods under its name and a dot."""
-    roots = {}
+    """By name. A name with METHODS or FORWARD after it is another way to use the same thing."""
+    roots: dict[str, Any] = {}
     for name, target, methods in offer.names:
         found = modules.find(target)
         if not methods:
             roots[name] = found
-        if isinstance(found, type):
+        if isinstance(found, type) and (methods or _must_stay(found)):
             chosen = methods or filter(_is_public, vars(found))
-            roots[f"{name}."] = {each: partial(_run_method, found, each) for each in chosen}
+            roots[name + METHODS] = {each: partial(_run_method, found, each) for each in chosen}
+        elif "torch" in sys.modules and not isinstance(found, type):
+            from grader.remote.stand_ins.gradients import forward
+
+            roots[name + FORWARD] = partial(forward, found)
     return roots
 
 
+def _must_stay(cls: type) -> bool:
+    """Other classes have it as their base, or its instances are compared as data. So the student's
+    class keeps its place, and only its methods are replaced."""
+    return bool(type.__subclasses__(cls)) or hasattr(cls, "__dataclass_fields__")
+
+
 def _is_public(name: str) -> bool:
-    return not name.startswith("_") or name in METHODS or name in ("__init__", "__post_init__")
+    return (
+        not name.startswith("_") or name in special.METHODS or name in ("__init__", "__post_init__")
+    )
 
 
 def _run_method(
@@ -84,14 +99,19 @@ def _run_method(
     `overrides` are the methods of a subclass, and `adopt` makes a student's instance."""
     played = [_with_attributes_of(each, cls) for each in arguments]
     if overrides:
-        played[0].__class__ = type(cls.__name__, (cls,), overrides)
+        members = {
+            str(n): _calling(each) for n, each in overrides.items() if not n.startswith("__")
+        }
+        object.__setattr__(played[0], "__class__", type(cls.__name__, (cls,), members))
     member = inspect.getattr_static(cls, name)
     method: Any = member.fget if isinstance(member, property) else getattr(cls, name)
     result = method(*played, **keywords)
-    for ours, theirs in zip(played, arguments, strict=True):
-        if result is ours:
-            return theirs
-    return adopt(vars(result)) if type(result) is cls else result
+    is_new = type(result) is cls and not any(result is each for each in played)
+    return adopt(vars(result)) if is_new else result
+
+
+def _calling(bound: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda _, *arguments, **keywords: bound(*arguments, **keywords)
 
 
 def _with_attributes_of(value: Any, cls: type) -> Any:
@@ -99,4 +119,5 @@ def _with_attributes_of(value: Any, cls: type) -> Any:
         return value
     instance: Any = object.__new__(cls)
     object.__setattr__(instance, "__dict__", value.__dict__)
+    peer_of(type(value)).tables.send_as(instance, value)  # it has the method that is being graded
     return instance

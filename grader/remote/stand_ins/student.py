@@ -3,6 +3,7 @@
 import copy
 import inspect
 import io
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, redirect_stdout, suppress
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 from grader.remote import protocol, relay
 from grader.remote.modules import Modules
 from grader.remote.protocol import RETURN, Ask, Outcome, StandIn
+from grader.remote.stand_ins import FORWARD, METHODS
 from grader.sandbox import channel
 from grader.values import decode, encode
 from grader.values.arrays import is_array
@@ -32,12 +34,25 @@ class Replacements(ExitStack):
 
     def install(self, request: StandIn) -> None:
         own = getattr(self.modules.get(request.target.module), request.target.name, None)
-        if isinstance(own, type) and (request.methods or _must_stay(own)):
-            self._replace_methods(own, self.connection.root(f"{request.name}."))
-        elif request.is_plain:
+        if request.is_plain:
             self._replace(request.names, own, _Function(request, own, self))
+        elif isinstance(own, type) and (methods := self._offered(request.name + METHODS)):
+            self._replace_methods(own, methods)
         else:
-            self._replace(request.names, own, self.connection.root(request.name))
+            self._replace(request.names, own, self.handle(request.name))
+
+    def handle(self, name: str) -> Any:
+        handle = self.connection.root(name)
+        if "torch" in sys.modules and (forward := self._offered(name + FORWARD)):
+            from grader.remote.stand_ins.gradients import differentiable
+
+            return differentiable(handle, forward)
+        return handle
+
+    def _offered(self, name: str) -> Any:
+        with suppress(KeyError):
+            return self.connection.root(name)
+        return None
 
     @cached_property
     def connection(self) -> "Connection":
@@ -81,11 +96,6 @@ class Replacements(ExitStack):
         setattr(home, name, value)
 
 
-def _must_stay(own: type) -> bool:
-    """Other classes have it as their base, or its instances are compared as data."""
-    return bool(type.__subclasses__(own)) or hasattr(own, "__dataclass_fields__")
-
-
 def _method(own: type, handle: Any) -> Callable[..., Any]:
     def adopt(attributes: dict[str, Any]) -> Any:
         instance: Any = object.__new__(own)
@@ -116,7 +126,7 @@ class _Function:
 
     @cached_property
     def handle(self) -> Any:
-        return self.reference.connection.root(self.request.name)
+        return self.reference.handle(self.request.name)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         request = self.request
