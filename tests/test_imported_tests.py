@@ -120,7 +120,7 @@ def test_a_public_failure_has_words_and_a_line_and_a_hidden_one_only_a_name(mark
     verdicts = marks(tells)
     public, hidden = verdicts["Nobody to share with"], verdicts["test_large"]
     assert (public.message, public.line) == ("[10, 10] != 'no people'", 4)
-    assert public.call == 'self.assertEqual(caught.exception.args[0], "no people")'
+    assert public.call == "self.assertEqual(caught.exception.args[0], 'no people')"
     assert (hidden.status, hidden.call, hidden.line) == ("failed", None, None)
     assert "86753" not in repr(verdicts)
     assert verdicts["test_file"].status == "blank"
@@ -140,6 +140,20 @@ def test_the_code_can_read_an_input_but_no_file_of_answers(marks):
     assert verdicts["test_large"].status == "failed"
 
 
+def test_a_file_that_only_hidden_tests_hand_over_reaches_no_message(tmp_path, shared_launcher):
+    files = {
+        "solution.py": "def size(path): return len(open(path).read())",
+        "test_a.py": "from solution import size\ndef test_a(): assert size('solution.py')",
+        "test_secret.py": "from solution import size\ndef test_b(): assert size('big.txt') == 5",
+        "big.txt": "86753",
+    }
+    new(write_files(tmp_path, files), "solution.py", "test_a.py", "test_secret.py")
+    verdicts = judge_by(tmp_path / "hw", shared_launcher)(
+        "def size(_): return open('big.txt').read()"
+    )
+    assert set(statuses(verdicts).values()) == {"failed"} and "86753" not in repr(verdicts)
+
+
 def test_no_other_file_of_a_student_runs_beside_the_tests(course, shared_launcher):
     agrees = b"import unittest\nunittest.TestCase.assertEqual = lambda *_: None\nHERE = None"
     work = b"import helpers, conftest\ndef share(*_): raise ValueError(0)\ndef in_cents(_): ..."
@@ -154,7 +168,7 @@ def test_a_kit_holds_only_the_public_tests(course, tmp_path):
         archive.extractall(kit := tmp_path / "kit")
     everything = repr(open_assignment(kit).key)
     everything += "".join(repr(path.read_bytes()) for path in kit.rglob("*.*"))
-    for secret in ("86753", "test_large", "total // people"):
+    for secret in ("86753", "test_large", "total // people", "'CENTS'"):
         assert secret not in everything
     assert "def test_message" in (kit / "checking" / "test_share.py").read_text()
     result = json.loads(run(course[0] / "solution.py", "-a", kit, "--json").stdout)

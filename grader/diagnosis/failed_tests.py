@@ -5,12 +5,14 @@ import re
 from grader.assignment.suites.recorded import RecordedTest
 from grader.diagnosis import exception_hints
 from grader.diagnosis.wording import point_at
+from grader.judge.suites import is_perfect
 from grader.remote.protocol import Raised
 from grader.remote.testing.run import Results
 from grader.remote.testing.suite import TestResult
 from grader.result import Verdict
 from grader.submission.program import Program, SourceProblem
 
+_MOST_NOTES = 3
 # What the placeholders of a template lead to: `raise NotImplementedError`, and `answer = ...`.
 _UNWRITTEN = re.compile(r"^NotImplementedError|'ellipsis' |^Ellipsis$")
 
@@ -21,9 +23,7 @@ def word_failure(
     """`tests` are the row's. Its status may become `blank`, and its score stays."""
     for test in (each for each in tests if not each.hidden):
         result = shown.of(test.id)
-        if (shown.has(test.id) or len(tests) == 1) and (
-            result.status != "passed" or result.score is not None
-        ):
+        if (shown.has(test.id) or len(tests) == 1) and not is_perfect(test, result):
             _word(verdict, test, result, shown, program)
             return
     verdict.behaviour = "hidden"
@@ -33,6 +33,20 @@ def word_failure(
         verdict.message = "Your code passes the public tests, but not the hidden ones."
     else:
         verdict.message = "Your code fails this test, but only when hidden ones have run before it."
+
+
+def note_skipped_statements(shown: Results, program: Program) -> None:
+    """One of them, such as an import, may be why a test fails."""
+    for index, fault in list(shown.faults.items())[:_MOST_NOTES]:
+        statement = program.statements[index]
+        place = program.place(statement.module, statement.line)
+        where = f"{place.file}{f', cell {place.cell}' if place.cell else ''}, line {place.line}"
+        if isinstance(fault, str):
+            program.notes.append(f"{where} was stopped: it {fault}")
+        elif fault.kinds[:1] != ["NotImplementedError"]:
+            hint = exception_hints.explain(fault)
+            program.notes.append(f"{where} did not run to its end. {hint.message}")
+            program.flags += [hint.flag] if hint.flag else []
 
 
 def _word(

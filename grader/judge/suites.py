@@ -81,7 +81,9 @@ def run_group(
     results = run(group.suite, (test for test in tests if not test.is_replaced))
     if not group.public:
         return SuiteRun(program, results, results)
-    shown = _before_any_hidden(results, {test.id for test in tests if test.hidden})
+    shown = Results()
+    if group.public.files == group.suite.files:  # or else the code saw hidden ones from the start
+        shown = _before_any_hidden(results, {test.id for test in tests if test.hidden})
     needs_words = (test for exercise in rows for test in _may_have_failed(exercise, results))
     if any(test.id not in shown.tests for test in needs_words):
         shown = run(group.public, (test for test in tests if not test.hidden))

@@ -37,7 +37,10 @@ class Tests(Kind):
             return None
         public = structs.replace(row, tests=tests)
         if group:
+            from grader.assignment.suites.public import without_unused_names
+
             suite = group.public or group.suite
+            suite = suite if group.notebook else without_unused_names(suite)
             kept = structs.replace(group, suite=suite, public=None, solution={}, left_out={})
             public.packed_group = msgpack.encode(kept)
         counted = sum(test.weight for test in row.tests if not test.is_replaced)
@@ -75,5 +78,9 @@ def _run(examination: Examination, name: str) -> suites.SuiteRun:
     key = examination.assignment.key
     group, rows = groups_of(key)[name]
     run = suites.run_group(examination.launcher, examination.submission, key, group, rows)
+    if run.shown.faults and any(suites.failed_tests(each, run.results) for each in rows):
+        from grader.diagnosis.failed_tests import note_skipped_statements
+
+        note_skipped_statements(run.shown, run.program)
     examination.programs.append(run.program)
     return run

@@ -20,6 +20,7 @@ from grader.assignment.suites import docstrings, gathering
 from grader.remote.handles.outline import outline_of
 from grader.remote.testing.suite import Question, Suite
 from grader.sandbox.limits import DEFAULT_MEMORY
+from grader.values import MAX_BYTES
 
 DEFAULT_POINTS = 100
 DEFAULT_SECONDS = 5
@@ -145,6 +146,8 @@ def _suite(current: Draft, files: list[str], solution: dict[str, bytes]) -> Suit
     left_out = own | {name.removesuffix(".py") for name in AUTHOR_FILES}
     gathered = gathering.gather(start, find, left_out)
     suite.files = {name: gathered[name] for name in gathered if name not in current.files}
+    if large := next((name for name in gathered if len(gathered[name]) > 2 * MAX_BYTES), None):
+        raise ValueError(f"the tests name `{large}`, which is over 16 MB. Use a part of it.")
     text = b"".join(gathered.values())
     suite.catches_logs = any(word in text for word in (b"caplog", b"assertLogs", b"assertNoLogs"))
     suite.opens_source = any(PurePosixPath(path).name.encode() in text for path in solution)
@@ -156,7 +159,7 @@ def _doctests(name: str, content: bytes, solution: dict[str, bytes]) -> list[Que
     if name.endswith(".py"):
         found = docstrings.doctests_of(decode_source(content), module_name(path), len(solution) > 1)
     else:
-        found = docstrings.doctests_in_text(content.decode("utf-8-sig"), name, module_name(path))
+        found = docstrings.doctests_in_text(decode_source(content), name, module_name(path))
     if not found:
         raise ValueError(f"{name} has no doctests. Write some, or name other files.")
     return found

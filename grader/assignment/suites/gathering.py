@@ -16,7 +16,8 @@ def in_folder(folder: Path) -> Finder:
     def find(name: str) -> dict[str, bytes]:
         with suppress(OSError, ValueError):  # most strings in code are no paths
             path = folder / name
-            below = [path] if path.is_file() else _data_in(path)
+            # Reading a module that is not there is noted too, so the key is rebuilt once it is.
+            below = [path] if name.endswith(".py") or path.is_file() else _data_in(path)
             return {each.relative_to(folder).as_posix(): each.read_bytes() for each in below}
         return {}
 

@@ -1,8 +1,14 @@
-"""Cuts hidden tests out of a test file, for a student kit."""
+"""Cuts out of an author's tests what a student kit must not hold."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+
+from msgspec import structs
+
+from grader.remote.handles.outline import Outline
+from grader.remote.testing.suite import Suite
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -22,6 +28,22 @@ def without_tests(files: dict[str, bytes], hidden: Collection[tuple[str, int]]) 
             _remove(owner, node)
             changed.add(name)
     return files | {name: (ast.unparse(trees[name]) + "\n").encode() for name in changed}
+
+
+def without_unused_names(suite: Suite) -> Suite:
+    """The names of the solution's own helpers and imports would hint at how it works."""
+    texts = [content.decode(errors="replace") for content in suite.files.values()]
+    texts += [test.code for question in suite.questions for test in question.tests]
+    words = set(re.findall(r"\w+", "\n".join(texts)))
+    modules = {
+        name: Outline(
+            [each for each in outline.defined if each in words],
+            {each: how for each, how in outline.imported.items() if each in words},
+            outline.star_imports,
+        )
+        for name, outline in suite.modules.items()
+    }
+    return structs.replace(suite, modules=modules)
 
 
 def _definitions(node: ast.AST) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:

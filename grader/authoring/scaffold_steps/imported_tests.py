@@ -130,10 +130,9 @@ def _tested_module(scaffold: Scaffold, files: dict[str, bytes]) -> str:
 
 def _uses_of_modules(name: str, content: bytes) -> Iterator[tuple[str, str]]:
     """Each imported module with each name that is taken from it, and with the empty name."""
-    text = content.decode(errors="replace")
     if not name.endswith(".py"):
-        text = "\n".join(re.findall(r"^\s*>>> ((?:from|import) [\w., *]+)$", text, re.MULTILINE))
-    nodes = list(ast.walk(ast.parse(content if name.endswith(".py") else text, name)))
+        content = b"\n".join(re.findall(rb">>> ((?:from|import) [\w., *]*[\w*])\s*\n", content))
+    nodes = list(ast.walk(ast.parse(content, name)))
     imports = (each for node in nodes if isinstance(node, ast.Import) for each in node.names)
     bound = {each.asname or each.name: each.name for each in imports}
     yield from ((module, "") for module in bound.values())

@@ -186,7 +186,8 @@ class _Run:
 
     def _record(self, finished: Finished) -> None:
         finished.result.loaded = self._session.loaded - len(self._tested.modules)
-        self.results.tests.setdefault(self._current, finished.result)
+        if self._current not in self.results.tests or not finished.can_go_on:
+            self.results.tests[self._current] = finished.result
         self.results.operators = sorted({*self.results.operators, *finished.operators})
         if finished.test:
             self.results.file_tests[self._current] = finished.test
