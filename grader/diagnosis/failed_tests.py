@@ -1,5 +1,6 @@
 """A failed test of the author's, in words. Nothing here runs code."""
 
+import ast
 import re
 
 from grader.assignment.suites.recorded import RecordedTest
@@ -11,10 +12,12 @@ from grader.remote.testing.run import Results
 from grader.remote.testing.suite import TestResult
 from grader.result import Verdict
 from grader.submission.program import Program, SourceProblem
+from grader.submission.scope import is_blank
 
 _MOST_NOTES = 3
 # What the placeholders of a template lead to: `raise NotImplementedError`, and `answer = ...`.
 _UNWRITTEN = re.compile(r"^NotImplementedError|'ellipsis' |^Ellipsis$")
+_DEFINITION = re.compile(r"(?:def +|(?=\w+ *=[^=]))(\w+)")
 
 
 def word_failure(
@@ -57,7 +60,7 @@ def _word(
         return
     if result.place and result.place[0] in program.sources:
         point_at(verdict, program.place(*result.place))
-    if not verdict.score and any(map(_UNWRITTEN.search, (result.message, result.got or ""))):
+    if not verdict.score and _is_unwritten(result, program):
         verdict.status, verdict.message = "blank", "Not written yet."
     elif test.failure_message and "::" in test.id:  # gradescope-utils' hide_errors
         verdict.message = test.failure_message
@@ -66,6 +69,25 @@ def _word(
         verdict.call = result.statement or None
         verdict.expected, verdict.got = result.expected, result.got
         verdict.behaviour = f"{result.statement}\n{result.message}\n{result.got}"
+
+
+def _is_unwritten(result: TestResult, program: Program) -> bool:
+    """Whether the test met a placeholder, or uses a name that is still as a handout has it."""
+    if any(map(_UNWRITTEN.search, (result.message, result.got or ""))):
+        return True
+    is_placed = result.place and result.place[0] in program.sources
+    called = program.place(*result.place).code if result.place and is_placed else ""
+    used, is_stub = set(re.findall(r"\w+", f"{result.statement} {called}")), {}
+    for statement in program.statements:
+        if (start := _DEFINITION.match(statement.source)) and start[1] in used:
+            node = ast.parse(statement.source).body[0]
+            value = node.value if isinstance(node, ast.Assign) else None
+            is_stub[start[1]] = ast.unparse(value) == "..." if value else _is_empty_function(node)
+    return any(is_stub.values())
+
+
+def _is_empty_function(node: ast.stmt) -> bool:
+    return isinstance(node, ast.FunctionDef) and is_blank(node)
 
 
 def _sentence(result: TestResult) -> str:

@@ -88,7 +88,8 @@ def find_answers(questions: Sequence[Asked], files: dict[str, bytes]) -> dict[st
         regions = _assign(questions, list(_regions(cells)))
         for question in questions:
             if not answers[question.name]:
-                marked = _nbgrader_cells(question.name, cells) or regions.get(question.name, [])
+                by_id = _nbgrader_cells(_cell_id(question.name, file), cells)
+                marked = by_id or regions.get(question.name, [])
                 named = _named(question.answer_name, cells)
                 found = _answer(question, marked) or _answer(question, named)
                 answers[question.name] = replace(found, file=file) if found else found
@@ -172,6 +173,13 @@ def _likeness(prompt: list[str], region: list[str]) -> float:
     """The share of words that a prompt and the start of a region have in common."""
     asked, found = set(prompt), set(region[: len(prompt)])
     return len(asked & found) / len(asked | found) if asked else _LEAST_LIKENESS
+
+
+def _cell_id(name: str, file: str) -> str:
+    """An id that two notebooks use is named as in "lab1/why". Only a file of that name has it."""
+    notebook, _, own = name.rpartition("/")
+    is_named = re.search(rf"(?i)(?<![a-z]){re.escape(notebook)}(?![a-z0-9])[^/]*$", file)
+    return own if is_named else name
 
 
 def _nbgrader_cells(name: str, cells: list[Cell]) -> list[Cell]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from grader.assignment.notebooks.model import CellError
+from grader.submission.checkpoints import ToolCalls
 from grader.submission.imports import root
 from grader.submission.recovery import parse
 from grader.submission.scope import scan
@@ -61,6 +62,20 @@ def imports_of(cell: str) -> str:
     return "\n".join(
         ast.unparse(s) for s in statements if isinstance(s, ast.Import | ast.ImportFrom)
     )
+
+
+def without_tool_calls(cell: str, tool: ToolCalls) -> tuple[str | None, list[str]]:
+    """The cell less its calls of Otter or this grader, or None if it had nothing else; and the
+    questions that they check."""
+    lines, checked, calls = cell.split("\n"), [], []
+    statements = code_of(cell).statements
+    for node in statements:
+        if (questions := tool.questions_checked(node)) is not None:
+            calls.append(node)
+            checked += questions
+    for node in reversed(calls):
+        del lines[node.lineno - 1 : node.end_lineno]
+    return None if calls and calls == statements else "\n".join(lines), checked
 
 
 def blanked(cell: str, asked: Collection[str] | None = None, kept: Collection[str] = ()) -> str:

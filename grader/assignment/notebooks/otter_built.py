@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from grader.assignment.notebooks import markers, otter_tests
-from grader.assignment.notebooks.code import blanked, code_of, names_bound, names_read
+from grader.assignment.notebooks.code import (
+    blanked,
+    code_of,
+    names_bound,
+    names_read,
+    without_tool_calls,
+)
 from grader.assignment.notebooks.given_names import statements_of
 from grader.assignment.notebooks.model import (
     CellError,
@@ -60,26 +66,12 @@ def _cells(cell: Cell, tool: ToolCalls) -> list[SourceCell]:
     if cell.type != "code":
         handout = ANSWER_PLACEHOLDER if is_answer else cell.source
         return [source_cell(cell, cell.source, handout, role="answer" if is_answer else "given")]
-    lines, checked, calls_otter = cell.source.split("\n"), checks_after(cell), False
-    for node in reversed(_otter_calls(cell, tool, checked)):
-        del lines[node.lineno - 1 : node.end_lineno]
-        calls_otter = True
-    text = "\n".join(lines)
-    checks = [check_cell(cell.number, name) for name in checked]
-    if calls_otter and not code_of(text).statements:
+    text, checked = without_tool_calls(cell.source, tool)
+    checks = [check_cell(cell.number, name) for name in checks_after(cell) + checked]
+    if text is None:
         return checks
     role: Role = "answer" if is_answer or markers.has_solution_marker(text) else "given"
     return [source_cell(cell, text, markers.otter_starter(text), role=role), *checks]
-
-
-def _otter_calls(cell: Cell, tool: ToolCalls, checked: list[str]) -> list[ast.stmt]:
-    """The statements that use Otter. The questions that they check are added to `checked`."""
-    calls = []
-    for node in code_of(cell.source).statements:
-        if (questions := tool.questions_checked(node)) is not None:
-            calls.append(node)
-            checked += questions
-    return calls
 
 
 def _test_files(notebook: SourceNotebook) -> dict[str, str]:

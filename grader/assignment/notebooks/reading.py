@@ -5,12 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 from grader.assignment.notebooks import nbgrader, otter, otter_built, plain
-from grader.assignment.notebooks.code import code_of
+from grader.assignment.notebooks.code import code_of, without_tool_calls
 from grader.assignment.notebooks.given_names import separate_tests
 from grader.assignment.notebooks.model import CellError, HandMarked, SourceNotebook, reading_cell
 from grader.assignment.notebooks.otter_blocks import has_blocks
 from grader.errors import GradeError, InputError
 from grader.remote.testing.suite import Question
+from grader.submission.checkpoints import ToolCalls
 from grader.submission.notebooks import Cell, notebook_cells, notebook_metadata
 
 
@@ -34,6 +35,7 @@ def read_notebook(path: Path) -> SourceNotebook:
         notebook = otter_built.read(path, cells, notebook_metadata(content))
     else:
         notebook = plain.read(path, cells)
+    _remove_tool_calls(notebook)
     for name, count in Counter(row.name for row in rows_of(notebook)).items():
         if count > 1:
             raise GradeError(f"{path}: {count} questions are called {name}. Rename all but one.")
@@ -69,6 +71,14 @@ def solution_source(notebooks: list[SourceNotebook]) -> str:
 
 def rows_of(notebook: SourceNotebook) -> list[Question | HandMarked]:
     return [*notebook.questions, *notebook.hand_marked]
+
+
+def _remove_tool_calls(notebook: SourceNotebook) -> None:
+    """Some authors write `import otter` themselves, and nobody should need it now."""
+    in_solution, in_handout = ToolCalls(), ToolCalls()
+    for cell in notebook.code_cells():
+        cell.solution = without_tool_calls(cell.solution or "", in_solution)[0]
+        cell.handout = cell.handout and without_tool_calls(cell.handout, in_handout)[0]
 
 
 def _refuse_old_otter(cell: Cell) -> None:

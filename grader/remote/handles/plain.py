@@ -56,10 +56,12 @@ def encode_library_value(value: Any) -> bytes | None:
         return None
     if _keeps_its_type.get(kind) is False or _would_lose_parts(value):
         return None
-    from grader.values import BadValue, decode, encode
+    from grader.values import BadValue, decode, encode, object_in
 
     try:
         encoded = encode(value)
+        if object_in(encoded):  # as in an array of functions
+            return None
         if kind not in _keeps_its_type:
             _keeps_its_type[kind] = type(decode(encoded)) is kind
     except BadValue:

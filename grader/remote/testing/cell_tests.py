@@ -11,7 +11,7 @@ from grader.remote.testing.context import Context, shortened
 from grader.remote.testing.suite import CellTest, TestResult
 
 _FILE = "<test>"
-_REMEMBER = "__remember__"
+REMEMBER = "__remember__"
 
 
 def run_cell_test(context: Context, module: str, test: CellTest) -> TestResult:
@@ -28,7 +28,7 @@ def run_cell_test(context: Context, module: str, test: CellTest) -> TestResult:
     except BaseException as error:
         result = context.failure(error, _FILE.__eq__)
         if type(error) is AssertionError and (line := _last_line(error)) in left_sides:
-            result.got = shortened(_shown(left_sides[line]))
+            result.got = shortened(shown(left_sides[line]))
         return result
     return TestResult("passed", score=score)
 
@@ -44,7 +44,7 @@ def _run_code(test: CellTest, names: Namespace, left_sides: dict[int, Any]) -> A
     tree = _remembering_left_sides(ast.parse(test.code))
     last: Any = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     own_names: dict[str, Any] = names if test.style == "statements" else {"__name__": "test"}
-    own_names[_REMEMBER] = remember
+    own_names[REMEMBER] = remember
     exec(compile(tree, _FILE, "exec", dont_inherit=True), own_names)
     value = last and eval(compile(ast.Expression(last.value), _FILE, "eval"), own_names)
     if test.style == "function":
@@ -64,7 +64,7 @@ def _remembering_left_sides(tree: ast.Module) -> ast.Module:
             left = node.test.left
             if not isinstance(left, ast.Constant):
                 arguments = [ast.Constant(node.lineno), left]
-                node.test.left = ast.Call(ast.Name(_REMEMBER, ast.Load()), arguments, [])
+                node.test.left = ast.Call(ast.Name(REMEMBER, ast.Load()), arguments, [])
     return ast.fix_missing_locations(tree)
 
 
@@ -75,7 +75,7 @@ def _last_line(error: BaseException) -> int | None:
     return step.tb_lineno if step and step.tb_frame.f_code.co_filename == _FILE else None
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     try:
         return repr(value)
     except BaseException:  # the student's own __repr__
