@@ -145,7 +145,7 @@ def test_nbgrader_with_two_notebooks_a_module_and_a_given_helper(tmp_path, rows)
     right = rows(folder, files=files)
     assert scores(right) == {"doubles": 2, "half": 1}
     assert [right[f"{n}/why"].answer[0].text for n in ("one", "two")] == ["Because x + x", "Mine."]
-    cheat = first("2", given="def check(got, want):\n    pass", tests="")
+    cheat = first("2", given="def check(got, want):\n    pass", tests="import math")
     assert scores(rows(folder, *cheat)) == {"doubles": 0, "half": 0.5}
 
 
