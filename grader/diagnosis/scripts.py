@@ -11,7 +11,7 @@ from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
 from grader.judge.script_runs import RunComparison, script_run
 from grader.remote.conversation import typed_lines
-from grader.remote.protocol import CONVERSATION, FIGURE, Outcome, Raised
+from grader.remote.protocol import CONVERSATION, FIGURE, Raised
 from grader.result import Verdict
 from grader.values import encode
 
@@ -31,8 +31,8 @@ def diagnose_script(examination: Examination, evidence: Evidence, verdict: Verdi
     if evidence.mistake:
         verdict.message = evidence.mistake.explanation.message
         return
-    fingerprints = b"".join(map(Outcome.fingerprint, results.outcomes))
-    verdict.behaviour = f"{zlib.crc32(fingerprints):08x}"
+    answers = (each.fingerprint() if each.raised else each.value for each in results.outcomes)
+    verdict.behaviour = f"{zlib.crc32(b''.join(answers)):08x}"
     raised = results.outcomes[shown].raised
     if raised and (flag := exception_hints.explain(raised).flag):
         examination.flag(flag)

@@ -45,6 +45,9 @@ def script_run(outcome: Outcome) -> ScriptRun:
 
 
 def is_right(exercise: Exercise, case: Case, outcome: Outcome) -> bool:
+    # The value holds the printed text, the files and the status, and most are the very same.
+    if outcome.value == case.outcome.value and not (outcome.raised or exercise.rules.messages):
+        return True
     return RunComparison(exercise, case, script_run(outcome)).agrees()
 
 

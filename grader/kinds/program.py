@@ -152,7 +152,7 @@ def _best_reading(exercise: Exercise, results: CaseResults) -> Reading:
             for case, run in zip(results.cases, runs, strict=True)
         )
 
-    return max(readings(run.conversation for run in runs), key=passes)
+    return max(readings(runs[index].conversation for index in results.failing), key=passes)
 
 
 def command_text(target: Target, case: Case) -> str:

@@ -32,12 +32,16 @@ def parts_of(conversation: list[Piece], reading: Reading = LIKELIEST) -> list[Pa
     waiting: list[Piece] = []
     for piece in conversation:
         if piece.source in ("typed", "end"):
-            parts += [*_before_a_read(waiting), Part(piece.source, piece.text)]
+            if _is_plain(waiting):
+                parts += [Part(each.source, each.text) for each in waiting]
+            else:
+                parts += _before_a_read(waiting)
+            parts.append(Part(piece.source, piece.text))
             waiting = []
         else:
             waiting.append(piece)
     parts += [Part(piece.source, piece.text) for piece in waiting]
-    for part in parts:
+    for part in parts if reading else ():
         if part.doubt in reading:
             part.source = "prompt" if part.source == "printed" else "printed"
     return parts
@@ -50,6 +54,18 @@ def readings(conversations: Iterable[list[Piece]]) -> Iterator[Reading]:
     sizes = dict.fromkeys([0, len(lines), *range(1, len(lines))])
     subsets = (subset for size in sizes for subset in combinations(lines, size))
     return map(frozenset, islice(subsets, _MOST_READINGS))
+
+
+def _is_plain(pieces: list[Piece]) -> bool:
+    """A quick test for the usual case: whole lines, and then a prompt of one line with words."""
+    if not pieces or pieces[-1].source != "prompt":
+        return not pieces
+    prompt = pieces[-1].text
+    return (
+        prompt[:1].isalnum()
+        and "\n" not in prompt
+        and (not pieces[1:] or pieces[-2].text[-1:] == "\n")
+    )
 
 
 def _before_a_read(pieces: list[Piece]) -> list[Part]:
