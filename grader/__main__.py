@@ -43,7 +43,10 @@ def _likely_imports(path: str) -> list[str]:
     """A guess, made before the file is parsed. A wrong one costs a little time, and no more."""
     modules = ["numpy"] * _holds(path, b"numpy")
     # The assignment is named among the arguments, or is the kit in this folder.
-    if any(_holds(os.path.join(each, "checks.py"), b"\ntests(") for each in (*sys.argv[1:], ".")):
+    checks = [os.path.join(each, "checks.py") for each in (*sys.argv[1:], ".")]
+    if any(_holds(each, b"program(") for each in checks):
+        modules.append("grader.remote.scripts")
+    if any(_holds(each, b"\ntests(") for each in checks):
         modules += ["grader.remote.testing.child", "grader.remote.testing.file_tests"]
     return modules
 

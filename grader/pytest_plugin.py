@@ -26,7 +26,7 @@ def _is_assignment(checks: Path) -> bool:
     text = checks.read_bytes()
     if not re.search(rb"\b(from grader import|import grader)\b", text):
         return False
-    if b"source_notebook(" in text:
+    if b"source_notebook(" in text or b"program(" in text:
         return not checks.with_name("answers.key").is_file()
     return b"exercise(" in text and checks.with_name("solution.py").is_file()
 

@@ -223,3 +223,21 @@ def test_an_authors_own_comparison_gets_the_text(assignment):
     judge = assignment(solution="print(input())", checks=checks)
     assert judge("print(input()[::-1])")["p"].status == "passed"
     assert judge("print(input()[0])")["p"].message == "Other words."
+
+
+def test_new_makes_a_sound_assignment_of_a_script(tmp_path, shared_launcher):
+    source = "age = int(input('Age: '))\nname = input('Name: ').strip()\nprint(name, age >= 18)\n"
+    (tmp_path / "adult.py").write_text(source)
+    assert run("new", tmp_path / "hw", "--from", tmp_path / "adult.py").exit_code == 0
+    judge = judge_by(tmp_path / "hw", shared_launcher)
+    assert judge(source.replace(">= 18", "> 17"))["adult"].status == "passed"
+    assert judge(source.replace(">= 18", "> 18"))["adult"].status == "failed"
+    assert judge(source.replace(".strip()", ""))["adult"].status == "failed"
+
+
+def test_verify_asks_for_the_example_that_a_wrong_script_would_fail(tmp_path):
+    checks = "p = program('p', points=1)\np.example(stdin=[3])\np.example(stdin=[40])"
+    folder = write(tmp_path, solution="print(int(input()) >= 18)", checks=checks)
+    done = run("verify", folder)
+    assert done.exit_code == 1
+    assert "p.example(stdin=[18])" in done.output

@@ -15,8 +15,7 @@ from grader.remote.protocol import CONVERSATION, FIGURE, Raised
 from grader.result import Verdict
 from grader.values import encode
 
-# Enough for three short lines of input.
-_SHORT_CALL = 45
+_SHORT_CALL = 70
 _BY_KIND = {
     "PrintedTooMuch": "Your program prints far too much. Is there an endless loop?",
     "BadValue": "Your program writes far too much to its files.",

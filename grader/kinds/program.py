@@ -9,7 +9,7 @@ from msgspec import msgpack, structs
 from grader.assignment.draft import Draft, ExerciseDraft, Place
 from grader.assignment.key import Case, Exercise
 from grader.assignment.loading import AuthorError
-from grader.errors import InputError
+from grader.assignment.questions import WRITTEN
 from grader.judge.case_runner import CaseResults
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
@@ -23,6 +23,7 @@ from grader.remote.protocol import Statement, Target
 from grader.result import Verdict
 from grader.signature import Signature
 from grader.submission.scripts import script_program
+from grader.submission.source import module_path
 from grader.values import answer_text
 
 _SHOWN_LINES_OF_A_FILE = 12
@@ -115,20 +116,26 @@ def _file_of(declared: ExerciseDraft, sources: dict[str, str]) -> str:
     raise AuthorError(declared.place, message)
 
 
+def _students_file(examination: Examination, exercise: Exercise) -> str | None:
+    """The one with the program's name. Another will do where the template is a single file."""
+    submission, exercises = examination.submission, examination.assignment.key.exercises
+    paths = [module.source.path for module in submission.project.modules]
+    if any(_stem(path) == exercise.name.lower() for path in paths):
+        return f"{exercise.name}.py"
+    others = {each.name.lower() for each in exercises if each.kind != WRITTEN}
+    if script_details(exercise).file != "solution.py" and len(others) > 1:
+        return None
+    return next((path for path in submission.scripts() if _stem(path) not in others), None)
+
+
+def _stem(path: str) -> str:
+    return "".join(module_path(path.lower())[-1:])
+
+
 def _select(examination: Examination, exercise: Exercise) -> Selection | Verdict:
-    submission = examination.submission
-    try:
-        program, script = script_program(submission, f"{exercise.name}.py")
-    except InputError:
-        programs = [each for each in examination.assignment.key.exercises if each.kind == "program"]
-        if len({script_details(each).file for each in programs}) > 1:
-            file = script_details(exercise).file
-            # Only the solution that is graded as a student's work has the reference's own name.
-            if file not in submission.work.files:
-                return blank(exercise, f"No file is named {exercise.name}.py.")
-            program, script = script_program(submission, file)
-        else:
-            program, script = script_program(submission, None)
+    if not (file := _students_file(examination, exercise)):
+        return blank(exercise, f"No file is named {exercise.name}.py.")
+    program, script = script_program(examination.submission, file)
     examination.programs.append(program)
     if script.syntax_error:
         return failed_by(exercise, script.syntax_error, "syntax-error")

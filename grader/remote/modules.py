@@ -35,6 +35,12 @@ class Modules(dict[str, ModuleType]):
         self._statements.append(statement)
         self.execute(statement)
 
+    def keep_script(self, statement: Statement) -> None:
+        """It is run anew for each case, but its lines are traced like any other module's."""
+        self._statements.append(statement)
+        self.scripts[statement.module] = statement.source
+        self.setdefault(statement.module, ModuleType(statement.module))
+
     def execute(self, statement: Statement) -> None:
         source = "\n" * (statement.line - 1) + statement.source
         code = compile(source, statement.module, "exec", dont_inherit=True)

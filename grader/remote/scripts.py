@@ -37,8 +37,7 @@ _INTERRUPT = "__interrupt__"
 
 def load(modules: Modules, statement: Statement) -> None:
     """Only its imports run now, so that they count against no case's time."""
-    modules.scripts[statement.module] = statement.source
-    modules.setdefault(statement.module, ModuleType(statement.module))  # so that it can be traced
+    modules.keep_script(statement)
     for name in _compile(statement.module, statement.source)[1]:
         with suppress(Exception):  # the script will meet the error at its own line
             __import__(name)

@@ -9,9 +9,8 @@ from grader.submission.program import Place, Program, StudentFunction
 from grader.submission.reader import Submission, whole_program
 
 
-def script_program(submission: Submission, file: str | None) -> tuple[Program, StudentFunction]:
-    """A statement for each module, and the script as the one thing in it that is graded. Raises
-    InputError if there is no such file."""
+def script_program(submission: Submission, file: str) -> tuple[Program, StudentFunction]:
+    """A statement for each module, and the script as the one thing in it that is graded."""
     program = whole_program(submission, file)
     by_module = groupby(program.statements, key=lambda statement: statement.module)
     modules = [Statement(name, 1, _joined(list(own)), is_script=True) for name, own in by_module]

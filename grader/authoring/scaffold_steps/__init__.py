@@ -9,6 +9,7 @@ from grader.authoring.scaffold_steps import (
     imported_tests,
     notebooks,
     package,
+    programs,
     python_file,
     sequences,
 )
@@ -23,9 +24,11 @@ SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
 # Each adds to `scaffold.sections` what it finds to grade, if anything.
 EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
     imported_tests.add_tests,
+    programs.add_program,
     sequences.add_sequences,
     functions.add_functions,
     drivers.add_drivers,
+    programs.add_program_without_input,
     python_file.add_provided,
 ]
 
@@ -36,6 +39,7 @@ def run_steps(scaffold: Scaffold) -> None:
     scaffold.refuse_to_overwrite()
     for step in EXERCISE_STEPS:
         step(scaffold)
-    package.add_modules(scaffold, EXERCISE_STEPS)
+    of_a_script = (programs.add_program, programs.add_program_without_input)
+    package.add_modules(scaffold, [step for step in EXERCISE_STEPS if step not in of_a_script])
     if not any(section.graded or section.unfinished for section in scaffold.sections):
         raise InputError(f"{scaffold.source} defines no public function, so nothing is graded.")

@@ -22,6 +22,7 @@ from grader.values import encode
 _READS_LINES = r"(?<![\w.])input\(|\bstdin\b|\bfileinput\."
 _READS_ARGUMENTS = r"\bargv\b|\.parse_args\("
 _MOST_LINES = 8
+_DECLARATION = "script = program("
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
@@ -31,14 +32,13 @@ def add_program(scaffold: Scaffold) -> None:
         scaffold.sections.append(_section(scaffold))
 
 
-def is_part_of_program(scaffold: Scaffold, definition: ast.stmt) -> bool:
-    """How a program is divided is the student's choice, but for functions that are annotated."""
-    top = _top_level(scaffold)
-    if not _reads(scaffold, top):
+def is_part_of_program(scaffold: Scaffold, definition: ast.FunctionDef | ast.ClassDef) -> bool:
+    """How a program is divided is the student's choice, but for what the author has specified."""
+    if not any(_DECLARATION in section.text for section in scaffold.sections):
         return False
-    on_import = [node for node in top if not ast.unparse(node).startswith("if __name__")]
-    is_annotated = bool(getattr(definition, "returns", None))
-    return not is_annotated or _reads(scaffold, [*on_import, definition])
+    on_import = [n for n in _top_level(scaffold) if not ast.unparse(n).startswith("if __name__")]
+    is_specified = getattr(definition, "returns", None) or ast.get_docstring(definition)
+    return not is_specified or _reads(scaffold, [*on_import, definition])
 
 
 def add_program_without_input(scaffold: Scaffold) -> None:
@@ -72,7 +72,7 @@ def _with_its_needs(scaffold: Scaffold, nodes: Sequence[ast.stmt]) -> str:
 def _section(scaffold: Scaffold) -> Section:
     stem = scaffold.source.stem
     name = re.sub(r"[^\w-]", "_", scaffold.folder.resolve().name if stem == "solution" else stem)
-    head = f'script = program("{name}", points=10)'
+    head = f'{_DECLARATION}"{name}", points=10)'
     key = Key(name=name, exercises=[], checks=[], files=dict(scaffold.files))
     key.preload = ["grader.remote.scripts", *imported_modules(scaffold.solution)]
     assignment = Assignment(key, str(scaffold.source.parent), {}, "")
@@ -87,7 +87,7 @@ def _section(scaffold: Scaffold) -> Section:
         f"{name} is graded as a program. Its inputs were guessed from its source: keep only those "
         "that your students are asked to handle."
     )
-    return Section("\n".join([head, *cases]), [name], [note] if "given" in cases[-1] else [])
+    return Section("\n".join([head, *cases]), [name], [note] if "given(" in "".join(cases) else [])
 
 
 class _Prober:
@@ -117,11 +117,21 @@ class _Prober:
         if not asked:
             return []
         if is_fixed:
-            lines = [f"    {self._one_of(sorts, is_fixed)}," for sorts in asked]
-            return ["typed = [", *lines, "]", "script.given(stdin=typed)"]
+            names = [f"line_{at}" for at in range(1, len(asked) + 1)] if asked[1:] else ["line"]
+            lines = list(map(_one_of, names, map(self._meant, asked)))
+            return [*lines, f"script.given(stdin=[{', '.join(names)}])"]
         every = [sort for sort in self._sorts if any(sort in sorts for sorts in asked)]
-        lists = f"st.lists(line, min_size=1, max_size={_MOST_LINES})"
-        return [f"line = {self._one_of(every, is_fixed)}", f"script.given(stdin={lists})"]
+        cases = ["script.given(stdin=st.lists(line, min_size=1, max_size=6))"]
+        if (needed := self._lines_to_finish()) > 1:  # short lists seldom bring its loop to an end
+            lists = f"st.lists(line, min_size={needed}, max_size={5 * needed})"
+            cases.append(f"script.given(stdin={lists}).cases(50)")
+        return [_one_of("line", every), *cases]
+
+    def _lines_to_finish(self) -> int:
+        """About how many it takes at least. 0 if no line brings it to an end."""
+        samples = [line for sort in self._sorts for line in sort.samples]
+        counts = (n for n in (1, 4, 12) if any(self._run([x] * n).status == 0 for x in samples))
+        return next(counts, 0)
 
     def _dialogue(self) -> tuple[list[list[LineSort]], bool]:
         """What each question accepts, and whether the script always asks just so many."""
@@ -137,21 +147,23 @@ class _Prober:
                 break
             is_fixed &= len(go_on) == len(good) and all(runs[line].is_waiting for line in go_on)
             typed.append(go_on[0])
-        return list(filter(None, asked)) if finishes else [], is_fixed and all(asked)
+        if not finishes and not self._lines_to_finish():
+            return [], False
+        return list(filter(None, asked)), is_fixed and finishes and all(asked)
 
-    def _one_of(self, sorts: list[LineSort], is_fixed: bool) -> str:
+    def _meant(self, sorts: list[LineSort]) -> list[LineSort]:
         """A question that takes any text, such as a name, is not for numbers."""
-        takes_text = is_fixed and sorts[-1] is self._sorts[-1]
-        if takes_text and not re.search(r"\bexcept\b|\.is(digit|numeric|decimal)", self._text):
-            sorts = [sort for sort in sorts if not sort.is_number]
-        return " | ".join(sort.code for sort in sorts)
+        tests_for_numbers = re.search(r"\bexcept\b|\.is(digit|numeric|decimal)", self._text)
+        if sorts[-1] is self._sorts[-1] and not tests_for_numbers:
+            return [sort for sort in sorts if not sort.is_number]
+        return sorts
 
     def _arguments(self) -> list[str]:
         for count in range(1, 4):
             good = [s for s in self._sorts if self._run(args=s.samples[:1] * count).status == 0]
             if good:
                 lists = f"st.lists(argument, min_size={count}, max_size={count + 1})"
-                return [f"argument = {self._one_of(good, True)}", f"script.given(args={lists})"]
+                return [_one_of("argument", self._meant(good)), f"script.given(args={lists})"]
         return []
 
     def _file_cases(self) -> list[str]:
@@ -163,10 +175,16 @@ class _Prober:
             texts = ({args[0]: "\n".join(sort.samples[:1] * 2)} for sort in self._sorts)
             runs = zip(self._sorts, [self._run([], args, **files) for files in texts], strict=True)
             if good := [sort for sort, run in runs if run.status == 0]:
-                text = 'st.lists(line, min_size=1, max_size=6).map("\\n".join)'
+                text = 'st.lists(line.map(str), min_size=1, max_size=6).map("\\n".join)'
                 return [
-                    f"line = ({self._one_of(good, True)}).map(str)",
+                    _one_of("line", self._meant(good)),
                     f"text = {text}",
                     f'script.given(args={quoted(args)}, files={{"{args[0]}": text}})',
                 ]
         return []
+
+
+def _one_of(name: str, sorts: list[LineSort]) -> str:
+    if len(sorts) == 1:
+        return f"{name} = {sorts[0].code}"
+    return "\n".join([f"{name} = st.one_of(", *(f"    {sort.code}," for sort in sorts), ")"])
