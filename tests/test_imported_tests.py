@@ -143,7 +143,7 @@ def test_the_code_can_read_an_input_but_no_file_of_answers(marks):
 def test_a_file_that_only_hidden_tests_hand_over_reaches_no_message(tmp_path, shared_launcher):
     files = {
         "solution.py": "def size(path): return len(open(path).read())",
-        "test_a.py": "from solution import size\ndef test_a(): assert size('solution.py')",
+        "test_a.py": "from solution import size\ndef test_a(): assert size('solution.py') > 9",
         "test_secret.py": "from solution import size\ndef test_b(): assert size('big.txt') == 5",
         "big.txt": "86753",
     }

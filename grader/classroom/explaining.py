@@ -54,6 +54,8 @@ class ExplainOnce:
     ) -> None:
         exercises = assignment.key.exercises
         self._signatures = [each.signature for each in exercises if each.kind == "function"]
+        # Their failures have all their words already.
+        self._imported_tests = {each.name for each in exercises if each.kind == "tests"}
         self._marked, self._next_task, self._finish = marked, next_task, finish
         # By fingerprint: the explanations so far, and the students who wait for one.
         self._known: dict[str, tuple[Verdict, list[Place]]] = {}
@@ -94,7 +96,8 @@ class ExplainOnce:
         if (task := self._next_task()) is None:
             return None
         marked = self._marked(task.work.student)
-        rows = list(filter(needs_explaining, marked.exercises))
+        rows = [row for row in marked.exercises if needs_explaining(row)]
+        rows = [row for row in rows if row.name not in self._imported_tests]
         program = self._graded_program(task, marked)
         wanted = {row.name: _function(program, row) if program else None for row in rows}
         return _Student(task, marked, wanted)
