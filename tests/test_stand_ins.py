@@ -6,6 +6,7 @@ import textwrap
 import pytest
 from authoring import judge_by, statuses, write
 from forged_messages import message
+from forged_stand_in_calls import attack
 from msgspec import msgpack
 
 SECRET = "what only the solution knows"
@@ -184,3 +185,9 @@ class Model:
     assert judge(wrong)["Model.predict"].status == "passed"
     takes = "self.scaled(); it = self.last[0]; return 0 if it is self else it.predict()"
     assert judge(wrong.replace("return self.scaled() + 1", takes))["Model.predict"].score == 0
+
+
+def test_the_reference_answers_forged_calls_without_its_secrets():
+    generator = random.Random(1)
+    answered = [attack(generator.choice) for _ in range(200)]
+    assert min(answered) == 0 and max(answered) > 5
