@@ -241,3 +241,10 @@ def test_verify_asks_for_the_example_that_a_wrong_script_would_fail(tmp_path):
     done = run("verify", folder)
     assert done.exit_code == 1
     assert "p.example(stdin=[18])" in done.output
+
+
+def test_several_programs_have_a_template_each(several, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "grade --single mysubmission" in run("template", several).output
+    assert {path.stem for path in tmp_path.glob("mysubmission/*")} == set(PROGRAMS)
+    assert run("--single", "mysubmission", "-a", several).output.count(" blank ") == 3

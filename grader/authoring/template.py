@@ -10,7 +10,14 @@ from pathlib import Path
 
 from grader.assignment.draft import Draft, Place
 from grader.assignment.kit_file import is_kit
-from grader.assignment.loading import AuthorError, blaming, load_draft, read_sources, undefined
+from grader.assignment.loading import (
+    AuthorError,
+    blaming,
+    load_draft,
+    read_sources,
+    solution_sources,
+    undefined,
+)
 from grader.assignment.package import joined, names_to_write, package_files, starter_files
 from grader.assignment.questions import WRITTEN, Question
 from grader.assignment.source_names import bound_names, closure, free_names
@@ -183,7 +190,7 @@ def _import(node: ast.stmt, used: set[str]) -> str:
 
 
 def scripts(folder: Path, stem: str) -> dict[str, str]:
-    """By path: `stem`.py, or for a package its files in the folder `stem`."""
+    """By path: `stem`.py, or for a package or several programs their files in the folder `stem`."""
     files = _package(folder)
     return {f"{stem}/{path}": text for path, text in files.items()} or {
         f"{stem}.py": script(folder)
@@ -197,7 +204,30 @@ def _package(folder: Path) -> dict[str, str]:
         }
         return {name.as_posix(): path.read_text("utf-8") for name, path in kept.items()}
     files = package_files(read_sources(folder, ["solution.py"]))
-    return starter_files(files, names_to_write(_draft(folder))) if files else {}
+    return starter_files(files, names_to_write(_draft(folder))) if files else _programs(folder)
+
+
+def _programs(folder: Path) -> dict[str, str]:
+    """A file for each program that has its own, unless one file does for the whole assignment."""
+    sources = read_sources(folder, ["solution.py", "checks.py"])
+    if not solution_sources(sources).keys() - {"solution.py"}:
+        return {}
+    draft = load_draft(folder, sources)
+    if sum(each.kind != WRITTEN for each in draft.exercises.values()) < 2:
+        return {}
+    programs = [each for each in draft.exercises.values() if each.kind == "program"]
+    own = [draft.exercises.pop(each.name) for each in programs if f"{each.name}.py" in sources]
+    files = {
+        f"{each.name}.py": kind_named(each.kind).template(each, sources) + "\n" for each in own
+    }
+    return files | {"main.py": _one_file(draft, sources)} if draft.exercises else files
+
+
+def _one_file(draft: Draft, sources: dict[str, str]) -> str:
+    outline = Outline(sources.get("solution.py", ""), str(draft.folder / "solution.py"))
+    of_other_kinds = (each for each in draft.exercises.values() if each.kind)
+    blocks = [kind_named(each.kind).template(each, sources) for each in of_other_kinds]
+    return "\n\n\n".join(filter(None, [outline.template(draft), *blocks])) + "\n"
 
 
 def script(folder: Path) -> str:
@@ -208,12 +238,7 @@ def script(folder: Path) -> str:
         draft = load_draft(folder, sources)
         if draft.notebooks:
             return handout.script(handout.notebooks_of(draft))
-        blocks = [
-            Outline(sources.get("solution.py", ""), str(folder / "solution.py")).template(draft)
-        ]
-        of_other_kinds = (each for each in draft.exercises.values() if each.kind)
-        blocks += [kind_named(each.kind).template(each, sources) for each in of_other_kinds]
-        return "\n\n\n".join(filter(None, blocks)) + "\n"
+        return _one_file(draft, sources)
     if not (kept := folder / KIT_TEMPLATE).is_file():
         raise InputError(f"{kept} is gone. Download the kit again.")
     return kept.read_text(encoding="utf-8")

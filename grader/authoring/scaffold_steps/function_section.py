@@ -18,6 +18,7 @@ from grader.authoring.scaffold_steps.drivers import ANY_NUMBER, driver_lines
 from grader.authoring.scaffold_steps.messages import states_its_messages
 from grader.authoring.variety import describe_answer, describe_commonest
 from grader.keys.store import own_seed
+from grader.kinds.figures import only_draws
 from grader.remote.protocol import NOTHING, STDOUT
 from grader.remote.session import Session
 from grader.values import answer_text, encode, object_in
@@ -57,6 +58,8 @@ class FunctionSection:
             if not self._parameters.defaults.keys() >= {*unknown}:
                 return self._without_inputs(samples, written)
             samples = {name: sample for name, sample in samples.items() if name not in unknown}
+        if only_draws(ast.unparse(self._node)):
+            return self._of_a_figure(samples, written)
         prober = Prober(self._runner, self._node, samples, self._clues, examples)
         batches = prober.batches(self._seed)
         drawn = sum((batch.trial for batch in batches), Trial())
@@ -69,6 +72,14 @@ class FunctionSection:
         if weakness := _why_no_check(drawn + rare):
             return self._examples_only(written, givens, weakness)
         return self._finished(written + rare, drawn, batches)
+
+    def _of_a_figure(self, samples: dict[str, Sample], written: Trial) -> Section:
+        """Figures are too slow to draw by the hundred, so its inputs are the first guess."""
+        proposal = propose(samples, self._clues, Settings(bound=9, domain="positive"))
+        code = [lines.declaration(self.name, ["figure=True"]), *map(self._example, written.inputs)]
+        code.append(self._given(Batch(Settings(), proposal, Trial())))
+        note = f'{self.name} is graded by its figure. To free its wording, add labels="any".'
+        return Section("\n".join(code), [self.name], [note])
 
     def _finished(self, fixed: Trial, drawn: Trial, batches: list[Batch]) -> Section:
         assumptions = "; ".join(batches[0].proposal.assumptions)
