@@ -14,6 +14,7 @@ from grader.assignment.notebooks.otter import BEGIN_ANSWERED, END_ANSWERED
 from grader.assignment.notebooks.plain import with_exercises
 from grader.assignment.questions import WRITTEN
 from grader.authoring.question_template import cells_of_block, script_block
+from grader.authoring.variable_template import answer_cells
 from grader.submission.notebooks import Image
 
 # Other metadata may hold tests, or a widget's copy of an output.
@@ -44,7 +45,8 @@ def notebooks_of(draft: Draft) -> list[SourceNotebook]:
     own = {row.name for notebook in draft.notebooks for row in notebook.hand_marked}
     added = [each for each in draft.exercises.values() if each.name not in own]
     rows = [each.name for each in added if each.kind in ("", WRITTEN)]
-    notebooks = [with_exercises(each, rows, draft.provided) for each in draft.notebooks]
+    variables = answer_cells(draft)
+    notebooks = [with_exercises(each, rows, draft.provided, variables) for each in draft.notebooks]
     placed = {cell.question for notebook in notebooks for cell in notebook.cells}
     for each in added:
         if each.kind == WRITTEN and each.name not in placed and not each.details.code:

@@ -4,6 +4,7 @@ import ast
 from itertools import takewhile
 
 from grader.assignment.draft import Draft
+from grader.assignment.notebooks.reading import cell_at
 from grader.assignment.variables import answer_statements, declared_variables, solution_script
 from grader.submission.scope import last_name
 from grader.submission.variables import HEADING
@@ -34,6 +35,18 @@ def variable_blocks(draft: Draft, source: str, tree: ast.Module) -> dict[ast.stm
         elif isinstance(node, ast.Expr) and last_name(getattr(node.value, "func", node)) == "seed":
             blocks[node] = ast.unparse(node)
     return blocks
+
+
+def answer_cells(draft: Draft) -> dict[str, tuple[str, list[int]]]:
+    """For an assignment that is a notebook, by row: the variable, and the cells that set it."""
+    if not (variables := declared_variables(draft, ast.parse(draft.solution))):
+        return {}
+    script, cells = solution_script(draft.solution, draft), {}
+    for declared in variables:
+        lines = (each.node.lineno for each in answer_statements(script, declared))
+        numbers = [cell_at(draft.solution, line) for line in lines]
+        cells[declared.name] = declared.variable or declared.name, numbers
+    return cells
 
 
 def _question(lines: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
+from grader.assignment.variables import VARIABLE
 from grader.classroom.same_code import (
     CannotMove,
     mentions,
@@ -60,6 +61,8 @@ class JudgeOnce:
         text = "\n".join([*assignment.sources.values(), *details, *assignment.points])
         self._tests_see_source = re.search(f"{_SEES_SOURCE}|{_READS_FILES}", text)
         self._assignment_text = text.lower()
+        # Where variables are graded, a comment may start a question or a cell.
+        self._comments_count = any(each.kind == VARIABLE for each in assignment.key.exercises)
         # By fingerprint: the results so far, and the tasks that wait for one.
         self._judged: dict[str, _Judged] = {}
         self._waiting: dict[str, list[Task]] = {}
@@ -123,6 +126,7 @@ class JudgeOnce:
         if re.search(_SEES_SOURCE, text) or self._name_matters(file, text, len(work.files)):
             return None, None
         is_plain = file.endswith(".py") and len(text) <= _MAX_PARSED_BYTES and "\ufffd" not in text
+        is_plain = is_plain and not self._comments_count
         return file, text if is_plain and not re.search(_MEANINGFUL_COMMENT, text) else None
 
     def _name_matters(self, file: str, text: str, file_count: int) -> bool:

@@ -22,7 +22,7 @@ from grader.assignment.loading import (
     undefined,
 )
 from grader.assignment.package import homes, names_to_write, package_files, starter_files
-from grader.assignment.source_names import closure, imported_modules
+from grader.assignment.source_names import bound_names, closure, imported_modules
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import KINDS, kind_named, reference_of
 from grader.remote.protocol import Outcome, Raised, Target
@@ -79,9 +79,10 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
     key.preload = sorted(name for name in set(imports) if name.partition(".")[0] in key.requires)
     identity = digest(*sources.values(), *key.files.values())
     assignment = Assignment(key, str(draft.folder), sources, identity)
+    assigned = {name for node in tree.body for name in bound_names(node)}
     with reference_of(assignment, launcher) as reference:
         for name, place in draft.provided.items():
-            if not reference.interface(name.partition(".")[0]):
+            if name not in assigned and not reference.interface(name.partition(".")[0]):
                 raise undefined(name, place)
         for declared in draft.exercises.values():
             key.exercises += _outline(declared, draft, reference)

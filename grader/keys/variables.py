@@ -8,6 +8,7 @@ from msgspec import msgpack, structs
 from grader.assignment.draft import MistakeDraft
 from grader.assignment.key import Exercise, Rules
 from grader.assignment.loading import AuthorError
+from grader.assignment.questions import WRITTEN
 from grader.assignment.variables import (
     DEFAULT_SECONDS,
     VARIABLE,
@@ -30,6 +31,7 @@ from grader.keys.mistakes import edited
 from grader.keys.running_solution import Solution
 from grader.kinds.figures import PRELOAD
 from grader.remote.protocol import NOTHING, Statement
+from grader.submission.imports import root
 from grader.submission.variables import Script
 from grader.values import decode, object_in
 
@@ -49,8 +51,10 @@ def add_variables(solution: Solution, seed: int) -> None:
     if len(solution.draft.notebooks) > 1:
         message = "variables are read from one notebook. Make an assignment of each."
         raise AuthorError(solution.draft.exercises[exercises[0].name].place, message)
-    solution.reference.preload([CHILD_MODULE])
     reference = ReferenceScript(solution, exercises)
+    if all(each.kind in (VARIABLE, WRITTEN) for each in solution.key.exercises):
+        reference.drop_unneeded_libraries()
+    solution.reference.preload([CHILD_MODULE])
     reference.add_answers()
     reference.refuse_chance()
     reference.add_draws(seed)
@@ -87,6 +91,15 @@ class ReferenceScript:
         variable = self.variables[exercise.name]
         place = self.places[exercise.name]
         return self.script.needed([variable.name], place, variable.form == A_FIGURE)
+
+    def drop_unneeded_libraries(self) -> None:
+        """A notebook imports much that only its demonstrations use."""
+        key, statements = self.solution.key, self.script.statements
+        steps = (s for e in self.exercises for at in self.needs(e) for s in statements[at].steps)
+        needed = {each.source for step in steps for each in step.names.imports}
+        needed.update(self.solution.draft.requires)
+        key.preload = [name for name in key.preload if name in needed]
+        key.requires = [name for name in key.requires if name in map(root, needed)]
 
     def _last_writer(self, name: str) -> int:
         return self.script.writers(self.variables[name].name, self.places[name])[-1]

@@ -1,6 +1,7 @@
 """The child's side of the conversation. Student code runs in this process, so the judge trusts
 nothing that is said from here on."""
 
+import builtins
 import os
 import sys
 import warnings
@@ -38,6 +39,7 @@ def prepare() -> None:
     """Ready this interpreter for student code: no screen, no keyboard, no warnings."""
     streams.install()
     sys.argv = [""]
+    vars(builtins)["display"] = lambda *values, **options: None  # Jupyter gives it to every cell
     sys.dont_write_bytecode = True
     warnings.simplefilter("ignore")
 

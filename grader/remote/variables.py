@@ -21,8 +21,8 @@ _watchers: list[Any] = []
 
 
 def prepare(module: str, has_figures: bool) -> None:
-    """The code runs as a script does, with what Jupyter gives every notebook."""
-    vars(sys.modules[module]).update(__name__="__main__", display=lambda *_, **__: None)
+    """The code runs as a script does."""
+    vars(sys.modules[module])["__name__"] = "__main__"
     sys.modules["__main__"] = sys.modules[module]
     if has_figures:
         from grader.remote.figures.reading import FigureWatcher

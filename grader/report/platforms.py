@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
+from msgspec import structs
+
 from grader.report import findings as say
 from grader.report.rows import passes
 from grader.report.terminal import as_text
-from grader.report.text import cut
+from grader.report.text import cut, some_of
 from grader.result import Result, Verdict, tidy
 
 # Budgets in characters. One may take 12 bytes as JSON and 4 as UTF-8, and both PrairieLearn's
@@ -24,20 +26,23 @@ def for_gradescope(result: Result) -> dict[str, Any]:
     Its only way to give no mark is a failed autograder, and it requires a score at some level, so
     a fault of ours leaves them all out. Unreadable work gets 0, or its reason would go unseen.
     A row that waits for a person has no score: it is marked with Gradescope's own rubric.
+    A withheld row is shown once grades are published, and until then Gradescope hides the total.
     """
     scored = not result.has_error
+    withheld = [verdict for verdict in result.exercises if verdict.is_withheld]
     tests = [
         {
             "name": cut(verdict.name, 200),
             **_gradescope_status(verdict),
             "output": output,
+            **({"visibility": "after_published"} if verdict.is_withheld else {}),
             **(_points(verdict, "score", "max_score") if scored else {}),
         }
         for verdict, output in _rows(result)
     ]
     return {
         **({"score": tidy(result.score)} if scored else {}),
-        "output": _overview(result),
+        "output": _overview_without(withheld, result) if withheld else _overview(result),
         # The default for `output` renders HTML.
         "output_format": "text",
         "test_output_format": "text",
@@ -131,6 +136,13 @@ def _overview(result: Result) -> str:
         *say.small_print(result),
     ]
     return cut("\n".join(cut(line, 1000) for line in lines if line), _OVERVIEW_BUDGET)
+
+
+def _overview_without(withheld: list[Verdict], result: Result) -> str:
+    shown = structs.replace(result, exercises=[v for v in result.exercises if not v.is_withheld])
+    names = some_of([verdict.name for verdict in withheld], 20)
+    later = f"The marks for {names} are shown once grades are published."
+    return f"{later}\n{_overview(shown)}".replace(say.ALL_PASSED, "Everything else passes.")
 
 
 def _lead(result: Result) -> list[str]:

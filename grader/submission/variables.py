@@ -177,7 +177,12 @@ class Script:
         return found[::-1]
 
     def whole(self, place: int) -> list[int]:
-        return [at for at in range(place) if not self.statements[at].only_shows]
+        """All that could bear on a value. An import that only plots need is slow for nothing."""
+        kept = {at: each for at, each in enumerate(self.statements[:place]) if not each.only_shows}
+        read = {"*"}.union(*(each.reads | each.reads_when_called for each in kept.values()))
+        return [
+            at for at, each in kept.items() if not each.statement.is_import or each.writes & read
+        ]
 
 
 def has_heading(markdown: str) -> bool:

@@ -38,13 +38,18 @@ def read(path: Path, cells: list[Cell]) -> SourceNotebook:
 
 
 def with_exercises(
-    notebook: SourceNotebook, rows: Collection[str], provided: Collection[str]
+    notebook: SourceNotebook,
+    rows: Collection[str],
+    provided: Collection[str],
+    variables: dict[str, tuple[str, list[int]]],
 ) -> SourceNotebook:
-    """With the answers to these exercises of checks.py left out, and a check cell for each."""
+    """With the answers to these exercises of checks.py left out, and a check cell for each.
+    `variables` has, by row, the variable's name and the numbers of the cells that answer."""
     cells = [structs.replace(cell) for cell in notebook.cells]
     notebook = structs.replace(notebook, cells=cells)
     statements = {id(c): code_of(c.solution or "").statements for c in notebook.code_cells()}
     graded = {row: row.partition(".")[0] for row in rows}
+    graded |= {row: name for row, (name, _) in variables.items()}
     secret = set(graded.values())
     if not any(cell.role == "answer" for cell in cells):
         secret |= _steps_towards(
@@ -53,10 +58,14 @@ def with_exercises(
     places: dict[str, int] = {}
     for at, cell in enumerate(cells):
         bound = names_bound(statements.get(id(cell), []))
-        places |= {row: at for row, name in graded.items() if name in bound}
-        if bound & secret and cell.role == "given":
+        # A variable's name may be set before its question, and used again after it.
+        others = {row for row, (_, numbers) in variables.items() if cell.number not in numbers}
+        here = {row: name for row, name in graded.items() if name in bound and row not in others}
+        places |= dict.fromkeys(here, at)
+        asked = set(here.values())
+        if (asked or (bound & secret).difference(provided)) and cell.role == "given":
             cell.role = "answer"
-            cell.handout = blanked(cell.solution or "", set(graded.values()), provided)
+            cell.handout = blanked(cell.solution or "", asked, set(provided) - asked)
     for row, at in sorted(places.items(), key=lambda place: place[1])[::-1]:
         cells.insert(at + 1, check_cell(cells[at].number, row))
     return notebook

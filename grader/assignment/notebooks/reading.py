@@ -13,6 +13,7 @@ from grader.errors import GradeError, InputError
 from grader.remote.testing.suite import Question
 from grader.submission.checkpoints import ToolCalls
 from grader.submission.notebooks import Cell, notebook_cells, notebook_metadata
+from grader.submission.variables import has_heading
 
 
 def read_notebook(path: Path) -> SourceNotebook:
@@ -29,10 +30,10 @@ def read_notebook(path: Path) -> SourceNotebook:
             _refuse_old_otter(cell)
     if has_blocks(cells):
         notebook = otter.read(path, cells)
+    elif otter_built.uses_otter(cells):  # a course that came from nbgrader keeps its metadata
+        notebook = otter_built.read(path, cells, notebook_metadata(content))
     elif nbgrader.uses_nbgrader(cells):
         notebook = nbgrader.read(path, cells)
-    elif otter_built.uses_otter(cells):
-        notebook = otter_built.read(path, cells, notebook_metadata(content))
     else:
         notebook = plain.read(path, cells)
     _remove_tool_calls(notebook)
@@ -62,11 +63,21 @@ def read_notebooks(paths: list[Path]) -> list[SourceNotebook]:
 
 def solution_source(notebooks: list[SourceNotebook]) -> str:
     """Their code as one script, which takes the place of solution.py."""
-    return "".join(
-        f"# {notebook.path.name}, cell {cell.number}\n{code_of(cell.solution or '').text}\n"
-        for notebook in notebooks
-        for cell in notebook.code_cells()
-    )
+    parts = []
+    for notebook in notebooks:
+        code = set(map(id, notebook.code_cells()))
+        for cell in notebook.cells:
+            text = cell.solution or ""
+            if id(cell) in code:
+                parts.append(f"# {notebook.path.name}, cell {cell.number}\n{code_of(text).text}\n")
+            elif cell.role == "check" or (cell.type == "markdown" and has_heading(text)):
+                parts.append("# # A question may end here\n")
+    return "".join(parts)
+
+
+def cell_at(source: str, line: int) -> int:
+    """The number of the cell that a line of `solution_source` comes from."""
+    return int(re.findall(r"(?m)^# .*, cell (\d+)$", "\n".join(source.split("\n")[:line]))[-1])
 
 
 def rows_of(notebook: SourceNotebook) -> list[Question | HandMarked]:

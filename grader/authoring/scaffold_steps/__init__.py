@@ -12,6 +12,7 @@ from grader.authoring.scaffold_steps import (
     programs,
     python_file,
     sequences,
+    variables,
 )
 from grader.errors import InputError
 
@@ -28,6 +29,7 @@ EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
     sequences.add_sequences,
     functions.add_functions,
     drivers.add_drivers,
+    variables.add_variables,
     programs.add_program_without_input,
     python_file.add_provided,
 ]
@@ -42,4 +44,6 @@ def run_steps(scaffold: Scaffold) -> None:
     of_a_script = (programs.add_program, programs.add_program_without_input)
     package.add_modules(scaffold, [step for step in EXERCISE_STEPS if step not in of_a_script])
     if not any(section.graded or section.unfinished for section in scaffold.sections):
-        raise InputError(f"{scaffold.source} defines no public function, so nothing is graded.")
+        raise InputError(
+            f"{scaffold.source} has no public function or variable, so nothing is graded."
+        )

@@ -34,7 +34,8 @@ class _Answer(Struct):
 def add_variables(scaffold: Scaffold) -> None:
     if "solution.py" not in scaffold.files or (scaffold.tests and not scaffold.draw):
         return
-    if any("program(" in each.code + each.unfinished for each in scaffold.sections):
+    is_program = any("program(" in each.code + each.unfinished for each in scaffold.sections)
+    if is_program or any(name.endswith("__init__.py") for name in scaffold.files):
         return
     submission = read(Work("solution", {"solution.py": scaffold.solution.encode()}))
     # Which names are graded bears on where their questions end.
