@@ -52,6 +52,8 @@ class Scaffold:
         # After `source`: the other notebooks, where there are several.
         self.more_sources: list[Path] = []
         self.sections: list[Section] = []
+        # Functions that only serve graded variables.
+        self.helpers: set[str] = set()
 
     @cached_property
     def solution(self) -> str:

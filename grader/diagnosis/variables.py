@@ -18,7 +18,7 @@ from grader.submission.name_match import nearest_spelling
 from grader.submission.variables import Script
 from grader.values import Table, answer_text
 from grader.values.arrays import is_array, squeezed
-from grader.values.comparison import Cell, Comparison
+from grader.values.comparison import Comparison
 
 _SHOWN_CHARACTERS = 200
 _LEAST_DIGITS = 3
@@ -35,7 +35,7 @@ def why_missing(finding: Finding, script: Script) -> str:
     if near := nearest_spelling([name], own):
         return f"{said} If `{near}` is your answer, give it that name."
     nodes = (node for each in script.statements for node in ast.walk(each.node))
-    if any(isinstance(node, ast.Name) and node.id == name for node in nodes):
+    if any(isinstance(n, ast.Name) and n.id == name and type(n.ctx) is ast.Store for n in nodes):
         return f"{said} Give it its value outside any function."
     return said
 
@@ -49,6 +49,10 @@ def word_failure(verdict: Verdict, finding: Finding, script: Script, own: list[i
     if finding.fails_on_draws:
         verdict.message, verdict.behaviour = f"`{name}` {_TYPED_IN}", "hidden"
         return
+    if finding.wrong_inputs and _has_broken_input(attempt, script, own):
+        other = finding.wrong_inputs[0]
+        verdict.message = f"`{name}` is wrong even with the right `{other}`. Mend that first."
+        return
     if not finding.mistake and _word_fault(verdict, attempt, script, own):
         return
     if not attempt.value:
@@ -61,6 +65,12 @@ def word_failure(verdict: Verdict, finding: Finding, script: Script, own: list[i
         verdict.message = finding.exercise.hints[finding.mistake]
     else:
         verdict.message = attempt.complaint or _difference(finding, attempt.value)
+
+
+def _has_broken_input(attempt: Attempt, script: Script, own: list[int]) -> bool:
+    """Then what its own statements did says nothing about them."""
+    others = (at for at in attempt.request.needs if at not in own)
+    return any(at in attempt.reading.faults or script.statements[at].is_unfinished for at in others)
 
 
 def _word_fault(verdict: Verdict, attempt: Attempt, script: Script, own: list[int]) -> bool:
@@ -142,13 +152,12 @@ def _wrong_table(got: Table, want: Table, rules: Rules) -> str:
         return f"does not have the right columns. Yours are {answer_text(got.labels, 120)}"
     if len(got.index) != len(want.index):
         return f"has the wrong number of rows, {len(got.index)}"
-    difference = Comparison(rules.tolerance).run(got, want)
-    for step in difference.steps if difference else []:
-        if step == ".index":
-            return "has the wrong index"
-        if isinstance(step, Cell) and step.column:
-            return f"has wrong values in its column {answer_text(step.column.key, 40)}"
-    return "has wrong values"
+    found = dict(zip(map(str, got.labels), got.columns, strict=True))
+    for label, column in zip(want.labels, want.columns, strict=True):
+        own = got.columns[0] if want.is_series else found[str(label)]
+        if Comparison(rules.tolerance).run(own, column):
+            return "has wrong values" + f" in its column {label!r:.40}" * (not want.is_series)
+    return "has wrong values" if want.has_row_numbers else "has the wrong index"
 
 
 def _wrong_large_table(got: Value, want: Value) -> str:

@@ -129,7 +129,10 @@ def _is_blank(judge: VariableJudge, finding: Finding, own: list[int]) -> bool:
         return bool(value and not value.data and not finding.shown.reading.faults)
     if value and value.data is None and statements and statements[-1].is_typed_in:
         return True
-    return any(each.is_unfinished for each in statements)
+    # A bare `...` stands for lines to add, up to the question's end.
+    rest = judge.script.statements[max(own, default=0) : finding.shown.request.place]
+    has_gap = any(each.statement.source == "..." for each in rest)
+    return has_gap or any(each.is_unfinished for each in statements)
 
 
 def _credit(finding: Finding) -> float:

@@ -20,7 +20,8 @@ from grader.submission.reader import Submission, whole_program
 from grader.submission.scope import base_name, last_name, scan
 
 # "# Question 2", or a Markdown heading as an exported notebook has it.
-HEADING = re.compile(r"(?i)#\s+#+\s|#+\s*(question|exercise|problem|task|part|q)\s*\d")
+QUESTION = re.compile(r"(?i)#[#\s*]*(question|exercise|problem|task|q)\s*\d")
+HEADING = re.compile(rf"{QUESTION.pattern}|#\s+#+\s|#+\s*part\s*\d")
 _CELL_START = re.compile(r"#\s*(%%|In ?\[|.*\.ipynb, cell \d+$)")
 _CHANGING_METHODS = re.compile(
     r"(append|extend|insert|remove|pop|sort|reverse|update|add|discard|clear|fit|partial_fit"
@@ -52,6 +53,8 @@ class ScriptStatement(Struct, kw_only=True):
     starts_cell: bool = False
     # A heading or a check stands just before it.
     starts_question: bool = False
+    # The last such thing is a comment like "# Question 2".
+    is_asked: bool = False
 
     @property
     def error(self) -> SourceProblem | None:
@@ -116,10 +119,10 @@ class Script:
         cells = {cell.number: cell for cell in submission.cells(module.source.path)}
         # The cells before which a question starts.
         starts = [n + 1 for n, cell in cells.items() if checks_after(cell)]
-        starts += [n for n, c in cells.items() if c.type == "markdown" and has_heading(c.source)]
+        starts += [n for n, c in cells.items() if c.type == "markdown" and headings_in(c.source)]
         starts.sort()
         tool, names = ToolCalls(), _NameReader()
-        last_line, last_cell, was_checked = 0, 0, False
+        last_line, last_cell, was_checked, is_asked = 0, 0, False, False
         for node, steps in module.body:
             own = statement(module, node, steps)
             cell = own.cell or 0
@@ -128,10 +131,13 @@ class Script:
                 was_checked = was_checked or bool(checked)
             elif not is_left_out(own, cells.get(cell)):
                 above = module.source.lines[last_line : node.lineno - 1]
-                is_headed = any(map(HEADING.match, above))
+                headings = list(filter(HEADING.match, above))
                 is_after_start = bisect_right(starts, last_cell) < bisect_right(starts, cell)
                 each = names.read(own, node, steps)
-                each.starts_question = was_checked or is_headed or is_after_start
+                each.starts_question = was_checked or bool(headings) or is_after_start
+                if each.starts_question:
+                    is_asked = any(map(QUESTION.match, headings[-1:]))
+                each.is_asked = is_asked
                 each.starts_cell = cell != last_cell or any(map(_CELL_START.match, above))
                 self.statements.append(each)
                 last_line, last_cell, was_checked = node.end_lineno or 0, cell, False
@@ -185,8 +191,8 @@ class Script:
         ]
 
 
-def has_heading(markdown: str) -> bool:
-    return bool(re.search(r"(?mi)^\s*(#+\s|\**question\b)", markdown))
+def headings_in(markdown: str) -> list[str]:
+    return re.findall(r"(?mi)^ *((?:#+ |\**question\b).*)", markdown)
 
 
 class _NameReader:

@@ -13,7 +13,7 @@ from grader.errors import GradeError, InputError
 from grader.remote.testing.suite import Question
 from grader.submission.checkpoints import ToolCalls
 from grader.submission.notebooks import Cell, notebook_cells, notebook_metadata
-from grader.submission.variables import has_heading
+from grader.submission.variables import headings_in
 
 
 def read_notebook(path: Path) -> SourceNotebook:
@@ -70,8 +70,10 @@ def solution_source(notebooks: list[SourceNotebook]) -> str:
             text = cell.solution or ""
             if id(cell) in code:
                 parts.append(f"# {notebook.path.name}, cell {cell.number}\n{code_of(text).text}\n")
-            elif cell.role == "check" or (cell.type == "markdown" and has_heading(text)):
-                parts.append("# # A question may end here\n")
+            elif cell.role == "check":
+                parts.append("# # A check\n")
+            elif cell.type == "markdown":  # headings tell where a variable's question ends
+                parts += [f"# # {heading}\n" for heading in headings_in(text)]
     return "".join(parts)
 
 

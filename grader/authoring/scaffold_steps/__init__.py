@@ -26,10 +26,10 @@ SOURCE_STEPS: list[Callable[[Scaffold], bool]] = [
 EXERCISE_STEPS: list[Callable[[Scaffold], None]] = [
     imported_tests.add_tests,
     programs.add_program,
+    variables.add_variables,
     sequences.add_sequences,
     functions.add_functions,
     drivers.add_drivers,
-    variables.add_variables,
     programs.add_program_without_input,
     python_file.add_provided,
 ]
@@ -41,7 +41,11 @@ def run_steps(scaffold: Scaffold) -> None:
     scaffold.refuse_to_overwrite()
     for step in EXERCISE_STEPS:
         step(scaffold)
-    of_a_script = (programs.add_program, programs.add_program_without_input)
+    of_a_script = (
+        programs.add_program,
+        variables.add_variables,
+        programs.add_program_without_input,
+    )
     package.add_modules(scaffold, [step for step in EXERCISE_STEPS if step not in of_a_script])
     if not any(section.graded or section.unfinished for section in scaffold.sections):
         raise InputError(

@@ -37,7 +37,7 @@ def ungraded_definitions(scaffold: Scaffold) -> dict[str, Definition]:
         for name, node in scaffold.outline.homes.items()
         if isinstance(node, Definition)
         and not (name.startswith(("_", "test_")) or name == "main" or _is_exception(node))
-        and name not in scaffold.graded
+        and name not in (*scaffold.graded, *scaffold.helpers)
         and not is_part_of_program(scaffold, node)
     }
 

@@ -34,8 +34,7 @@ class _Answer(Struct):
 def add_variables(scaffold: Scaffold) -> None:
     if "solution.py" not in scaffold.files or (scaffold.tests and not scaffold.draw):
         return
-    is_program = any("program(" in each.code + each.unfinished for each in scaffold.sections)
-    if is_program or any(name.endswith("__init__.py") for name in scaffold.files):
+    if any("program(" in each.code + each.unfinished for each in scaffold.sections):
         return
     submission = read(Work("solution", {"solution.py": scaffold.solution.encode()}))
     # Which names are graded bears on where their questions end.
@@ -53,6 +52,10 @@ def add_variables(scaffold: Scaffold) -> None:
             lines.append(_declaration(script, answer, value))
     if given := list(_given(script, graded)):
         lines.insert(0, f"provided({quoted(given)[1:-1]})")
+    scaffold.helpers = set(_helpers(script, graded))
+    notes += [
+        f"{name} is taken for a helper, and is not graded." for name in sorted(scaffold.helpers)
+    ]
     if graded:
         notes.insert(0, f"Variables: {', '.join(each.row for each in graded)}.")
     scaffold.sections.append(Section("\n".join(lines), [each.row for each in graded], notes))
@@ -72,12 +75,26 @@ def _answer_statements(script: Script) -> Iterator[tuple[int, str]]:
     statements = script.statements
     starts = [at for at, each in enumerate(statements) if each.starts_question]
     for start, end in pairwise([*(starts or [0]), len(statements)]):
-        for at in range(start, end):
+        for at in (at for at in range(start, end) if not _is_outside_questions(script, at)):
             for name in sorted(_assigned(script, at)):
                 later = (each for each in statements[at + 1 : end] if not each.only_shows)
                 is_step = any(name in each.reads and each.writes - {name} for each in later)
                 if not (starts and is_step) and _is_answer(script, at, name, bool(starts)):
                     yield at, name
+
+
+def _is_outside_questions(script: Script, at: int) -> bool:
+    return not script.statements[at].is_asked and any(each.is_asked for each in script.statements)
+
+
+def _helpers(script: Script, answers: list[_Answer]) -> Iterator[str]:
+    """Students may name and divide these as they like."""
+    needed = {at for each in answers for at in script.needed([each.name], each.place)}
+    for at, node in enumerate(each.node for each in script.statements):
+        if answers and isinstance(node, ast.FunctionDef):
+            is_described = ast.get_docstring(node) or node.returns
+            if _is_outside_questions(script, at) or (at in needed and not is_described):
+                yield node.name
 
 
 def _assigned(script: Script, at: int) -> set[str]:
@@ -124,7 +141,8 @@ def _given(script: Script, answers: list[_Answer]) -> Iterator[str]:
     changed = {each.name for each in answers} - first_versions
     for at in sorted(needed):
         each = script.statements[at]
-        if _is_given(script, at) and not each.is_definition and not _starts_empty(each.node):
+        is_data = _is_given(script, at) and not each.is_definition and not _starts_empty(each.node)
+        if (is_data or _is_outside_questions(script, at)) and not each.statement.is_import:
             for name in sorted(each.replaces - first_versions):
                 if (
                     name in changed
