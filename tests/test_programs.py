@@ -166,6 +166,8 @@ def test_reading_to_the_end_of_input(judge_one):
     loop = "n = 0\ntry:\n    while True: n += int(input('Number 1? '))\nexcept {}: print(n)"
     assert judge_one("total", loop.format("EOFError")).status == "passed"
     assert "when its input ends" in judge_one("total", loop.format("ValueError")).message
+    golf = "import os\nprint(sum(map(int, open(0))))\nos._exit(0)"
+    assert judge_one("total", golf).status == "passed"
     assert judge_one("total", "print(*range(37))").score == 0
     assert "without `math`" in judge_one("total", "import math\nprint(math.pi)").message
 

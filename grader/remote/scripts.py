@@ -164,7 +164,11 @@ def _attached(terminal: Terminal, argv: list[str]) -> Iterator[None]:
     originals = {f"__{name}__": stream for name, stream in new.items()}
     with (
         _replaced(vars(sys), {"argv": argv, **new, **originals}),
-        _replaced(vars(builtins), {"input": terminal.input, "print": streams.real_print}),
+        _replaced(
+            vars(builtins),
+            {"input": terminal.input, "open": terminal.open, "print": streams.real_print},
+        ),
+        _replaced(vars(os), {"_exit": sys.exit}),
         # A pause for effect is no fault, and a hundred of them would pass the time limit.
         _replaced(vars(time), {"sleep": lambda seconds: None}),
     ):

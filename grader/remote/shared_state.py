@@ -15,6 +15,7 @@ _STATELESS = {
     *("csv", "dataclasses", "datetime", "enum", "fractions", "functools", "heapq", "io"),
     *("itertools", "json", "math", "operator", "os.path", "pathlib", "pprint", "random", "re"),
     *("statistics", "string", "textwrap", "time", "typing", "unicodedata"),
+    *("array", "base64", "calendar", "contextlib", "difflib", "glob", "hashlib", "numbers"),
 }
 # Of these modules, only the names that are new in each run or that change nothing but files.
 _STATELESS_PARTS = {
@@ -25,6 +26,7 @@ _STATELESS_PARTS = {
 _REACHES_OUT = {
     *("delattr", "eval", "exec", "getattr", "globals", "locals", "setattr", "vars"),
     *("attrgetter", "methodcaller", "os", "sys", "field_size_limit", "register_dialect"),
+    *("chdir", "setfirstweekday", "unregister_dialect"),
 }
 _HARMLESS_PRIVATE = {"_", "__doc__", "__file__", "__init__", "__name__"}
 
