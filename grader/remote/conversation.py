@@ -100,7 +100,7 @@ class Terminal:
     def open(self, file: Any, mode: str = "r", *more: Any, **options: Any) -> Any:
         if file in (0, "/dev/stdin"):
             return self.stdin.buffer if "b" in mode else self.stdin
-        return io.open(file, mode, *more, **options)  # noqa: UP020, SIM115
+        return io.open(file, mode, *more, **options)  # noqa: UP020
 
     def record(self, source: Source, data: bytes, line: int = 0) -> None:
         if not self.is_recording:
