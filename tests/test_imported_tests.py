@@ -8,6 +8,7 @@ import pytest
 from authoring import EXAMPLES, judge_by, run, statuses
 
 from grader.assignment.suites.public import without_tests
+from grader.authoring.template import script
 from grader.grading import Grader
 from grader.keys.store import open_assignment
 from grader.submission.program import Work
@@ -254,3 +255,11 @@ def test_the_example_shares_its_points_and_hides_one_test(shared_launcher):
     verdicts = marks(source)
     assert sum(verdict.score for verdict in verdicts.values()) == 10
     assert verdicts["test_whole_balance"].message == "Your code fails this hidden test."
+    assert set(statuses(marks(script(EXAMPLES / "account"))).values()) == {"blank"}
+
+
+def test_a_doctest_that_the_solution_fails_is_reported(tmp_path):
+    source = 'def f():\n    """\n    >>> f()\n    {}\n    """\n    return 1\n'
+    write_files(tmp_path, {"two.py": source.format(1) + source.format(2).replace("f()", "g()")})
+    said = new(tmp_path, "two.py", "two.py").output
+    assert "It grades 1 test." in said and "g: expected '2', got '1'" in said

@@ -29,6 +29,9 @@ def word_failure(
         if (shown.has(test.id) or len(tests) == 1) and not is_perfect(test, result):
             _word(verdict, test, result, shown, program)
             return
+    if not verdict.score and _is_all_blank(shown):
+        verdict.status, verdict.message = "blank", "Not written yet."
+        return
     verdict.behaviour = "hidden"
     if all(test.hidden for test in tests):
         verdict.message = "Your code fails this hidden test."
@@ -36,6 +39,16 @@ def word_failure(
         verdict.message = "Your code passes the public tests, but not the hidden ones."
     else:
         verdict.message = "Your code fails this test, but only when hidden ones have run before it."
+
+
+def _is_all_blank(shown: Results) -> bool:
+    """A hidden test's own result may not tell this, as the code could use it to pass on a bit."""
+    results = shown.tests.values()
+    return bool(results) and all(each.missing or _met_placeholder(each) for each in results)
+
+
+def _met_placeholder(result: TestResult) -> bool:
+    return any(map(_UNWRITTEN.search, (result.message, result.got or "")))
 
 
 def note_skipped_statements(shown: Results, program: Program) -> None:
@@ -73,7 +86,7 @@ def _word(
 
 def _is_unwritten(result: TestResult, program: Program) -> bool:
     """Whether the test met a placeholder, or uses a name that is still as a handout has it."""
-    if any(map(_UNWRITTEN.search, (result.message, result.got or ""))):
+    if _met_placeholder(result):
         return True
     is_placed = result.place and result.place[0] in program.sources
     called = program.place(*result.place).code if result.place and is_placed else ""

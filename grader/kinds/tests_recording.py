@@ -17,6 +17,7 @@ from grader.remote.testing.suite import CellTest, Question, Suite, TestResult
 from grader.submission.program import Work
 from grader.submission.reader import read
 
+_ASKED = "it is in leave_out"
 _MOST_SHOWN = 10
 _MOST_FILES_TRIED = 20
 
@@ -39,7 +40,10 @@ class Recorder:
     def record(self) -> tuple[Group, Results]:
         """Raises AuthorError unless the reference passes every test that is graded."""
         group, suite = self._group, self._group.suite
-        suite.questions = [each for each in suite.questions if not self._is_left_out(each.name)]
+        group.left_out = {
+            each.name: _ASKED for each in suite.questions if self._is_left_out(each.name)
+        }
+        suite.questions = [each for each in suite.questions if each.name not in group.left_out]
         for question in suite.questions:
             for test in question.tests:
                 test.hidden |= _is_named(question.name, self._details.hidden)
@@ -49,7 +53,7 @@ class Recorder:
         for test_id, result in results.tests.items():
             if self._is_left_out(test_id) or result.status == "skipped":
                 asked = self._is_left_out(test_id)
-                group.left_out[test_id] = "it is in leave_out" if asked else reason(result)
+                group.left_out[test_id] = _ASKED if asked else reason(result)
         for found in results.file_tests.values():
             found.hidden |= _is_named(found.id, self._details.hidden)
         graded = [each for each in results.tests if each not in group.left_out]
@@ -85,7 +89,7 @@ class Recorder:
             error = FailedByReference(
                 self._declared.place, self._complaint(failures, when, results)
             )
-            error.failures = {} if when else failures
+            error.failures = {} if when else {_declared_name(n): why for n, why in failures.items()}
             raise error
         return results
 
@@ -162,6 +166,11 @@ def counted(question: Question) -> list[str]:
         for index, test in enumerate(question.tests)
         if test.hidden or not (is_whole and test.style == "statements")
     ]
+
+
+def _declared_name(test_id: str) -> str:
+    """A doctest is left out or hidden by the name of its question."""
+    return test_id if "::" in test_id else test_id.rpartition(" #")[0] or test_id
 
 
 def _public_part(question: Question) -> Question:

@@ -21,6 +21,7 @@ from grader.judge.suites import tests_of
 from grader.keys.running_solution import open_solution
 from grader.kinds.tests_recording import FailedByReference
 from grader.remote.handles.outline import outline_of
+from grader.report.terminal_text import one_line
 from grader.report.text import counted
 
 _TEST_FILE = re.compile(r"(?<![a-z])(conf)?tests?(?![a-z])")
@@ -170,7 +171,7 @@ def _call(files: list[str], options: Mapping[str, object], failures: dict[str, s
     if failures:
         lines.append("    leave_out=[  # The solution does not pass these:")
         for name, why in failures.items():
-            lines += [f"        # {' '.join(why.split())[:200]}", f"        {json.dumps(name)},"]
+            lines += [f"        # {one_line(why, 200)}", f"        {json.dumps(name)},"]
         lines.append("    ],")
     return "\n".join(["tests(", *lines, ")"])
 

@@ -5,17 +5,23 @@ from typing import IO
 from grader.remote.testing import messages
 from grader.remote.testing.cell_tests import run_cell_test
 from grader.remote.testing.context import Context
-from grader.remote.testing.messages import Done, RunCellTest, RunFiles
+from grader.remote.testing.messages import Begun, Done, RunCellTest, RunFiles
 from grader.sandbox import channel
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
-    context = Context(channel.receive(incoming, messages.requests), incoming, outgoing)
+    begin = channel.receive(incoming, messages.requests)
+    try:
+        if begin.suite.test_files:
+            from grader.remote.testing.file_tests import run_files
+        context = Context(begin, incoming, outgoing)
+    except Exception as error:  # no code of the student's has run yet
+        channel.send(outgoing, Begun(f"{type(error).__name__}: {error}"))
+        return
+    channel.send(outgoing, Begun())
     while True:
         match channel.receive(incoming, messages.requests):
             case RunFiles() as request:
-                from grader.remote.testing.file_tests import run_files
-
                 run_files(context, request)
             case RunCellTest() as request:
                 context.start(request.id)

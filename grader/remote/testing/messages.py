@@ -16,6 +16,10 @@ class Begin(Message):
     given_files: dict[str, bytes]
 
 
+class Begun(Message):
+    fault: str = ""
+
+
 class RunFiles(Message):
     files: list[str]
     # Ids of the tests to run (None for all), and of those that an earlier child has run.
@@ -48,6 +52,7 @@ class Done(Message):
 
 
 requests = msgpack.Decoder(Begin | RunFiles | RunCellTest)
+begun = msgpack.Decoder(Begun)
 replies: "msgpack.Decoder[Started | Finished | Done | Relayed]" = msgpack.Decoder(
     Started | Finished | Done | Relayed
 )

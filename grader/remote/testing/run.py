@@ -11,11 +11,19 @@ from contextlib import ExitStack
 
 from msgspec import Struct, structs
 
+from grader.errors import GradeError
 from grader.remote import relay
 from grader.remote.protocol import Raised, Statement
 from grader.remote.session import IMPORT_SECONDS, Code, Session
 from grader.remote.testing import messages
-from grader.remote.testing.messages import Begin, Done, Finished, RunCellTest, RunFiles, Started
+from grader.remote.testing.messages import (
+    Begin,
+    Done,
+    Finished,
+    RunCellTest,
+    RunFiles,
+    Started,
+)
 from grader.remote.testing.suite import FileTest, Suite, TestResult
 from grader.sandbox.child import Child, Stopped
 from grader.sandbox.launcher import Launcher
@@ -128,7 +136,12 @@ class _Run:
         texts, tested = self._code.sources, self._tested
         sources = {name: texts.get(loaded_as, "") for name, loaded_as in tested.modules.items()}
         request = Begin(suite, sources, texts, child.ready.scratch, tested.given_files)
-        child.send(request, Budget(IMPORT_SECONDS))
+        child.send(request, budget := Budget(IMPORT_SECONDS))
+        if fault := child.receive(messages.begun, budget).fault:
+            raise GradeError(
+                f"The tests could not start ({fault}). Check that pytest is installed and that "
+                "the temporary folder has space, then run `grade doctor`."
+            )
 
     def _requests(self) -> Iterator[tuple[RunFiles | RunCellTest, int]]:
         """Those that are left, each with the number of statements that run before it."""
