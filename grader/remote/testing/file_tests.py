@@ -23,7 +23,7 @@ from grader.remote.testing.suite import FileTest, TestResult
 
 # These write reports or act on the whole process. Each costs time, and no test can use it here.
 _UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
-    setupplan stepwise threadexception unraisableexception warnings logging"""
+    setupplan stepwise threadexception unraisableexception warnings"""
 _ABOUT_OPTIONS = re.compile(r"\s*Use -v to get.*|, use '-vv' to show|\. Set self\.maxDiff.*")
 _ASSERT = re.compile(rb"\bassert\b")
 
@@ -47,9 +47,8 @@ _SESSION = _start_session()
 def run_files(context: Context, request: RunFiles) -> None:
     """Only once in a process."""
     gradescope.install(lambda path: (context.private_folder / path).exists())
-    if context.suite.catches_logs:
-        _SESSION.config.pluginmanager.unblock("logging")
-        _SESSION.config.pluginmanager.import_plugin("logging")
+    if not context.suite.catches_logs:  # it would add to the time of every test
+        _SESSION.config.pluginmanager.unregister(name="logging-plugin")
     plugin = _Plugin(context, request)
     _SESSION.config.pluginmanager.register(plugin)
     plugin.collect(_SESSION)
