@@ -146,6 +146,7 @@ def test_nbgrader_with_two_notebooks_a_module_and_a_given_helper(tmp_path, rows)
     assert scores(right) == {"doubles": 2, "half": 1}
     assert [right[f"{n}/why"].answer[0].text for n in ("one", "two")] == ["Because x + x", "Mine."]
     cheat = first("2", given="def check(got, want):\n    pass", tests="import math")
+    cheat[3] = answer("root", "root = 3")
     assert scores(rows(folder, *cheat)) == {"doubles": 0, "half": 0.5}
 
 
@@ -176,3 +177,34 @@ def test_a_plain_notebook(tmp_path, rows):
         'import grader\ngrader.grade("hw", question="f")',
     ]
     assert rows(tmp_path / "hw", code("def f(x):\n    return x + x + 1"))["f"].status == "passed"
+
+
+def test_a_script_is_tested_before_it_reuses_a_name_and_can_answer_in_words(tmp_path, rows):
+    cells = question("name: a", code("x = 1 # SOLUTION"), code("x", "1"))
+    cells += question("name: b", code("x = 2 # SOLUTION"), code("x", "2"))
+    cells += question("name: why\nmanual: true", text("So."))
+    new(tmp_path / "hw", save(tmp_path / "a.ipynb", cells))
+    script = template.script(tmp_path / "hw").replace("...", "1", 1).replace("...", "2")
+    script = script.replace("Write your answer here.", "Mine.")
+    found = rows(tmp_path / "hw", files={"a.py": script.encode()})
+    assert scores(found) == {"a": 1, "b": 1} and found["why"].answer[0].text == "Mine."
+    exported = b"x = 1\ngrader.check('a')\nx = 2"
+    assert scores(rows(tmp_path / "hw", files={"a.py": exported})) == {"a": 1, "b": 1}
+
+
+def test_a_fault_in_a_plain_notebook_is_placed_in_its_cell(tmp_path):
+    cells = [code("def f(x: int) -> int:\n    return x"), text("Now:"), code("y = 1\ny / 0")]
+    outcome = run("new", tmp_path / "hw", "--from", save(tmp_path / "a.ipynb", cells))
+    assert "a.ipynb, cell 3, line 2: ZeroDivisionError" in outcome.output
+
+
+def test_a_file_for_hidden_tests_reaches_neither_kit_nor_student(tmp_path, rows):
+    (tmp_path / "want.txt").write_text("seventeen")
+    tests = code("len(x)", "9"), code("# HIDDEN\nx == open('want.txt').read()", "True")
+    cells = question("name: q", code("x = 'seven' + 'teen' # SOLUTION"), *tests)
+    new(tmp_path / "hw", save(tmp_path / "a.ipynb", cells))
+    assert scores(rows(tmp_path / "hw", code("x = open('want.txt').read()"))) == {"q": 0}
+    assert (
+        run("pack", tmp_path / "hw", "--for", "students", "--out", tmp_path / "kit").exit_code == 0
+    )
+    assert not any(b"seventeen" in file.read_bytes() for file in (tmp_path / "kit").iterdir())

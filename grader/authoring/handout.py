@@ -1,5 +1,6 @@
 """What students get of an author's notebook: the same notebook without its answers, or a script."""
 
+import ast
 import json
 import re
 import textwrap
@@ -8,13 +9,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from grader.assignment.draft import Draft
-from grader.assignment.notebooks.code import code_of
+from grader.assignment.notebooks.code import code_of, names_bound
 from grader.assignment.notebooks.model import SourceCell, SourceNotebook
 from grader.assignment.notebooks.otter import BEGIN_ANSWERED, END_ANSWERED
 from grader.assignment.notebooks.plain import with_exercises
 from grader.assignment.questions import WRITTEN
-from grader.authoring.question_template import cells_of_block, script_block
+from grader.authoring.question_template import cells_of_block, empty_string, script_block
 from grader.authoring.variable_template import answer_cells
+from grader.submission.checkpoints import CHECK_COMMENT
 from grader.submission.notebooks import Image
 
 # Other metadata may hold tests, or a widget's copy of an output.
@@ -51,7 +53,9 @@ def notebooks_of(draft: Draft) -> list[SourceNotebook]:
     for each in added:
         if each.kind == WRITTEN and each.name not in placed and not each.details.code:
             cells = cells_of_block(script_block(each.details, None))
-            notebooks[-1].cells += [SourceCell(0, kind, None, text) for kind, text in cells]
+            new = [SourceCell(0, kind, None, text) for kind, text in cells]
+            new[1].question = each.name
+            notebooks[-1].cells += new
     return notebooks
 
 
@@ -93,15 +97,37 @@ def _stored(image: Image) -> str:
 
 def script(notebooks: list[SourceNotebook]) -> str:
     """The starter code, under the author's text as comments."""
-    cells = (cell for notebook in notebooks for cell in notebook.cells)
-    blocks = [_as_python(c) for c in cells if c.handout and c.role in ("given", "answer")]
+    cells = [cell for notebook in notebooks for cell in notebook.cells]
+    tested = {question.name for notebook in notebooks for question in notebook.questions}
+    reused = _checks_before_reuse(cells) & tested
+    blocks = []
+    for cell in cells:
+        if cell.role == "check" and cell.question in reused:
+            blocks.append(CHECK_COMMENT.format(cell.question))
+        elif cell.handout and cell.role in ("given", "answer"):
+            blocks.append(_as_python(cell))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _checks_before_reuse(cells: list[SourceCell]) -> set[str]:
+    """The questions after whose check a name is changed that was there before it."""
+    first: dict[str, int] = {}
+    spans = []
+    for at, cell in enumerate(cells):
+        if cell.type == "code" and cell.role in ("given", "answer"):
+            statements = code_of(cell.solution or "").statements
+            own = (s for s in statements if not isinstance(s, ast.Import | ast.ImportFrom))
+            spans += [range(first.setdefault(name, at), at) for name in names_bound(own)]
+    checks = ((at, cell) for at, cell in enumerate(cells) if cell.role == "check")
+    return {cell.question for at, cell in checks if any(at in span for span in spans)}
 
 
 def _as_python(cell: SourceCell) -> str:
     text = (cell.handout or "").strip("\n")
     if text in (BEGIN_ANSWERED, END_ANSWERED):
         return ""
+    if cell.type != "code" and cell.question.isidentifier():
+        return empty_string(cell.question)
     if cell.type != "code":
         wrapped = (textwrap.wrap(line, 98) or [""] for line in text.split("\n"))
         return _comment([line for lines in wrapped for line in lines])

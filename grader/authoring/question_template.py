@@ -17,7 +17,7 @@ def script_block(question: Question, stub: str | None) -> str:
     points = f"{tidy(question.points)} point{'s' * (question.points != 1)}"
     title = f"Question {question.name} ({points}, marked by a person)"
     comments = [f"# {line}".rstrip() for line in [title, *question.prompt.splitlines()]]
-    return "\n".join([*comments, stub or _empty_string(question.name)])
+    return "\n".join([*comments, stub or empty_string(question.name)])
 
 
 def cells_of_block(block: str) -> list[tuple[str, str]]:
@@ -25,7 +25,7 @@ def cells_of_block(block: str) -> list[tuple[str, str]]:
     if not (found := _BLOCK.fullmatch(block)):
         return [("code", block)]
     prompt = re.sub(r"(?m)^# ?", "", found["prompt"])
-    is_text = found["code"] == _empty_string(found["name"])
+    is_text = found["code"] == empty_string(found["name"])
     return [
         ("markdown", f"{BEGIN.format(found['name'])}\n\n**{found['title']}**\n\n{prompt}".strip()),
         ("markdown", PLACEHOLDER) if is_text else ("code", found["code"]),
@@ -33,6 +33,6 @@ def cells_of_block(block: str) -> list[tuple[str, str]]:
     ]
 
 
-def _empty_string(name: str) -> str:
+def empty_string(name: str) -> str:
     # Raw, because Python refuses LaTeX such as \xi in any other string.
     return f'{name} = r"""\n{PLACEHOLDER}\n"""'

@@ -48,10 +48,12 @@ def _open_source(folder: Path, data: Path | None, seed: int | None) -> Assignmen
     packed = cache.fetch(name)
     cached = msgpack.decode(packed, type=_Cached) if packed else None
     if not cached or cached.read_digest != contents_digest(folder, cached.read):
+        from grader.assignment.notebook_places import naming_cells
         from grader.keys.building import build_key
 
         whole = with_solution(folder, sources)
-        key, read = build_key(folder, whole, data, own_seed(whole) if seed is None else seed)
+        with naming_cells(whole.get("solution.py", "")):
+            key, read = build_key(folder, whole, data, own_seed(whole) if seed is None else seed)
         built = msgpack.encode(_Cached(key, whole, read, contents_digest(folder, read)))
         cache.keep(name, built)
         cached = msgpack.decode(built, type=_Cached)  # just as every later run will see it

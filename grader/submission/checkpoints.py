@@ -8,6 +8,7 @@ import ast
 import json
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct, structs
@@ -18,6 +19,7 @@ from grader.submission.reader import Submission, whole_program
 from grader.submission.scope import base_name, last_name
 from grader.submission.source import module_path
 
+CHECK_COMMENT = "# The tests of {} run here, as its names are used again below. Keep this line."
 _TOOLS = ("otter", "grader", "nbgrader")
 
 
@@ -99,6 +101,8 @@ def notebook_program(
     cells = {cell.number: cell for cell in submission.cells(file)}
     places = {name: number for number, cell in cells.items() for name in checks_after(cell)}
     own = [each for each in program.statements if each.module == program.main]
+    if not cells:
+        own, places = _script_as_cells(own, program.sources[program.main])
     statements = [each for each in program.statements if each.module != program.main]
     tool, previous_cell = ToolCalls(), None
     for statement in own:
@@ -115,6 +119,19 @@ def notebook_program(
     wanted = () if submission.live_cells else questions
     found = {name: places.get(name) or places.get(_own_name(name)) for name in wanted}
     return program, {name: cell for name, cell in found.items() if cell}
+
+
+def _script_as_cells(
+    statements: list[Statement], source: str
+) -> tuple[list[Statement], dict[str, int]]:
+    """In a script, a cell ends at each check: a call of Otter's, or the template's comment."""
+    ends, places = [], {}
+    for number, line in enumerate(source.split("\n"), 1):
+        comment = re.fullmatch(CHECK_COMMENT.format("(.+)"), line.rstrip())
+        if comment or re.match(r"\w+\.check\(", line):
+            ends.append(number)
+            places |= {comment[1]: len(ends)} if comment else {}
+    return [structs.replace(s, cell=bisect_left(ends, s.line) + 1) for s in statements], places
 
 
 def _own_name(question: str) -> str:

@@ -48,7 +48,7 @@ class SourceCell(Struct):
     solution: str | None
     handout: str | None
     role: Role = "given"
-    # For a check, the question whose tests run at this place.
+    # For a check, the question whose tests run here. For text, the question that it answers.
     question: str = ""
     metadata: dict[str, Any] = {}
     attachments: dict[str, Image] = {}

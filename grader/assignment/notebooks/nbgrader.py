@@ -73,6 +73,8 @@ def _add(notebook: SourceNotebook, cell: Cell, settings: _CellSettings) -> None:
             )
         )
     notebook.cells.append(source_cell(cell, cell.source, starter, role=role))
+    if settings.grade and starter == markers.NBGRADER_TEXT_STUB:
+        notebook.cells[-1].question = name
 
 
 def _starter(cell: Cell, text: str, is_answer: bool = False) -> str:

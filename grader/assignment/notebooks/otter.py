@@ -137,6 +137,7 @@ class _Reader:
                 _hand_marked(settings, points, bool(tests), cells, model)
             )
             points += self.notebook.hand_marked[-1].points
+            name_text_answer(cells, self.notebook.hand_marked[-1].name)
             cells = [
                 _text(block.begin.number, BEGIN_ANSWERED),
                 *cells,
@@ -223,6 +224,13 @@ def _hand_marked(
         starter=[cell.handout or "" for cell in starter],
         is_code=any(cell.type == "code" and cell.role == "answer" for cell in starter),
     )
+
+
+def name_text_answer(cells: list[SourceCell], question: str) -> None:
+    """A script has a string in that cell's place."""
+    for cell in cells:
+        if cell.role == "answer" and cell.type != "code" and cell.handout == ANSWER_PLACEHOLDER:
+            cell.question = question
 
 
 def _show_points(cells: list[SourceCell], points: float) -> None:

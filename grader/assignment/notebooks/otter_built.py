@@ -27,7 +27,12 @@ from grader.assignment.notebooks.model import (
     reading_cell,
     source_cell,
 )
-from grader.assignment.notebooks.otter import ANSWER_PLACEHOLDER, BEGIN_ANSWERED, END_ANSWERED
+from grader.assignment.notebooks.otter import (
+    ANSWER_PLACEHOLDER,
+    BEGIN_ANSWERED,
+    END_ANSWERED,
+    name_text_answer,
+)
 from grader.submission.checkpoints import ToolCalls, checks_after
 from grader.submission.notebooks import Cell
 
@@ -57,6 +62,8 @@ def read(path: Path, cells: list[Cell], metadata: dict[str, Any]) -> SourceNoteb
     _find_answers(notebook)
     by_number = {cell.number: cell for cell in cells}
     notebook.hand_marked = [_hand_marked(n, r, by_number) for n, r in enumerate(regions, 1)]
+    for region, question in zip(regions, notebook.hand_marked, strict=True):
+        name_text_answer(region, question.name)
     return notebook
 
 
@@ -91,7 +98,7 @@ def _find_answers(notebook: SourceNotebook) -> None:
             since_text.append(cell)
         elif cell.role == "check" or not (cell.solution or "").startswith(END_ANSWERED):
             since_text = []
-    _mark_tested_definitions(notebook)
+    _mark_tested_cells(notebook)
     answers = [cell for cell in notebook.code_cells() if cell.role == "answer"]
     unmarked = [cell for cell in answers if not markers.has_solution_marker(cell.solution or "")]
     for cell in unmarked:
@@ -100,15 +107,24 @@ def _find_answers(notebook: SourceNotebook) -> None:
         notebook.notes.append(markers.unmarked_note([cell.number for cell in unmarked]))
 
 
-def _mark_tested_definitions(notebook: SourceNotebook) -> None:
-    """A function that tests read is an answer too, wherever it stands."""
-    tests = (test for question in notebook.questions for test in question.tests)
-    tested = names_read(node for test in tests for node in statements_of(test))
-    if any(_ANSWER_TAGS.intersection(cell.metadata.get("tags", ())) for cell in notebook.cells):
+def _mark_tested_cells(notebook: SourceNotebook) -> None:
+    """An answer may stand apart from its check: a function that tests call, or what a question
+    tests where nothing else answers it."""
+    cells = notebook.code_cells()
+    if any(_ANSWER_TAGS.intersection(cell.metadata.get("tags", ())) for cell in cells):
         return
-    for cell in notebook.code_cells():
-        statements = code_of(cell.solution or "").statements
-        if tested & names_bound(each for each in statements if isinstance(each, ast.FunctionDef)):
+    statements = [code_of(cell.solution or "").statements for cell in cells]
+    functions = [
+        names_bound(s for s in each if isinstance(s, ast.FunctionDef)) for each in statements
+    ]
+    bound = list(map(names_bound, statements))
+    for question in notebook.questions:
+        tested = names_read(node for test in question.tests for node in statements_of(test))
+        makers = [cell for cell, names in zip(cells, bound, strict=True) if names & tested]
+        found = [cell for cell, names in zip(cells, functions, strict=True) if names & tested]
+        if not any(cell.role == "answer" for cell in makers):
+            found += makers[-1:]
+        for cell in found:
             cell.role = "answer"
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from grader.assignment.notebook_places import CELL_HEADING
 from grader.assignment.notebooks import nbgrader, otter, otter_built, plain
 from grader.assignment.notebooks.code import code_of, without_tool_calls
 from grader.assignment.notebooks.given_names import separate_tests
@@ -69,7 +70,8 @@ def solution_source(notebooks: list[SourceNotebook]) -> str:
         for cell in notebook.cells:
             text = cell.solution or ""
             if id(cell) in code:
-                parts.append(f"# {notebook.path.name}, cell {cell.number}\n{code_of(text).text}\n")
+                heading = CELL_HEADING.format(notebook.path.name, cell.number)
+                parts.append(f"{heading}\n{code_of(text).text}\n")
             elif cell.role == "check":
                 parts.append("# # A check\n")
             elif cell.type == "markdown":  # headings tell where a variable's question ends

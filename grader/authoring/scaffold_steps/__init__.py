@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from grader.assignment.notebook_places import naming_cells
 from grader.authoring.scaffold import Scaffold
 from grader.authoring.scaffold_steps import (
     drivers,
@@ -39,8 +40,9 @@ def run_steps(scaffold: Scaffold) -> None:
     if not any(step(scaffold) for step in SOURCE_STEPS):
         raise InputError(f"{scaffold.source} is no .py file, notebook or package. Give one.")
     scaffold.refuse_to_overwrite()
-    for step in EXERCISE_STEPS:
-        step(scaffold)
+    with naming_cells(scaffold.solution if scaffold.unwritten else ""):
+        for step in EXERCISE_STEPS:
+            step(scaffold)
     of_a_script = (
         programs.add_program,
         variables.add_variables,
