@@ -125,7 +125,8 @@ def _script_as_cells(
     statements: list[Statement], source: str
 ) -> tuple[list[Statement], dict[str, int]]:
     """In a script, a cell ends at each check: a call of Otter's, or the template's comment."""
-    ends, places = [], {}
+    ends: list[int] = []
+    places: dict[str, int] = {}
     for number, line in enumerate(source.split("\n"), 1):
         comment = re.fullmatch(CHECK_COMMENT.format("(.+)"), line.rstrip())
         if comment or re.match(r"\w+\.check\(", line):
