@@ -51,6 +51,8 @@ def _operation(kinds: list[str], text: str, site: CrashSite) -> str | None:
         return f"{_what_it_is(first, True)}, not a function.{advice}"
     if "not iterable" in text and len(site.operands) == 1 and first.type_name == "int":
         return f"{_what_it_is(first, True)}, and a loop cannot run over a number. Use `range`."
+    if "Assign" in site.operation and last.shape and "with a sequence" in text:
+        return f"An array of shape {tuple(last.shape)} is put into the one element `{first.code}`."
     if uncalled := next((each for each in site.operands if _is_uncalled(each, text)), None):
         return f"`{uncalled.code}` is a function, not its result. A call needs `()`."
     return None

@@ -25,6 +25,7 @@ from grader.judge.examination import Examination
 from grader.judge.mistake_matching import MistakeMatcher
 from grader.remote.protocol import FIGURE, NOTHING, Outcome, Raised
 from grader.result import Verdict
+from grader.values import answer_text, decode_untrusted
 
 # A call and its answer that are shorter than this are not worth shrinking.
 _SHORT_EXAMPLE = 70
@@ -95,6 +96,12 @@ class Diagnosis:
             otherwise = self.results.without_changes(self.exercise)
             self.results = self.results if otherwise.right else otherwise
         shown = self._show_telling_case()
+        for name, value in self.exercise.left_out(self.results.target).items():
+            if re.search(rf"\b{name}\b", hint):  # the hint speaks of what this function lacks
+                meant = answer_text(decode_untrusted(value))
+                hint = (
+                    f"Your function takes no `{name}`, so it must answer as if that were {meant}."
+                )
         if is_explained := self._hint_explains(set(ids), shown):
             verdict.message = hint
         condition = self.overview.condition(self.results)
@@ -125,11 +132,21 @@ class Diagnosis:
         if self.examination.explain and self._keeps_state():
             return
         example = self._shrink(shown)
+        if raised and exception_hints.wants_one_number(raised):
+            self._allow_for_older_numpy(shown)
         if remark := None if raised else self._remark(shown):
             is_form = sort_of_failure(self.exercise, results, shown) == WRONG_FORM
             verdict.message = add_sentence(verdict.message, remark) if is_form else remark
         verdict.group_name = group_name(verdict, raised, remark, condition)
         self._locate(shown, example, condition)
+
+    def _allow_for_older_numpy(self, shown: int) -> None:
+        from grader.diagnosis.locating import Locator
+
+        if not Locator(self.examination, self.evidence, self.results, shown).has_several_numbers():
+            cure = "If it holds just one, use its .item(): this numpy no longer does that for you."
+            self.verdict.message = add_sentence(self.verdict.message, cure)
+            self.examination.flag(f"may be right with older libraries: {self.verdict.message}")
 
     def _say_condition(self, condition: Condition) -> None:
         clause = in_own_names(condition.clause, self.evidence.selection, self.results.target)
@@ -199,6 +216,8 @@ class Diagnosis:
             return None
         if results.passed_a_limit:
             return None
+        if extra := relations.extra_values(self.exercise, results):
+            return extra
         if relations.are_reordered(self.exercise, results):
             return "Your answer has the right items, in another order."
         matcher = MistakeMatcher(self.exercise, results, [])

@@ -46,7 +46,6 @@ _GONE_METHODS = {
     "itemset": "plain assignment",
 }
 _GONE_BEHAVIOUR = {
-    "only 0-dimensional arrays can be converted": "Use the array's .item() to get the number.",
     "arrays to stack must be passed as a": "Pass a list, not a generator.",
     "unexpected keyword argument 'newshape'": "Pass the shape by position.",
 }
@@ -74,6 +73,11 @@ def missing_package(raised: Raised) -> str | None:
     return found[1] if found and "ModuleNotFoundError" in raised.kinds else None
 
 
+def wants_one_number(raised: Raised) -> bool:
+    """numpy says this of any array, though it used to allow one with a single element."""
+    return "only 0-dimensional arrays can be converted" in raised.text
+
+
 def explain(raised: Raised) -> ExceptionHint:
     kind, text = raised.kinds[0][:60] if raised.kinds else "Error", raised.text[:300]
     name = found[1] if (found := re.search(r"(?:name|attribute) '(\w+)'", text)) else ""
@@ -93,6 +97,8 @@ def explain(raised: Raised) -> ExceptionHint:
         return ExceptionHint(f"`{name}` is Python 2. In Python 3, use {_PYTHON_2[name]}.")
     if kind == "TypeError" and ("bitwise_xor" in text or "for ^" in text):
         return ExceptionHint("In Python, ^ is not a power. Write ** for that.")
+    if wants_one_number(raised):
+        return ExceptionHint("Your code has an array where one number belongs.", settled=False)
     if gone := _removed(kind, text, name):
         return ExceptionHint(gone, f"may be right with older libraries: {gone}")
     return ExceptionHint(f"Your code raises {kind}{': ' if text else '.'}{text}", settled=False)

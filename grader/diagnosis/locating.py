@@ -1,5 +1,7 @@
 """Choose the one line to point at, and what to say of it. This is the costly part of diagnosis."""
 
+import math
+
 from grader.diagnosis.case_overview import overview_of
 from grader.diagnosis.crash_wording import explain_crash
 from grader.diagnosis.faulty_line import FaultyLines, find_faulty_lines
@@ -42,6 +44,12 @@ class Locator:
         if not raised or not site or self._outcome.halts:
             return ""
         return explain_crash(raised.kinds, raised.text, site)
+
+    def has_several_numbers(self) -> bool:
+        """Whether the operation that crashed is seen to work on an array of several elements."""
+        site = self._trace.crash
+        operands = site.operands if site and site.has_every_part else []
+        return any(math.prod(each.shape or ()) > 1 for each in operands)
 
     def fault(self) -> Sign | None:
         if certain := self._certain():
@@ -97,7 +105,11 @@ class Locator:
             if found[0][1].says_little:
                 return likely
         (place, fault), *others = found
+        if switch := self.signs.unset_switch(place, len(self._results.target.order)):
+            return switch
         words = fault.words(_THIS_LINE)
+        if fault.says_little and fault.code and lines.mends_everything and not others:
+            words = f"It is enough to change `{fault.code}` on {_THIS_LINE}."
         if likely and likely.place == place and (fault.says_little or likely.words):
             words = likely.words if fault.says_little else add_sentence(likely.words, words)
         if set(self._evidence.mistake_ids).difference(GENERIC_MISTAKES):

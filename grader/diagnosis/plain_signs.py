@@ -84,6 +84,16 @@ class PlainSigns:
                     return Sign(place, f"Your function never uses `{name}`.")
         return None
 
+    def unset_switch(self, place: Place, passed: int) -> Sign | None:
+        """If the faulty line tests a parameter that comes after those that the grader passes."""
+        for module, node in self._statements:
+            if isinstance(node, ast.If) and self._program.place(module, node.lineno) == place:
+                tested = {each.id for each in ast.walk(node.test) if isinstance(each, ast.Name)}
+                if len(tested) == 1 and (name := tested.pop()) in self.parameters[passed:]:
+                    said = f"The grader does not pass `{name}`, so it keeps its default value."
+                    return Sign(place, f"{said} Turn that switch the other way by default.")
+        return None
+
     def only_statement(self) -> Sign | None:
         for module, function in self._statements[:1]:
             if len(body := list(_working(function))) == 1:

@@ -8,8 +8,9 @@ from msgspec import structs
 from grader.assignment.key import MIN_CASES, Exercise
 from grader.judge.case_runner import CaseResults
 from grader.judge.numbers import Pair, Pairs, Sizes, are_close
-from grader.values import agree
+from grader.values import agree, decode_untrusted, mismatch
 
+_ORDINALS = ["first", "second", "third", "fourth"]
 _SIZE_FACTORS: dict[str, Callable[[float, Sizes], float]] = {
     "large by a factor of the number of rows": lambda want, sizes: want * sizes.rows,
     "small by a factor of the number of rows": lambda want, sizes: want / sizes.rows,
@@ -39,6 +40,24 @@ def are_reordered(exercise: Exercise, results: CaseResults) -> bool:
     any_order = structs.replace(rules.tolerance, ordered=False)
     is_news = len(got) >= MIN_CASES and not any(agree(got, want, rules.tolerance))
     return is_news and all(agree(got, want, any_order))
+
+
+def extra_values(exercise: Exercise, results: CaseResults) -> str | None:
+    """If every answer is a tuple, of which one part is the right answer."""
+    pairs = []
+    for case, outcome in zip(results.cases, results.outcomes, strict=True):
+        if not case.outcome.raised:
+            got = decode_untrusted(outcome.value)
+            if outcome.raised or type(got) is not tuple or not 1 < len(got) <= len(_ORDINALS):
+                return None
+            pairs.append((got, decode_untrusted(case.outcome.value)))
+    if len(sizes := {len(got) for got, _ in pairs}) != 1:
+        return None
+    size, tolerance = sizes.pop(), exercise.rules.tolerance
+    for at in range(size):
+        if not any(mismatch(got[at], want, tolerance) for got, want in pairs):
+            return f"You return {size} values. Return only the {_ORDINALS[at]}, which is right."
+    return None
 
 
 def _broadcast(pairs: Pairs) -> str | None:

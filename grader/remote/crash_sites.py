@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import reprlib
 from contextlib import suppress
 from itertools import islice
@@ -15,7 +16,10 @@ from grader.remote.protocol import Statement
 _MAX_TEXT = 80
 _MAX_OPERANDS = 4
 # Evaluating a call of one of these again changes nothing.
-_PURE_FUNCTIONS = {"len", "range", "list", "tuple", "str", "int", "float", "abs", "enumerate"}
+_PURE_FUNCTION = re.compile(
+    r"len|range|list|tuple|str|int|float|abs|enumerate|min|max|sum|sorted|math\.\w+"
+    r"|(np|numpy)\.(?!put|place|copyto|fill_)\w+"
+)
 
 _Text = Annotated[str, Meta(max_length=_MAX_TEXT)]
 
@@ -51,6 +55,10 @@ def crash_site(error: BaseException, step: TracebackType, statement: Statement) 
     nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr | ast.stmt)]
     position = _position(step)
     if node := next((each for each in reversed(nodes) if _span(each) == position), None):
+        # Storing into an element fails for the value that is stored, as often as for the index.
+        assignments = (each for each in nodes if isinstance(each, ast.Assign | ast.AugAssign))
+        if not isinstance(error, LookupError):
+            node = next((each for each in assignments if node in _parts(each)[:-1]), node)
         parts = _parts(node)
         site.operation = type(node).__name__
         site.code = _cut(ast.unparse(node).partition("\n")[0])
@@ -93,7 +101,7 @@ def _evaluate(parts: list[ast.expr], frame: FrameType) -> list[Operand]:
     operands = []
     for part in parts[:_MAX_OPERANDS]:
         calls = (ast.unparse(node.func) for node in ast.walk(part) if isinstance(node, ast.Call))
-        if _PURE_FUNCTIONS.issuperset(calls):
+        if all(map(_PURE_FUNCTION.fullmatch, calls)):
             code = ast.unparse(part)
             with suppress(Exception):
                 operands.append(_describe(code, eval(code, frame.f_globals | frame.f_locals)))
