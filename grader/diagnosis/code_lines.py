@@ -7,7 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from grader.values.writer import first_difference
+
 _TOKEN = re.compile(
+    r"\w*(?:\"{3}.*?\"{3}|'{3}.*?'{3}) |"
     r"""\w*'(?:\\.|[^'\\])*' | \w*"(?:\\.|[^"\\])*" | \d[\w.]*(?:(?<=e)[-+]\d+)? | \.?\w+"""
     r"""| -> | \.\.\. | (?:\*\*|//|<<|>>|[-+*/%@&|^<>=!:])= | \*\* | // | << | >> | \S""",
     re.VERBOSE,
@@ -132,11 +135,16 @@ def differences(own: Sequence[Line], other: Sequence[Line]) -> list[Change]:
     """The changes that turn `own` into `other`: one for each paired line that differs, and one
     for each run of lines without a pair."""
     changes = []
-    next_own = next_other = 0
-    for i, j in [*pair_lines(own, other), (len(own), len(other))]:
+    # Pairing takes quadratic time, and a repair leaves most lines as they are.
+    start = first_difference(own, other)
+    end = first_difference(own[start:][::-1], other[start:][::-1])
+    own_stop, other_stop = len(own) - end, len(other) - end
+    pairs = pair_lines(own[start:own_stop], other[start:other_stop])
+    next_own = next_other = start
+    for i, j in [*((i + start, j + start) for i, j in pairs), (own_stop, other_stop)]:
         if i > next_own or j > next_other:
             changes.append(Change(next_own, i, tuple(other[next_other:j])))
-        if i < len(own) and own[i] != other[j]:
+        if i < own_stop and own[i] != other[j]:
             changes.append(Change(i, i + 1, (other[j],)))
         next_own, next_other = i + 1, j + 1
     return changes

@@ -2,6 +2,7 @@
 changes a score."""
 
 import re
+import warnings
 import zlib
 
 from grader.diagnosis import exception_hints, failing_input, relations
@@ -46,6 +47,11 @@ class Diagnosis:
         self.overview = overview_of(self.exercise, self.results.target)
 
     def give(self) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about the student's source, each time it is parsed
+            self._give()
+
+    def _give(self) -> None:
         evidence, verdict = self.evidence, self.verdict
         if evidence.passes_public:
             verdict.advice = self._advice()

@@ -164,7 +164,9 @@ def _dump(value: Any) -> Any:
 def _sort_of_fault(path: list[tuple[Any, Any]]) -> tuple[Any, str]:
     """The node to quote, and the advice."""
     old, new = path[-1]
-    if advice := _advice_on_node(old, new):
+    is_in_range = any(ast.unparse(getattr(node, "func", node)) == "range" for node, _ in path[1:-1])
+    is_arithmetic = isinstance(old, ast.BinOp)
+    if not (is_in_range and is_arithmetic) and (advice := _advice_on_node(old, new)):
         return old, advice
     for (node, other), (child, _) in zip(path[-2::-1], path[:0:-1], strict=True):
         if advice := _advice_on_part(node, other, child):

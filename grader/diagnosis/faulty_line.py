@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct, structs
 
+from grader.assignment.key import Exercise
 from grader.assignment.source_names import code_of
 from grader.diagnosis import faults
 from grader.diagnosis.edits import Edit
@@ -13,7 +14,7 @@ from grader.diagnosis.repair_candidates import Candidates
 from grader.diagnosis.repair_ranking import SMALL_COST
 from grader.diagnosis.repair_search import RepairSearch
 from grader.diagnosis.reruns import RepairTester
-from grader.diagnosis.right_solutions import MAX_SOURCE, RightSolutions
+from grader.diagnosis.right_solutions import RightSolutions, can_compare
 from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
@@ -49,12 +50,14 @@ def find_faulty_lines(
     own_steps: int,
 ) -> FaultyLines | None:
     program, function = evidence.selection.program, evidence.selection.function
-    right = _right_solutions(_right_sources(examination, evidence.exercise.name))
+    is_script = any(program.statements[index].is_script for index in function.definitions)
+    right = _right_solutions(_right_sources(examination, evidence.exercise, is_script), is_script)
     helpers = [each.name for each in program.functions.values() if each is not function]
     found = []
     for index in function.definitions[:_MAX_DEFINITIONS]:
         definition = program.statements[index]
-        if len(definition.source) > MAX_SOURCE or not _DEFINITION.match(definition.source):
+        can_run_again = is_script or _DEFINITION.match(definition.source)
+        if not (can_run_again and can_compare(definition.source)):
             continue
         with RepairTester(_runner_for_repairs(evidence), results, definition, own_steps) as tester:
             candidates = Candidates(definition.source, right, helpers)
@@ -83,11 +86,16 @@ def _runner_for_repairs(evidence: Evidence) -> CaseRunner:
     return structs.replace(runner, exercise=structs.replace(exercise, rules=rules))
 
 
-def _right_sources(examination: Examination, name: str) -> tuple[str, ...]:
+def _right_sources(
+    examination: Examination, exercise: Exercise, is_script: bool
+) -> tuple[str, ...]:
     """A kit has no solution, and only a class run has classmates."""
-    solution = examination.assignment.sources.get("solution.py", "")
-    reference = _reference_code(solution, name.partition(".")[0])
-    return (reference, *examination.classmates.get(name, ()))
+    if examination.assignment.is_kit:
+        return ()
+    reference = examination.reference.statements_of(exercise)[-1].source
+    if not is_script:
+        reference = _reference_code(reference, exercise.name.partition(".")[0])
+    return (reference, *examination.classmates.get(exercise.name, ()))
 
 
 _reference_code = lru_cache(maxsize=64)(code_of)

@@ -52,20 +52,19 @@ class Locator:
         return any(math.prod(each.shape or ()) > 1 for each in operands)
 
     def fault(self) -> Sign | None:
-        if certain := self._certain():
-            return certain
-        results, exercise = self._results, self._evidence.exercise
-        # A script has no definition to repair alone, and a thousand figures take too long to draw.
-        if exercise.action == "script" or FIGURE in exercise.rules.observe:
-            return self._likely()
+        return self._certain() or self.by_repair() or self._likely() or self._last_resort()
+
+    def by_repair(self) -> Sign | None:
+        if FIGURE in self._evidence.exercise.rules.observe:
+            return None  # a thousand figures take too long to draw
+        results = self._results
         if results.passed_a_limit:
             results = run_briefly(self._evidence.runner, results)
         order = overview_of(self._evidence.exercise, results.target).order
         lines = find_faulty_lines(
             self._examination, self._evidence, results, order, self._shown, self._trace.steps
         )
-        likely = self._likely()
-        return self._by_repair(lines, likely) if lines else likely or self._last_resort()
+        return self._choose(lines, self._likely()) if lines else None
 
     def _certain(self) -> Sign | None:
         ids, raised = self._evidence.mistake_ids, self._raised
@@ -92,13 +91,15 @@ class Locator:
         return self.signs.why_none() if returns_none and RETURN in self._outcome.observed else None
 
     def _last_resort(self) -> Sign | None:
+        if self._evidence.exercise.action != "call":
+            return None
         if sign := self.signs.unused_parameter() or self.signs.only_statement():
             return sign
         if "mutates-input" in self._evidence.mistake_ids:
             return self.signs.changed_argument()
         return self.signs.last_line() if "transposed" in self._evidence.mistake_ids else None
 
-    def _by_repair(self, lines: FaultyLines, likely: Sign | None) -> Sign:
+    def _choose(self, lines: FaultyLines, likely: Sign | None) -> Sign:
         found = lines.found
         if likely and not lines.is_small:
             found = sorted(found, key=lambda each: each[0] != likely.place)

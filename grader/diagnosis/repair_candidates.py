@@ -33,7 +33,11 @@ class Candidate(Struct):
 class Candidates:
     def __init__(self, source: str, right: RightSolutions, helpers: Sequence[str] = ()) -> None:
         """`helpers` names the student's other functions, a call of which may have been left out."""
-        self.student, self._right, self._helpers = Solution(source), right, helpers
+        self.student, self._right, self._helpers = (
+            Solution(source, right.are_scripts),
+            right,
+            helpers,
+        )
         self._lines = self.student.lines
         nearest = right.nearest(self.student, _NEAREST)
         neighbours = [each.in_names_of(self.student) for each in nearest]
@@ -48,13 +52,14 @@ class Candidates:
 
     def rounds(self) -> Iterator[Iterator[Candidate]]:
         """A candidate is made only when it is asked for."""
-        edits = ranked_edits(self.student.source)
-        own = chain(self._general_changes(), self._block_changes())
+        edits = ranked_edits(self.student.source, self.student.is_script)
+        is_function = bool(self.student.header)
+        own = chain(self._general_changes() if is_function else (), self._block_changes())
         by_rank = {
             0: self._changed(chain(own, self._single_changes())),
             2: self._changed(self._combined_changes(2)),
             3: self._changed(self._combined_changes(3)),
-            FAR_FETCHED: self._grafts(),
+            FAR_FETCHED: self._grafts() if is_function else iter(()),
         }
         for rank in range(FAR_FETCHED + 1):
             yield chain(by_rank.get(rank, ()), (Candidate(edit.source) for edit in edits(rank)))
@@ -108,7 +113,7 @@ class Candidates:
         for start, line in enumerate(self._lines):
             stop = block_end(self._lines, start)
             block = self._lines[start:stop]
-            for levels in range(1, line.depth):
+            for levels in range(1, line.depth + self.student.is_script):
                 yield [Change(start, stop, tuple(each.indented(-levels) for each in block))]
             if line.opens_block and line.depth:
                 if len(block) <= _MAX_NEW_LINES:

@@ -11,20 +11,33 @@ from grader.diagnosis.code_lines import Line, Listing
 
 # The search for the nearest takes time in step with this, whatever the size of the class.
 MAX_SOLUTIONS = 400
-MAX_SOURCE = 6000  # characters in one definition
+_MAX_CHARACTERS, _MAX_LINES = 6000, 120  # in one definition
 # Put before a right solution's variable that has no counterpart in the student's code.
 OTHER_PREFIX = "_other_"
+
+
+def can_compare(source: str) -> bool:
+    """Whether it is short enough to search, and plain enough for Python to write out again."""
+    try:
+        return 0 < len(source) <= _MAX_CHARACTERS and len(Listing(source).lines) <= _MAX_LINES
+    except (RecursionError, SyntaxError, ValueError):
+        return False
 
 
 class Solution(Listing):
     """A definition, with what is needed to compare it with one that uses other names."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, is_script: bool = False) -> None:
         super().__init__(source)
+        self.is_script = is_script
         nodes = list(ast.walk(self.tree))
         function = next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
         # These correspond by position. Other variables correspond by how they are used.
-        self.header = [function.name, *(a.arg for a in function.args.args)] if function else []
+        self.header = (
+            [function.name, *(a.arg for a in function.args.args)]
+            if function and not is_script
+            else []
+        )
         bound = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
         bound += [node.arg for node in nodes if isinstance(node, ast.arg)]
         self.variables = [name for name in dict.fromkeys(bound) if name not in self.header]
@@ -71,12 +84,13 @@ class Solution(Listing):
 class RightSolutions:
     """`sources` are definitions that passed. The reference comes first, and is always kept."""
 
-    def __init__(self, sources: Iterable[str]) -> None:
+    def __init__(self, sources: Iterable[str], are_scripts: bool = False) -> None:
+        self.are_scripts = are_scripts
         distinct: dict[tuple[Line, ...], Solution] = {}
-        for source in dict.fromkeys(each for each in sources if 0 < len(each) <= MAX_SOURCE):
+        for source in filter(can_compare, dict.fromkeys(sources)):
             if len(distinct) == MAX_SOLUTIONS:
                 break
-            solution = Solution(source)
+            solution = Solution(source, are_scripts)
             distinct.setdefault(solution.nameless, solution)
         self.solutions = list(distinct.values())
 

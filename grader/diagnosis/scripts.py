@@ -29,6 +29,8 @@ def diagnose_script(examination: Examination, evidence: Evidence, verdict: Verdi
     _show(evidence, results, shown, verdict)
     if evidence.mistake:
         verdict.message = evidence.mistake.explanation.message
+        if examination.explain:
+            _locate(examination, evidence, shown, None, verdict)
         return
     answers = (each.fingerprint() if each.raised else each.value for each in results.outcomes)
     verdict.behaviour = f"{zlib.crc32(b''.join(answers)):08x}"
@@ -39,11 +41,23 @@ def diagnose_script(examination: Examination, evidence: Evidence, verdict: Verdi
         return
     if smaller := _smaller_failure(examination, evidence, shown, verdict.call or ""):
         _show(evidence, smaller, 0, verdict)
-    if raised:
-        from grader.diagnosis.locating import Locator
+    _locate(examination, evidence, shown, smaller, verdict)
 
-        locator = Locator(examination, evidence, results, shown, smaller)
-        verdict.message = add_sentence(verdict.message, locator.crash_in_own_values())
+
+def _locate(
+    examination: Examination,
+    evidence: Evidence,
+    shown: int,
+    smaller: CaseResults | None,
+    verdict: Verdict,
+) -> None:
+    from grader.diagnosis.locating import Locator
+
+    locator = Locator(examination, evidence, evidence.results, shown, smaller)
+    verdict.message = add_sentence(verdict.message, locator.crash_in_own_values())
+    if sign := locator.by_repair():
+        point_at(verdict, sign.place)
+        verdict.message = add_sentence(verdict.message, sign.words)
 
 
 def _smaller_failure(

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, msgpack
+from msgspec import Meta, Struct, msgpack
 
 from grader.remote.crash_sites import CrashSite, crash_site
 from grader.remote.modules import Modules
@@ -26,7 +26,7 @@ Position = tuple[str, int]
 class Trace(Struct):
     """What one call did. It comes from a student's process, and may only choose words for them."""
 
-    steps: int = 0
+    steps: Annotated[int, Meta(ge=0)] = 0
     # In the outermost function: the line that ran last, and the first that changed each argument.
     last_line: Position | None = None
     changed_at: dict[str, Position] = {}
@@ -63,7 +63,7 @@ class Tracer:
             with steps.limited():
                 if tracing.redefine != self._redefined and tracing.redefine:
                     self._redefined = tracing.redefine
-                    modules.execute(tracing.redefine)
+                    _redefine(modules, tracing.redefine)
                 self._has_failed = False
                 outcome = action(modules, target, arguments)
         except BaseException as error:
@@ -75,6 +75,13 @@ class Tracer:
         if isinstance(steps, _Recorder):
             outcome.observed[TRACE] = msgpack.encode(steps.trace())
         return outcome
+
+
+def _redefine(modules: Modules, statement: Statement) -> None:
+    if statement.is_script:
+        modules.scripts[statement.module] = statement.source
+    else:
+        modules.execute(statement)
 
 
 class _StepCounter:
