@@ -154,6 +154,12 @@ class ExerciseDraft(Cases):
             raise ValueError(f"mend line {error.lineno} of these calls: {error.msg}") from None
         return self
 
+    def hint(self, exception: type[BaseException], text: str, /, containing: str = "") -> None:
+        """Say `text` where the code raises this exception, with `containing` in its message."""
+        if not (isinstance(exception, type) and issubclass(exception, BaseException)):
+            raise TypeError('give the class first, as in .hint(IndexError, "Mind the end.")')
+        self.rules.exception_hints.append((exception.__name__, str(containing), str(text)))
+
     def drive(self, driver: Decorated) -> Decorated:
         """Run `driver(TheClass, *inputs)` beside the student's code, and judge what it returns."""
         if driver.__name__ == "<lambda>":
