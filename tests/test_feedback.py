@@ -87,7 +87,8 @@ FAULTS = {
         ["changes its argument `items`"],
     ),
     "endless": (
-        "i = 0\nwhile i < len(items):\n    if x <= items[i]:\n        return i\n    i += 0\nreturn i",
+        "i = 0\nwhile i < len(items):\n    if x <= items[i]:\n        return i\n"
+        "    i += 0\nreturn i",
         6,
         ["the loop `while i < len(items)` goes on and on"],
     ),

@@ -2,7 +2,7 @@
 
 import ast
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import tee
 
@@ -12,17 +12,19 @@ from grader.assignment.key import Case, Exercise, Key
 from grader.authoring.extra_cases import example_lines, extra_cases
 from grader.diagnosis.edits import Edit, edits
 from grader.diagnosis.failing_input import find_stopping_case
-from grader.diagnosis.faulty_line import passing_edits
-from grader.judge.case_runner import CaseRunner
+from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.cases import broken_property
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
 from grader.keys.running_solution import Solution
 from grader.remote.protocol import Statement
 from grader.remote.session import Session
+from grader.sandbox.child import Stopped
+from grader.sandbox.limits import Budget
 from grader.values import agree
 
 STREAMS = 100
+_EDIT_SECONDS = 0.15
 
 
 class Survivor(Struct):
@@ -57,7 +59,7 @@ class Mutants:
             self.count += len(candidates)
             for each in using:
                 hangs = len(candidates)
-                passing = passing_edits(each.runner, each.results, statement, candidates, hangs)
+                passing = _passing_edits(each.runner, each.results, statement, candidates, hangs)
                 candidates = list(passing)
             found += [self._examine(statement, edit, using) for edit in candidates]
         return sorted(filter(None, found), key=lambda survivor: (survivor.file, survivor.line))
@@ -138,3 +140,33 @@ def _suspects(runner: CaseRunner, cases: list[Case]) -> list[Case]:
 def diff_of(statement: Statement, edit: Edit) -> list[str]:
     lines = difflib.unified_diff(statement.source.split("\n"), edit.source.split("\n"), n=0)
     return [line for line in list(lines)[2:] if not line.startswith("@@")]
+
+
+def _passing_edits(
+    runner: CaseRunner,
+    results: CaseResults,
+    statement: Statement,
+    candidates: Iterable[Edit],
+    max_hangs: int,
+) -> Iterator[Edit]:
+    """The edits of this statement after which the code passes every case."""
+    # Nearly every edit fails at once on a case that shows the fault.
+    telling = results.failing or range(len(results.cases))
+    drawn = [index for index in telling if not results.cases[index].example] or telling
+    stages = [[results.cases[drawn[len(drawn) // 2]]], results.cases[::10], results.cases]
+    budgets = [_EDIT_SECONDS, 3 * _EDIT_SECONDS, runner.exercise.rules.seconds]
+    for edit in candidates:
+        try:
+            if runner.session.execute(structs.replace(statement, source=edit.source), Budget(1)):
+                continue
+        except Stopped:
+            continue
+        for cases, seconds in zip(stages, budgets, strict=True):
+            if not (edited := runner.run(results.target, cases, Budget(seconds))).right:
+                break
+        else:
+            yield edit
+        max_hangs -= edited.passed_a_limit
+        if max_hangs < 0:
+            break
+    runner.session.end_child()

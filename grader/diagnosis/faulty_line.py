@@ -1,7 +1,7 @@
 """Find the faulty line: by the repair that makes the code pass, or else by what the code did."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct, structs
@@ -9,7 +9,6 @@ from msgspec import Struct, structs
 from grader.assignment.key import Exercise
 from grader.assignment.source_names import code_of
 from grader.diagnosis import faults
-from grader.diagnosis.edits import Edit
 from grader.diagnosis.repair_candidates import Candidates
 from grader.diagnosis.repair_ranking import SMALL_COST
 from grader.diagnosis.repair_search import RepairSearch
@@ -18,16 +17,12 @@ from grader.diagnosis.right_solutions import RightSolutions, can_compare
 from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
-from grader.remote.protocol import Statement
-from grader.sandbox.child import Stopped
-from grader.sandbox.limits import Budget
 from grader.submission.program import Place
 
 # The exercise's own definition, and the first of its helpers.
 _MAX_DEFINITIONS = 3
 # Running any other statement again would do its work again.
 _DEFINITION = re.compile(r"def |class |@|\w+ *= *lambda\b")
-_EDIT_SECONDS = 0.15
 
 _right_solutions = lru_cache(maxsize=64)(RightSolutions)
 
@@ -99,33 +94,3 @@ def _right_sources(
 
 
 _reference_code = lru_cache(maxsize=64)(code_of)
-
-
-def passing_edits(
-    runner: CaseRunner,
-    results: CaseResults,
-    statement: Statement,
-    candidates: Iterable[Edit],
-    max_hangs: int,
-) -> Iterator[Edit]:
-    """The edits of this statement after which the code passes every case."""
-    # Nearly every edit fails at once on a case that shows the fault.
-    telling = results.failing or range(len(results.cases))
-    drawn = [index for index in telling if not results.cases[index].example] or telling
-    stages = [[results.cases[drawn[len(drawn) // 2]]], results.cases[::10], results.cases]
-    budgets = [_EDIT_SECONDS, 3 * _EDIT_SECONDS, runner.exercise.rules.seconds]
-    for edit in candidates:
-        try:
-            if runner.session.execute(structs.replace(statement, source=edit.source), Budget(1)):
-                continue
-        except Stopped:
-            continue
-        for cases, seconds in zip(stages, budgets, strict=True):
-            if not (edited := runner.run(results.target, cases, Budget(seconds))).right:
-                break
-        else:
-            yield edit
-        max_hangs -= edited.passed_a_limit
-        if max_hangs < 0:
-            break
-    runner.session.end_child()
