@@ -44,7 +44,7 @@ class _Anything(Exception):
     __ne__ = __hash__ = lambda *_: False
     __iter__ = lambda self: iter([self])
 """
-CLASS_SIZE = 200
+CLASS_SIZE = 100
 
 
 class Exercise:
