@@ -22,11 +22,19 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[
         outcome.force_result([Assignment.from_parent(parent, path=file_path)])
 
 
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """An assignment's imported tests are for students' work, and the proofs run them."""
+    checks = collection_path.parent / "checks.py"
+    if collection_path == checks or not checks.is_file():
+        return None
+    return (b"\ntests(" in checks.read_bytes() and _is_assignment(checks)) or None
+
+
 def _is_assignment(checks: Path) -> bool:
     text = checks.read_bytes()
     if not re.search(rb"\b(from grader import|import grader)\b", text):
         return False
-    if b"source_notebook(" in text or b"program(" in text:
+    if b"source_notebook(" in text or b"program(" in text or b"\ntests(" in text:
         return not checks.with_name("answers.key").is_file()
     return b"exercise(" in text and checks.with_name("solution.py").is_file()
 
