@@ -73,6 +73,7 @@ def test_both_handouts_are_blank(rainfall, rows):
     for files in template.notebooks(rainfall, None, "a"), {"a.py": template.script(rainfall)}:
         found = rows(rainfall, files={name: each.encode() for name, each in files.items()})
         assert (found["total"].status, found["typical"].answer) == ("blank", [])
+        assert scores(found) == {"total": 0, "dry_spell": 0}
 
 
 def test_a_check_cell_in_a_kit_checks_its_question(rainfall, tmp_path):
@@ -208,3 +209,23 @@ def test_a_file_for_hidden_tests_reaches_neither_kit_nor_student(tmp_path, rows)
         run("pack", tmp_path / "hw", "--for", "students", "--out", tmp_path / "kit").exit_code == 0
     )
     assert not any(b"seventeen" in file.read_bytes() for file in (tmp_path / "kit").iterdir())
+
+
+def test_a_module_that_the_notebook_writes_is_the_students(tmp_path, rows):
+    def module(value):
+        return code(f"%%writefile shapes.py\ndef sides():\n    return {value} # SOLUTION")
+
+    cells = question("name: q", code("from shapes import sides"), code("sides()", "3"))
+    cells.insert(3, module(3))
+    new(tmp_path / "hw", save(tmp_path / "a.ipynb", cells))
+    for value, score in (("1 + 2", 1), ("4", 0)):
+        work = module(value), code("from shapes import sides")
+        assert scores(rows(tmp_path / "hw", *work)) == {"q": score}
+
+
+def test_a_platform_hands_out_the_notebook(rainfall, tmp_path):
+    assert run("pack", rainfall, "--for", "prairielearn", "--out", tmp_path / "q").exit_code == 0
+    assert (tmp_path / "q/clientFilesQuestion/mysubmission.ipynb").is_file()
+    assert 'file-names="mysubmission.ipynb"' in (tmp_path / "q/question.html").read_text()
+    bundled = open_assignment(tmp_path / "q/tests/assignment/rainfall")
+    assert bundled.points == {"total": 1, "dry_spell": 3, "typical": 2}

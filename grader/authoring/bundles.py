@@ -1,6 +1,7 @@
 """What a hosted platform needs in order to grade: its scripts, the grader and the assignment."""
 
 import ast
+import html
 import re
 import sys
 import uuid
@@ -80,7 +81,7 @@ def _for_github(folder: Path, data: Path | None, seed: int | None) -> Files:
     own = _engine(key, Settings("kit")) | _under("kit", kit.kit_files(folder, key))
     return {
         **key.files,
-        **_starter(folder),
+        **_starter(folder, ".grade/kit"),
         ".github/workflows/grade.yml": scripts.pop("grade.yml"),
         **_under(".grade", own | scripts),
     }
@@ -101,14 +102,29 @@ def _prairielearn_question(folder: Path, out: Path) -> Files:
         },
     }
     files = _scripts("prairielearn") | {"info.json": json.format(json.encode(info))}
+    starter = _starter(folder)
+    if template.has_notebooks(folder):
+        files["question.html"] = _asking_for(list(starter), files["question.html"].decode())
     for name in ("info.json", "question.html", "Dockerfile"):  # the instructor's to edit
         if (out / name).is_file():
             files[name] = (out / name).read_bytes()
-    return files | _under("clientFilesQuestion", _starter(folder))
+    return files | _under("clientFilesQuestion", starter)
 
 
-def _starter(folder: Path) -> Files:
-    return {path: text.encode() for path, text in template.scripts(folder, "mysubmission").items()}
+def _asking_for(names: list[str], page: str) -> bytes:
+    """The question's page with these files in place of mysubmission.py."""
+    download = '<pl-file-download file-name="{}"></pl-file-download>'.format
+    names = list(map(html.escape, names))
+    page = page.replace(download("mysubmission.py"), ", ".join(map(download, names)))
+    return page.replace('"mysubmission.py"', f'"{",".join(names)}"').encode()
+
+
+def _starter(folder: Path, kit_folder: str | None = None) -> Files:
+    if template.has_notebooks(folder):
+        texts = template.notebooks(folder, kit_folder, "mysubmission")
+    else:
+        texts = template.scripts(folder, "mysubmission")
+    return {path: text.encode() for path, text in texts.items()}
 
 
 def _with_solution(folder: Path, data: Path | None, seed: int | None) -> Files:

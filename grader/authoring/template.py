@@ -260,6 +260,10 @@ def notebooks(folder: Path, assignment: str | None, stem: str) -> dict[str, str]
     return {f"{stem}.ipynb": handout.notebook_file(cells)}
 
 
+def has_notebooks(folder: Path) -> bool:
+    return _draft(folder).has_notebooks
+
+
 def _handouts(folder: Path) -> dict[str, str]:
     """Those of an assignment that is made from notebooks, by how their names end."""
     draft = _draft(folder)

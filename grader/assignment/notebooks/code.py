@@ -78,6 +78,19 @@ def without_tool_calls(cell: str, tool: ToolCalls) -> tuple[str | None, list[str
     return None if calls and calls == statements else "\n".join(lines), checked
 
 
+def without_imports_of(modules: Collection[str], cell: str) -> str:
+    """Python in which what is imported from these modules is merely bound."""
+    code = code_of(cell)
+    lines = code.lines.copy()
+    for node in code.statements:
+        imports = scan([node]).imports if isinstance(node, ast.Import | ast.ImportFrom) else []
+        if any(root(each.source) in modules for each in imports):
+            bound = "; ".join(f"{each.bound} = None" for each in imports if each.bound != "*")
+            length = (node.end_lineno or 0) - node.lineno
+            lines[node.lineno - 1 : node.end_lineno] = [bound or "pass", *[""] * length]
+    return "\n".join(lines)
+
+
 def blanked(cell: str, asked: Collection[str] | None = None, kept: Collection[str] = ()) -> str:
     """Starter code for an answer that has no markers: its imports, and the names to define. Those
     are all that it binds, or the `asked` ones. What binds the `kept` names stays whole."""

@@ -10,7 +10,7 @@ import doctest
 from collections import Counter
 from contextlib import suppress
 
-from grader.assignment.notebooks.code import code_of, names_bound, names_read
+from grader.assignment.notebooks.code import code_of, names_bound, names_read, without_imports_of
 from grader.assignment.notebooks.model import SourceNotebook
 from grader.assignment.notebooks.otter_tests import as_doctest
 from grader.remote.testing.suite import CellTest
@@ -50,7 +50,7 @@ def separate_tests(notebook: SourceNotebook) -> None:
         assigned = (n for n in in_tests if not isinstance(n, ast.Import | ast.ImportFrom))
         shared = names_bound(assigned) & names_read(reference)
         lines += [f"{name} = None" for name in sorted(shared)]
-    notebook.students_names = "\n".join(lines)
+    notebook.students_names = without_imports_of(notebook.students_modules(), "\n".join(lines))
 
 
 def _helpers(

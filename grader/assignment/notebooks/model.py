@@ -13,6 +13,7 @@ from grader.errors import GradeError
 from grader.remote.testing.suite import Question
 from grader.submission.checkpoints import Seed, check_statement
 from grader.submission.notebooks import Cell, Image
+from grader.submission.source import from_cells
 
 Settings = TypeVar("Settings")
 # "given" cells are the same for everyone, and students write the "answer" cells. A "test" is an
@@ -89,6 +90,11 @@ class SourceNotebook(Struct):
         """The cells that make up the reference."""
         code = (cell for cell in self.cells if cell.type == "code" and cell.solution is not None)
         return [cell for cell in code if cell.role in ("given", "answer")]
+
+    def students_modules(self) -> set[str]:
+        """Those that a cell writes with %%writefile."""
+        cells = [cell.solution or "" for cell in self.code_cells()]
+        return {Path(each.path).stem for each in from_cells("", cells, {}) if each.path}
 
     def reference(self) -> bytes:
         """The notebook that a perfect student would hand in, with the author's cell numbers."""

@@ -5,6 +5,7 @@ It has `grader.check("q1")` cells. Its tests are in its metadata, or in tests/q1
 
 import ast
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ from grader.submission.checkpoints import ToolCalls, checks_after
 from grader.submission.notebooks import Cell
 
 _ANSWER_TAGS = {"otter_answer_cell", "otter_assign_solution_cell"}
+_TITLE = r"(?im)^[#* ]*(question|exercise) \d"
 
 
 def uses_otter(cells: list[Cell]) -> bool:
@@ -89,6 +91,7 @@ def _test_files(notebook: SourceNotebook) -> dict[str, str]:
 
 def _find_answers(notebook: SourceNotebook) -> None:
     """Without markers or tags, an answer is the code between a question's text and its check."""
+    _mark_cells_below_questions(notebook.cells)
     since_text: list[SourceCell] = []
     for cell in notebook.cells:
         if cell.role == "check" and not any(each.role == "answer" for each in since_text):
@@ -105,6 +108,15 @@ def _find_answers(notebook: SourceNotebook) -> None:
         cell.handout = blanked(cell.solution or "")
     if unmarked:
         notebook.notes.append(markers.unmarked_note([cell.number for cell in unmarked]))
+
+
+def _mark_cells_below_questions(cells: list[SourceCell]) -> None:
+    """A question without tests has no check. It is known by a title such as **Question 2.4**."""
+    for (text, code), after in zip(pairwise(cells), [*cells[2:], None], strict=False):
+        is_asked = text.type == "markdown" and re.search(_TITLE, text.solution or "")
+        is_alone = not after or after.type != "code"
+        if is_asked and is_alone and code.type == "code" and code.role == "given":
+            code.role = "answer"
 
 
 def _mark_tested_cells(notebook: SourceNotebook) -> None:

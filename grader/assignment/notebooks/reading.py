@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.assignment.notebook_places import CELL_HEADING
 from grader.assignment.notebooks import nbgrader, otter, otter_built, plain
-from grader.assignment.notebooks.code import code_of, without_tool_calls
+from grader.assignment.notebooks.code import without_imports_of, without_tool_calls
 from grader.assignment.notebooks.given_names import separate_tests
 from grader.assignment.notebooks.model import CellError, HandMarked, SourceNotebook, reading_cell
 from grader.assignment.notebooks.otter_blocks import has_blocks
@@ -66,12 +66,12 @@ def solution_source(notebooks: list[SourceNotebook]) -> str:
     """Their code as one script, which takes the place of solution.py."""
     parts = []
     for notebook in notebooks:
-        code = set(map(id, notebook.code_cells()))
+        code, own_modules = set(map(id, notebook.code_cells())), notebook.students_modules()
         for cell in notebook.cells:
             text = cell.solution or ""
             if id(cell) in code:
                 heading = CELL_HEADING.format(notebook.path.name, cell.number)
-                parts.append(f"{heading}\n{code_of(text).text}\n")
+                parts.append(f"{heading}\n{without_imports_of(own_modules, text)}\n")
             elif cell.role == "check":
                 parts.append("# # A check\n")
             elif cell.type == "markdown":  # headings tell where a variable's question ends

@@ -30,7 +30,8 @@ def copy_notebooks(scaffold: Scaffold) -> bool:
     notebooks = read_notebooks(paths)
     scaffold.files = files_of(notebooks)
     scaffold.files[COPIED] = record_of(scaffold.files)
-    if plain := [each for each in notebooks if scaffold.draw or not each.questions]:
+    with_code = (each for each in notebooks if each.code_cells())
+    if plain := [each for each in with_code if scaffold.draw or not rows_of(each)]:
         scaffold.files["solution.py"] = solution_source(plain).encode()
         scaffold.unwritten.add("solution.py")
     advice = [
