@@ -2,6 +2,9 @@
 
 import ast
 from contextlib import suppress
+from itertools import chain, repeat
+
+from msgspec import structs
 
 from grader.authoring.inference.clues import read_clues
 from grader.authoring.inference.parameters import Parameters
@@ -31,13 +34,20 @@ def add_sequences(scaffold: Scaffold) -> None:
         if isinstance(node, ast.ClassDef):
             scaffold.sections.append(_class_section(tree, node))
         elif _needs_lines(tree, node):
-            inner = scripts.returned_function(node)
-            parameters = classes.parameters_of(node) + (
-                classes.parameters_of(inner) if inner else []
-            )
+            parameters = classes.parameters_of(node) + _of_returned_function(node)
             sources = {each.name: _source(tree, name, each) for each in parameters}
             if (section := _section(tree, node, _without_unknown(sources, parameters))).graded:
                 scaffold.sections.append(section)
+
+
+def _of_returned_function(node: ast.FunctionDef) -> list[Parameter]:
+    """A lambda has no annotations, but `-> Callable[[int], int]` gives them."""
+    if not (inner := scripts.returned_function(node)):
+        return []
+    lists = (n.elts for n in ast.walk(node.returns or ast.Pass()) if isinstance(n, ast.List))
+    hints = chain(map(ast.unparse, next(lists, [])), repeat(""))
+    pairs = zip(classes.parameters_of(inner), hints, strict=False)
+    return [structs.replace(each, annotation=each.annotation or hint) for each, hint in pairs]
 
 
 def _needs_lines(tree: ast.Module, node: ast.FunctionDef) -> bool:
@@ -70,7 +80,7 @@ def _class_section(tree: ast.Module, node: ast.ClassDef) -> Section:
 def _sources_of_methods(tree: ast.Module, owner: str, methods: list[Method]) -> dict[str, str]:
     sources: dict[str, str] = {}
     for method in methods:
-        wanted = [p for p in method.parameters if not drawing.takes_instance(owner, method, p)]
+        wanted = [p for p in method.parameters if not drawing.takes_instance(method, p)]
         own = {each.name: _source(tree, owner, each) for each in wanted}
         for name, source in _without_unknown(own, wanted).items():
             is_shared = sources.setdefault(name, source) == source

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 CONSTRUCTOR = "__init__"
 # Methods of lists, dicts and the like that leave them as they are.
@@ -87,6 +87,10 @@ def methods_of(tree: ast.Module, node: ast.ClassDef) -> dict[str, Method]:
 def _method(node: ast.FunctionDef, class_names: set[str], inherited: Method | None) -> Method:
     decorators, nodes = _decorators(node), list(own_nodes(node))
     method = Method(node.name, parameters_of(node, "staticmethod" not in decorators), node=node)
+    method.parameters = [
+        structs.replace(p, annotation="Self") if p.annotation.strip("'") in class_names else p
+        for p in method.parameters
+    ]
     if decorators & {"property", "cached_property"}:
         method.style = "attribute"
     elif decorators & {"staticmethod", "classmethod"}:

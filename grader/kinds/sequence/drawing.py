@@ -8,14 +8,16 @@ from msgspec import structs
 from grader.assignment import draft
 from grader.assignment.draft import Given, call_by_name
 from grader.assignment.function_inputs import is_function, source_of
-from grader.assignment.recipes import Drawing, Recipe
+from grader.assignment.recipes import Dependent, Drawing, Recipe
 from grader.kinds.sequence import lines
 from grader.kinds.sequence.classes import CONSTRUCTOR, Method, Parameter
 from grader.remote.protocol import CALLS
 from grader.values import literal
 
-MAX_CALLS = 10
+MAX_CALLS = 20
 _MAX_OBJECTS = 3
+# Arrays are written out, so a sequence with those stops growing at this many characters.
+_LONG_TEXT = 700
 
 
 class Plan:
@@ -30,6 +32,8 @@ class Plan:
         self.owner, self.methods, self.names = owner, methods, names
         public = [each for each in with_setters(methods) if each.name != CONSTRUCTOR]
         self.graded = [each for each in public if graded in ("", each.name)]
+        if not graded:  # the template already has the declared fields
+            self.graded = [each for each in public if each.node or each.parameters] or public
         self.setup = [each for each in methods.values() if self._is_needed_first(each)]
         for method in (methods[CONSTRUCTOR], *self.setup, *self.graded):
             if lacking := self._lacking(method):
@@ -48,7 +52,7 @@ class Plan:
     def source_name(self, method: Method, parameter: Parameter) -> str | None:
         """`push__item` is for that one method, and `item` for all that have such a parameter."""
         options = (f"{method.name.strip('_')}__{parameter.name}", parameter.name)
-        if takes_instance(self.owner, method, parameter) and parameter.annotation:
+        if takes_instance(method, parameter) and parameter.annotation:
             return options[0] if options[0] in self.names else None
         return next((name for name in options if name in self.names), None)
 
@@ -57,7 +61,7 @@ class Plan:
             each.name
             for each in method.parameters
             if not (each.is_optional or self.source_name(method, each))
-            and not takes_instance(self.owner, method, each)
+            and not takes_instance(method, each)
         ]
 
     def _is_needed_first(self, method: Method) -> bool:
@@ -98,12 +102,13 @@ def returned_type(method: Method) -> str:
     return ast.unparse(method.node.returns) if method.node and method.node.returns else ""
 
 
-def takes_instance(owner: str, method: Method, parameter: Parameter) -> bool:
+def takes_instance(method: Method, parameter: Parameter) -> bool:
     if method.name == CONSTRUCTOR:
         return False
-    annotation = parameter.annotation.strip("'")
     is_operand = method.name in lines.OPERATORS or parameter.name == "other"
-    return annotation in (owner, "Self") or (is_operand and annotation in ("", "object", "Any"))
+    return parameter.annotation == "Self" or (
+        is_operand and parameter.annotation in ("", "object", "Any")
+    )
 
 
 def drawn(plan: Plan, given: Given) -> Given:
@@ -143,18 +148,27 @@ class _Sequence:
         self.lines: list[str] = []
         self.objects: list[str] = []
         self.constructions: list[str] = []
+        # The values that each source has given, and how many it may give in this sequence.
+        self.earlier: dict[str, list[Any]] = {}
+        self.variety = 0
 
     def draw(self) -> str:
         plan = self.plan
+        self.variety = 2 + self._below(5)
         self._construct()
         # A method that changes the object is shown by what the others give afterwards.
         choices = [*plan.changing, *plan.changing, *plan.graded]
+        # Some faults show only where one method is called often, and another never.
+        if choices and self._below(2):
+            left_out = choices[self._below(len(choices))]
+            choices = [each for each in choices if each is not left_out]
         for _ in range(self._below(MAX_CALLS if plan.changing else 3) if choices else 0):
-            self._call(choices[self._below(len(choices))])
+            if sum(map(len, self.lines)) < _LONG_TEXT:
+                self._call(choices[self._below(len(choices))])
         if plan.graded:
             self._call(plan.graded[self._below(len(plan.graded))])
         for variable in [] if plan.is_reading else self.objects[-2:]:
-            for _ in range(1 + self._below(2)):
+            for _ in range(1 + self._below(3)):
                 self._call(plan.reading[self._below(len(plan.reading))], variable)
         self.drawing.inputs.clear()  # the lines are the case's only input
         return "\n".join(self.lines)
@@ -199,6 +213,14 @@ class _Sequence:
     def _any_object(self) -> str:
         return self.objects[-1 - self._below(len(self.objects))]
 
+    def _value(self, name: str) -> Any:
+        """Often one that was used before, so that what was stored is also looked up."""
+        earlier, source = self.earlier.setdefault(name, []), self.given.sources[name]
+        if len(earlier) >= self.variety and not isinstance(source, Dependent):
+            return earlier[self._below(len(earlier))]
+        earlier.append(self.drawing.value(source))
+        return earlier[-1]
+
     def _arguments(self, method: Method) -> dict[str, str] | None:
         """None if they break one of the author's conditions."""
         texts, latest = {}, self.drawing.inputs
@@ -208,7 +230,7 @@ class _Sequence:
             if each.is_optional and (not name or self._below(3) == 0):
                 continue
             if name:
-                latest[each.name] = latest[name] = self.drawing.value(self.given.sources[name])
+                latest[each.name] = latest[name] = self._value(name)
                 texts[each.name] = _text(latest[name])
             else:
                 is_new = len(self.constructions) < _MAX_OBJECTS and self._below(4) > 0

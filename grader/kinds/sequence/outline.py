@@ -2,12 +2,14 @@
 
 import ast
 import builtins
+from typing import Any
 
 from msgspec import structs
 
 from grader.assignment.draft import Draft, Example, ExerciseDraft, Given
 from grader.assignment.key import Exercise
 from grader.assignment.loading import AuthorError
+from grader.assignment.recipes import Dependent, Recipe
 from grader.assignment.source_names import bound_names, free_names
 from grader.judge.reference import Reference, may_be_random
 from grader.kinds import function_outline
@@ -17,6 +19,7 @@ from grader.remote.protocol import CALLS, SequenceRules
 from grader.remote.sequences import IMPORTS
 from grader.signature import Signature
 from grader.values import encode
+from grader.values.arrays import is_array
 
 _FIX = "Give that in `.given(…)`, or write the calls out with `.calls(…)`."
 
@@ -104,13 +107,18 @@ def _draw_lines(
 ) -> None:
     """Turn the author's inputs for parameters into the one input of such a case: its lines."""
 
+    sources = {name: each for given in declared.givens for name, each in given.sources.items()}
+
     def plan(names: dict[str, object]) -> drawing.Plan:
         return drawing.Plan(owner, methods, method, set(names))
 
     def written(example: Example) -> Example:
         if callable(example.inputs) or CALLS in example.inputs:
             return example
-        return Example(example.place, drawing.fixed(plan(example.inputs), example.inputs))
+        inputs = {
+            name: _like_drawn(value, sources.get(name)) for name, value in example.inputs.items()
+        }
+        return Example(example.place, drawing.fixed(plan(inputs), inputs))
 
     for cases in (declared, declared.hidden):
         cases.examples = list(map(written, cases.examples))
@@ -118,6 +126,22 @@ def _draw_lines(
             given if CALLS in given.sources else drawing.drawn(plan(given.sources), given)
             for given in cases.givens
         ]
+
+
+def _like_drawn(value: Any, source: Any) -> Any:
+    """As for a function, an example's list becomes an array where arrays are drawn."""
+    if not (isinstance(value, list) and isinstance(source, Recipe)) or isinstance(
+        source, Dependent
+    ):
+        return value
+    from grader.assignment import case_generation
+
+    drawn = case_generation.draw(Given({"": source}, count=1), 0)
+    if not (drawn and is_array(drawn[0][""])):
+        return value
+    import numpy as np
+
+    return np.array(value, drawn[0][""].dtype)
 
 
 def _exercise(
