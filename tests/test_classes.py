@@ -1,5 +1,7 @@
 """Classes, methods, generators and functions of functions, graded with no driver."""
 
+import re
+
 import pytest
 from authoring import judge_by, run, statuses, write
 
@@ -79,7 +81,8 @@ def test_a_method_must_raise_what_the_reference_does(whole, shared_launcher, old
 
 @pytest.fixture(scope="module")
 def by_method(tmp_path_factory, shared_launcher):
-    folder = write(tmp_path_factory.mktemp("m"), solution=STACK, checks=BY_METHOD)
+    hidden = 'hidden("Stack.push").example(calls="stack = Stack(); stack.push(77); stack.pop()")'
+    folder = write(tmp_path_factory.mktemp("m"), solution=STACK, checks=BY_METHOD, hidden=hidden)
     return judge_by(folder, shared_launcher)
 
 
@@ -97,6 +100,20 @@ def by_method(tmp_path_factory, shared_launcher):
 def test_one_wrong_method_costs_once(by_method, old, new, attribute, lost):
     marks = statuses(by_method(STACK.replace(old, new).replace(".items", f".{attribute}")))
     assert {name[6:]: mark for name, mark in marks.items() if mark != "passed"} == lost
+
+
+def test_a_hidden_sequence_counts_and_is_not_shown(by_method):
+    verdict = by_method(STACK.replace("append(item)", "append(item % 10)"))["Stack.push"]
+    assert verdict.status == "failed" and "77" not in str(verdict)
+
+
+def test_a_written_method_passes_while_those_that_show_it_are_blank(by_method):
+    source = re.sub(
+        r"(?s)(def (?:pop|peek|__len__)[^:]*:).*?(?=\n    def|$)",
+        r"\1 raise NotImplementedError",
+        STACK,
+    )
+    assert list(statuses(by_method(source)).values()) == ["passed", "blank", "blank", "blank"]
 
 
 def test_methods_that_only_suit_an_empty_object_earn_nothing(by_method):

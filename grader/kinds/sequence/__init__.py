@@ -3,13 +3,13 @@ Python that use it, which the author writes or Hypothesis draws."""
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import structs
 
 from grader.assignment.draft import Draft, ExerciseDraft
 from grader.assignment.key import Case, Exercise
-from grader.diagnosis.diagnose import Diagnosis
-from grader.judge.evidence import Selection
+from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
 from grader.judge.forbidden import first_forbidden
 from grader.judge.reference import Reference
@@ -65,24 +65,22 @@ class Sequence(Function):
         return Selection(program, session, [target], function, call_text if target.driver else show)
 
     def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
-        verdict = super().examine(examination, exercise)
-        if verdict.status != "failed" or not exercise.has_drawn_lines:
-            return verdict
-        from grader.kinds.sequence.blame import apart_from_wrong_methods
+        own = (e for e in examination.assignment.key.exercises if e.owner == exercise.owner)
+        rows = {each.name: each for each in own if each.method and each.has_drawn_lines}
+        if len(rows) < 2 or exercise.name not in rows:
+            return super().examine(examination, exercise)
+        from grader.kinds.sequence.blame import Methods
 
-        if not (excused := apart_from_wrong_methods(self, examination, exercise)):
-            return verdict
-        examination.evidence[exercise.name] = excused
-        return Verdict(exercise.name, "passed", exercise.rules.points, exercise.rules.points)
+        together = partial(Methods, examination, list(rows.values()), self.select, super().examine)
+        return examination.once(("methods", exercise.owner), together).verdict(exercise)
 
-    def explain(self, examination: Examination, exercise: Exercise, verdict: Verdict) -> None:
-        if not (evidence := examination.evidence.get(exercise.name)):
-            return
-        if exercise.has_drawn_lines and evidence.results.failing and not evidence.results.stopped:
+    def diagnose(self, examination: Examination, evidence: Evidence, verdict: Verdict) -> None:
+        results = evidence.results
+        if evidence.exercise.has_drawn_lines and results.failing and not results.stopped:
             from grader.kinds.sequence.shortest import with_shortest_failure
 
             evidence = with_shortest_failure(examination, evidence)
-        Diagnosis(examination, evidence, verdict).give()
+        super().diagnose(examination, evidence, verdict)
 
 
 KIND = Sequence()

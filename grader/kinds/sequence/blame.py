@@ -5,7 +5,7 @@ method keeps its marks if it passes without them, or with the reference's in the
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import combinations, islice
 
@@ -14,67 +14,88 @@ from msgspec import structs
 from grader.assignment.key import Case, Exercise, Suite
 from grader.diagnosis.failing_input import find_stopping_case
 from grader.judge.author_checks import Blocked
-from grader.judge.cases import examine_public
+from grader.judge.case_runner import CaseResults
+from grader.judge.cases import case_runner, examine_public
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
-from grader.kinds.sequence import Sequence
 from grader.kinds.sequence.lines import methods_in
 from grader.remote.sequences import has_one_value, parse, without_number
+from grader.result import Verdict
 from grader.values import decode, decode_untrusted, encode
 
 _MOST_WRONG, _MOST_TRIED = 4, 6
 
 
-def apart_from_wrong_methods(
-    kind: Sequence, examination: Examination, failed: Exercise
-) -> Evidence | None:
-    """Evidence that a method is right although it failed. Raises Blocked if there is no telling."""
-    key = examination.assignment.key
-    rows = [e for e in key.exercises if e.owner == failed.owner and e.method and e.has_drawn_lines]
-    if not failed.method or len(rows) < 2 or failed.name not in examination.evidence:
-        return None
-    wrong, excused = examination.once(
-        ("wrong methods", failed.owner), lambda: _Blame(kind, examination, rows).decide()
-    )
-    if failed.method in wrong or examination.evidence[failed.name].broken_property:
-        return None
-    if failed.method not in excused:
-        del examination.evidence[failed.name]
-        raise Blocked(" and ".join(f"{failed.owner}.{name}" for name in sorted(wrong)))
-    return excused[failed.method]
+class Methods:
+    """Examines the rows of one class together. `examine` takes a row alone."""
 
-
-class _Blame:
-    def __init__(self, kind: Sequence, examination: Examination, rows: list[Exercise]) -> None:
+    def __init__(
+        self,
+        examination: Examination,
+        rows: list[Exercise],
+        select: Callable[[Examination, Exercise], Selection | Verdict],
+        examine: Callable[[Examination, Exercise], Verdict],
+    ) -> None:
         self.examination, self.owner = examination, rows[0].owner
         self.called = {row.method: set(decode(row.details)) for row in rows}
+        self.verdicts: dict[str, Verdict] = {}
         # The methods that are blank or may not be run, and the evidence on those that fail.
         self.unusable: set[str] = set()
         self.failed: dict[str, Evidence] = {}
-        # The methods that each sequence uses, and whether it passed.
-        self.uses: list[tuple[set[str], bool]] = []
+        # The cases that were run, and whether each passed.
+        self.marked: list[tuple[Case, bool]] = []
+        # Why a sequence had to be stopped, once one has been.
+        self.stop = next(filter(None, (examination.known_stops.get(r.name) for r in rows)), None)
         for row in rows:
-            selection = kind.select(examination, row)
-            if not isinstance(selection, Selection):
+            selection = select(examination, row)
+            hang = self._first_hang(row, selection) if self.stop else None
+            self.verdicts[row.method] = examine(examination, row)
+            is_run = row.name in examination.evidence
+            if isinstance(selection, Verdict) or (selection.function.is_stub and not is_run):
                 self.unusable.add(row.method)
-                continue
-            known = examination.evidence.get(row.name)
-            self._note(known or examine_public(examination, row, selection))
+            else:
+                self._note(row, selection, hang)
+        self.wrong, self.excused = self._decide() if self.failed else (set(), {})
 
-    def _note(self, evidence: Evidence) -> None:
+    def verdict(self, row: Exercise) -> Verdict:
+        """Raises Blocked if there is no telling whether this method is right."""
+        verdict, points = self.verdicts[row.method], row.rules.points
+        if row.method in self.excused:
+            self.examination.evidence[row.name] = self.excused[row.method]
+            return Verdict(row.name, "passed", points, points)
+        if row.method in self.wrong or row.method not in self.failed:
+            return verdict
+        if verdict.status == "blank" and not self.wrong <= self.unusable:
+            return verdict  # as where the constructor is not written
+        self.examination.evidence.pop(row.name, None)
+        raise Blocked(" and ".join(f"{self.owner}.{name}" for name in sorted(self.wrong)))
+
+    def _first_hang(self, row: Exercise, selection: Selection | Verdict) -> Case | None:
+        """An endless loop is not awaited in full for each row."""
+        if not self.stop or isinstance(selection, Verdict):
+            return None
+        runner = case_runner(self.examination, row, selection)
+        if hang := find_stopping_case(runner, CaseResults(runner.targets[0], runner.cases, [], [])):
+            self.examination.known_stops[row.name] = self.stop
+        return hang
+
+    def _note(self, row: Exercise, selection: Selection, hang: Case | None) -> None:
+        examination = self.examination
+        evidence = examination.evidence.get(row.name) or examine_public(examination, row, selection)
         results = evidence.results
-        marked = list(zip(results.cases, results.passed, strict=True))
-        if results.stopped and (case := find_stopping_case(evidence.runner, results)):
-            marked = [(case, False)]
-        self.uses += [(self._methods_of(case), passed) for case, passed in marked]
+        self.stop = self.stop or results.stopped
+        if results.stopped and (hang := hang or find_stopping_case(evidence.runner, results)):
+            self.marked.append((hang, False))
+        else:
+            self.marked += zip(results.cases, results.passed, strict=True)
         if not results.right:
-            self.failed[evidence.exercise.method] = evidence
+            self.failed[row.method] = evidence
 
     def _methods_of(self, case: Case) -> set[str]:
         named = methods_in(case.inputs[0], self.owner.rpartition(".")[2])
         return named.union(*(self.called.get(name, ()) for name in named))
 
-    def decide(self) -> tuple[set[str], dict[str, Evidence]]:
+    def _decide(self) -> tuple[set[str], dict[str, Evidence]]:
         """The wrong methods, and the evidence for the others. The kindest reading is taken."""
         best: tuple[set[str], dict[str, Evidence]] = ({*self.unusable, *self.failed}, {})
         for number, wrong in enumerate(islice(self._explanations(), _MOST_TRIED)):
@@ -88,10 +109,11 @@ class _Blame:
 
     def _explanations(self) -> Iterator[set[str]]:
         """The smallest first; of one size, those whose sequences fail most often."""
-        failing = [used for used, passed in self.uses if not passed]
+        uses = [(self._methods_of(case), passed) for case, passed in self.marked]
+        failing = [used for used, passed in uses if not passed]
 
         def passing_share(wrong: set[str]) -> float:
-            marks = [passed for used, passed in self.uses if used & wrong]
+            marks = [passed for used, passed in uses if used & wrong]
             return sum(marks) / max(1, len(marks))
 
         for count in range(_MOST_WRONG + 1):
@@ -112,6 +134,7 @@ class _Blame:
             calls = selection.function.calls | dict.fromkeys(rows, selection.function.name)
             function = structs.replace(selection.function, calls=calls)
             selection = structs.replace(selection, function=function)
+        self.examination.known_stops.pop(exercise.name, None)
         with suppress(Blocked):
             if (evidence := examine_public(self.examination, exercise, selection)).passes_public:
                 return evidence
