@@ -1,6 +1,7 @@
 """Grades the variables that a script or plain notebook works out."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -15,10 +16,13 @@ from grader.judge.reference import LOAD_SECONDS, may_be_random
 from grader.judge.variable_runs import CHILD_MODULE, ScriptRunner, read_request
 from grader.judge.variable_values import A_MODEL, A_TABLE, Value, is_right, value_in
 from grader.keys.variables import RESEED
+from grader.submission.imports import root
 from grader.submission.program import Work
 from grader.submission.reader import read
 from grader.submission.variables import Script
 from grader.values import object_in
+
+_SETS_AN_ORDER = r"sort|largest|smallest|_split\(|shuffle|sample\("
 
 
 class _Answer(Struct):
@@ -101,8 +105,10 @@ def _assigned(script: Script, at: int) -> set[str]:
     each = script.statements[at]
     if each.is_definition or each.steps[0].imported or each.steps[0].runs != "always":
         return set()
-    if hasattr(each.node, "body"):  # not its loop variable, nor what it sets only inside
-        return {name for name in each.writes if script.writers(name, at)} & each.reads
+    if hasattr(each.node, "body"):  # not its loop variable, nor what each round sets anew
+        inner = (step.names.now for step in each.steps)
+        own = {name for now in inner for name in now.bound - set(map(root, now.reads))}
+        return {name for name in each.writes - own if script.writers(name, at)}
     return {name for name in each.writes if not (name.startswith("_") or _is_constant(name))}
 
 
@@ -186,6 +192,6 @@ def _declaration(script: Script, answer: _Answer, value: Value) -> str:
         options += [f'variable="{answer.name}"', f"version={answer.version}"]
     needs = script.needed([answer.name], answer.place)
     code = "".join(script.statements[at].statement.source for at in needs)
-    if value.form == A_TABLE and not any(word in code for word in ("sort", "largest", "smallest")):
+    if value.form == A_TABLE and not re.search(_SETS_AN_ORDER, code):
         options.append("ordered=False")
     return f"exercise({', '.join(options)})"
