@@ -44,7 +44,7 @@ def answer_cells(draft: Draft) -> dict[str, tuple[str, list[int]]]:
     script, cells = solution_script(draft.solution, draft), {}
     for declared in variables:
         lines = (each.node.lineno for each in answer_statements(script, declared))
-        numbers = [cell_at(draft.solution, line) for line in lines]
+        numbers = [cell_at(draft.solution, line)[0] for line in lines]
         cells[declared.name] = declared.variable or declared.name, numbers
     return cells
 

@@ -77,6 +77,8 @@ def _word_fault(verdict: Verdict, attempt: Attempt, script: Script, own: list[in
     """The first needed statement that does not parse, raises or had to be stopped."""
     for at in [*own, *attempt.request.needs]:
         each, fault = script.statements[at], attempt.reading.faults.get(at)
+        if not (each.may_write or each.draws):  # it ran only in case it sets something up
+            continue
         if each.error:
             verdict.message, verdict.mistakes = each.error.message, ["syntax-error"]
             point_at(verdict, each.error.place)
@@ -98,8 +100,6 @@ def _why_unread(name: str, attempt: Attempt) -> str:
     assert raised
     if "NameError" in raised.kinds:
         return f"`{name}` has no value where its question ends."
-    if "NotFittedError" in raised.kinds:
-        return f"`{name}` is not fitted yet."
     if "BadValue" in raised.kinds:
         return f"`{name}` {raised.text}."
     if "Stopped" in raised.kinds:

@@ -122,7 +122,7 @@ class Reference:
             place = str(folder / f"{statement.module}.py"), statement.line
             return AuthorError(place, f"loading this file {fault}")
         file = f"{(fault.module or statement.module).replace('.', '/')}.py"
-        return AuthorError((str(folder / file), fault.line or statement.line), _cure(fault, folder))
+        return AuthorError((str(folder / file), fault.line or statement.line), cure(fault, folder))
 
     def code(self, statements: list[Statement]) -> Code:
         key = self.assignment.key
@@ -155,7 +155,7 @@ def reads_own_source(source: str) -> bool:
     return "__file__" in source or "inspect" in source
 
 
-def _cure(fault: Raised, folder: Path) -> str:
+def cure(fault: Raised, folder: Path) -> str:
     kind, module = fault.kinds[0], fault.text.partition("'")[2].partition("'")[0]
     if kind == "ModuleNotFoundError" and (folder / f"{module}.py").is_file():
         return f'add data_files("{module}.py") to checks.py, so that students can import it too.'

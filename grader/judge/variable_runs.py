@@ -18,8 +18,8 @@ from grader.values import encode, unwrapped
 CHILD_MODULE = "grader.remote.variables"
 FIGURE_MODULE = "grader.remote.figures.reading"
 _TOOLS = "_variable_tools"
-# For a statement that runs only in case it is needed after all.
-_UNNEEDED_SECONDS = 2
+# Of the time, for a statement that runs only in case it is needed after all.
+_SHARE_IF_UNNEEDED = 0.2
 
 Fault = Raised | str
 
@@ -46,9 +46,9 @@ class ScriptRunner:
     """Each run has a fresh child. A statement that had to be stopped is not run again."""
 
     def __init__(
-        self, launcher: Launcher, key: Key, script: Script, unneeded: float = _UNNEEDED_SECONDS
+        self, launcher: Launcher, key: Key, script: Script, share: float = _SHARE_IF_UNNEEDED
     ) -> None:
-        self._unneeded_seconds = unneeded
+        self._share = share
         self.launcher, self.key, self.script = launcher, key, script
         self.stopped: dict[int, str] = {}
 
@@ -74,7 +74,8 @@ class ScriptRunner:
     def _seconds(self, requests: list[Request], whole: bool) -> dict[int, float]:
         """For each statement that is to run."""
         last = max(each.place for each in requests)
-        seconds = dict.fromkeys(self.script.whole(last * whole), self._unneeded_seconds)
+        unneeded = self._share * max(each.rules.seconds for each in requests)
+        seconds = dict.fromkeys(self.script.whole(last * whole), unneeded)
         for request in sorted(requests, key=lambda each: each.rules.seconds):
             seconds |= dict.fromkeys(request.needs, request.rules.seconds)
         return {at: seconds[at] for at in sorted(seconds) if at not in self.stopped}

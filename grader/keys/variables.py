@@ -1,13 +1,14 @@
 """The reference's variables, for the key: on the files as handed out, and on drawn ones."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import msgpack, structs
 
-from grader.assignment.draft import MistakeDraft
+from grader.assignment.draft import MistakeDraft, Place
 from grader.assignment.key import Exercise, Rules
 from grader.assignment.loading import AuthorError
+from grader.assignment.notebooks.reading import cell_at
 from grader.assignment.questions import WRITTEN
 from grader.assignment.variables import (
     DEFAULT_SECONDS,
@@ -16,7 +17,7 @@ from grader.assignment.variables import (
     question_in,
     solution_script,
 )
-from grader.judge.reference import LOAD_SECONDS, may_be_random
+from grader.judge.reference import LOAD_SECONDS, cure, may_be_random
 from grader.judge.variable_runs import (
     CHILD_MODULE,
     Reading,
@@ -52,8 +53,7 @@ def add_variables(solution: Solution, seed: int) -> None:
         message = "variables are read from one notebook. Make an assignment of each."
         raise AuthorError(solution.draft.exercises[exercises[0].name].place, message)
     reference = ReferenceScript(solution, exercises)
-    if all(each.kind in (VARIABLE, WRITTEN) for each in solution.key.exercises):
-        reference.drop_unneeded_libraries()
+    reference.drop_unneeded_libraries()
     solution.reference.preload([CHILD_MODULE])
     reference.add_answers()
     reference.refuse_chance()
@@ -94,12 +94,22 @@ class ReferenceScript:
 
     def drop_unneeded_libraries(self) -> None:
         """A notebook imports much that only its demonstrations use."""
-        key, statements = self.solution.key, self.script.statements
-        steps = (s for e in self.exercises for at in self.needs(e) for s in statements[at].steps)
-        needed = {each.source for step in steps for each in step.names.imports}
-        needed.update(self.solution.draft.requires)
-        key.preload = [name for name in key.preload if name in needed]
-        key.requires = [name for name in key.requires if name in map(root, needed)]
+        key, script = self.solution.key, self.script
+        others = [each.name for each in key.exercises if each.kind not in (VARIABLE, WRITTEN)]
+        needs = script.needed([name.partition(".")[0] for name in others], len(script.statements))
+        called = {name for at in needs for name in script.statements[at].reads_when_called}
+        needs += script.needed(called, len(script.statements))
+        needs += [at for each in self.exercises for at in self.needs(each)]
+        unneeded = self._imports(range(len(script.statements))) - self._imports(needs)
+        unneeded -= set(self.solution.draft.requires)
+        key.preload = [name for name in key.preload if name not in unneeded]
+        if not others:  # whose reference is the whole solution
+            kept = {*map(root, key.preload)}
+            key.requires = [name for name in key.requires if name in kept]
+
+    def _imports(self, statements: Iterable[int]) -> set[str]:
+        steps = (step for at in statements for step in self.script.statements[at].steps)
+        return {each.source for step in steps for each in step.names.imports}
 
     def _last_writer(self, name: str) -> int:
         return self.script.writers(self.variables[name].name, self.places[name])[-1]
@@ -134,7 +144,7 @@ class ReferenceScript:
     ) -> list[Reading]:
         """The whole script, so that the answers are those that Python gives."""
         launcher, script = self.solution.reference.launcher, script or self.script
-        runner = ScriptRunner(launcher, self.solution.key, script, LOAD_SECONDS)
+        runner = ScriptRunner(launcher, self.solution.key, script, share=1)
         return runner.run(requests, files, True, {0: [RESEED] if is_reseeded else []})
 
     def _read_all(self, files: dict[str, bytes]) -> dict[str, tuple[Reading, Reading | None]]:
@@ -162,6 +172,7 @@ class ReferenceScript:
         forms = {each.form for each in self.variables.values()}
         if A_FIGURE in forms:
             self.solution.reference.preload(PRELOAD)
+            self.solution.key.requires = sorted({*self.solution.key.requires, "matplotlib"})
         if forms & {A_MODEL, A_FIGURE}:
             self._add_probes()
             readings = self._read_all({})
@@ -184,13 +195,21 @@ class ReferenceScript:
                 raise self._error(exercise, f"{problem} {fix}")
             self.variables[exercise.name].probe = reading.outcome.value
 
+    def _place_of(self, line: int) -> Place:
+        if not (notebooks := self.solution.draft.notebooks):
+            return self.solution.path, line
+        cell, line = cell_at(self.source, line)
+        return f"{notebooks[0].path}, cell {cell}", line
+
     def _refuse_faults(self, exercise: Exercise, reading: Reading) -> None:
         for at in sorted(reading.faults.keys() & self.needs(exercise)):
-            statement = self.script.statements[at].statement
-            error = self.solution.reference.blame(reading.faults[at], statement)
-            if isinstance(reading.faults[at], str):
-                error.args = (f"{error} Give {exercise.name} more `seconds` or `memory`.",)
-            raise error
+            fault, line = reading.faults[at], self.script.statements[at].node.lineno
+            if isinstance(fault, str):
+                message = f"this {fault} If not, give {exercise.name} more `seconds` or `memory`."
+                raise AuthorError(self._place_of(line), message)
+            raise AuthorError(
+                self._place_of(fault.line or line), cure(fault, self.solution.draft.folder)
+            )
         if raised := reading.outcome.raised:
             raise self._error(exercise, f"cannot read `{exercise.name}`: it {raised.text}.")
 
@@ -240,6 +259,8 @@ class ReferenceScript:
         for variable in self.variables.values():
             if len(set(variable.answers)) == 1:
                 del variable.answers[1:]
+            else:  # no guess is right on all of them
+                variable.is_guessable = False
         if all(len(each.answers) == 1 for each in self.variables.values()):
             raise AuthorError(place, "no graded variable changes with the drawn files. Vary more.")
 

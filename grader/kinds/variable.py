@@ -13,12 +13,14 @@ from grader.judge.credit import partial_score
 from grader.judge.examination import Examination
 from grader.judge.forbidden import first_forbidden
 from grader.judge.reference import Reference
+from grader.judge.variable_runs import Reading
 from grader.judge.variable_values import A_FIGURE, expected, share_right
 from grader.judge.variables import Finding, VariableJudge
 from grader.kinds.base import Kind
 from grader.kinds.with_cases import blank, failed_by
 from grader.result import Verdict, tidy
 from grader.signature import Signature
+from grader.submission.notes import NOT_NEEDED
 from grader.submission.program import SourceProblem, StudentFunction
 
 _ONLY_FORM = (
@@ -63,6 +65,10 @@ class VariableKind(Kind):
             verdict = _failure(judge, finding)
         verdict.is_withheld = bool(finding.wrong_inputs) or _involves_a_guess(judge, finding)
         return verdict
+
+    def explain(self, examination: Examination, exercise: Exercise, verdict: Verdict) -> None:
+        for program in examination.programs:  # what functions do not need, variables may
+            program.notes = [note for note in program.notes if NOT_NEEDED not in note]
 
 
 KIND = VariableKind()
@@ -112,12 +118,19 @@ def _failure(judge: VariableJudge, finding: Finding) -> Verdict:
     exercise, own = finding.exercise, _own_statements(judge, finding)
     if _is_blank(judge, finding, own):
         return blank(exercise, "Not written yet: it still holds its placeholder.")
+    if finding.shown and _is_unfitted(finding.shown.reading):
+        return blank(exercise, f"`{finding.name}` is not fitted yet.")
     if finding.wrong_inputs and judge.examination.assignment.is_kit:
         raise Blocked(finding.wrong_inputs[0])
     verdict = Verdict(exercise.name, "failed", _credit(finding), exercise.rules.points)
     verdict.mistakes = [finding.mistake] if finding.mistake else []
     word_failure(verdict, finding, judge.script, own)
     return verdict
+
+
+def _is_unfitted(reading: Reading) -> bool:
+    raised = reading.outcome.raised
+    return bool(raised and "NotFittedError" in raised.kinds and not reading.faults)
 
 
 def _is_blank(judge: VariableJudge, finding: Finding, own: list[int]) -> bool:

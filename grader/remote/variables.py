@@ -5,9 +5,11 @@ The judge calls these as it calls a student's functions. `read` gives a sort and
 
 import pickle
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from grader.values import Opaque
 from grader.values.arrays import is_array
 
 DATA, MODEL, FIGURES, LARGE_TABLE = "data", "model", "figures", "large table"
@@ -39,6 +41,8 @@ def end_cell() -> None:
 def read(name: str, probe: Any, ordered: bool) -> tuple[str, Any]:
     """`probe` has the rows that a model is to predict for."""
     value = _value(name)
+    if isinstance(value, Iterator):  # to read it would use it up
+        return DATA, Opaque(type(value).__name__)
     if _is_model(value):
         return MODEL, None if probe is None else _predictions(value, probe)
     if figure := _figure_of(value):

@@ -10,6 +10,7 @@ from grader.submission.source import Source, where
 from grader.submission.syntax_hints import syntax_hint
 
 MAX_NOTES_OF_A_KIND = 3
+NOT_NEEDED = "that the graded functions do not need"
 
 
 def syntax_notes(modules: list[Module], reported: Collection[SourceProblem]) -> Iterator[str]:
@@ -44,10 +45,10 @@ def skipped_notes(modules: list[Module], running: Collection[Step]) -> Iterator[
     first = skipped[0].place
     at = f"{first.file}, {where(first)}" if len(modules) > 1 else where(first)
     if len(skipped) == 1:
-        yield f"Skipped 1 statement that the graded functions do not need ({at})."
+        yield f"Skipped 1 statement {NOT_NEEDED} ({at})."
     else:
         count = len(skipped)
-        yield f"Skipped {count} statements that the graded functions do not need (from {at})."
+        yield f"Skipped {count} statements {NOT_NEEDED} (from {at})."
 
 
 def _holds_text(step: Step) -> bool:

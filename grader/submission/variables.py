@@ -30,7 +30,7 @@ _CHANGING_METHODS = re.compile(
 _SHOWING = {"print", "display", "head", "tail", "info", "describe", "show", "help"}
 _EMPTY_VALUES = re.compile(r"[A-Z]\w*|(zeros|ones|empty|full)(_like)?|list|dict|set|make_\w+")
 # What such a call does is in no variable.
-_SETS_UP = re.compile(r"(seed|extract|extractall|write|to_csv|chdir|path\.\w+)\(|import \*")
+_SETS_UP = re.compile(r"(seed|extract|extractall|write|to_csv|chdir)\(|sys\.path|import \*")
 _DRAWS = re.compile(
     r"\b(plt|pyplot|sns|seaborn|fig|axe?s?)\b|\.(plot|hist|boxplot|scatter|barh?)\b"
 )
@@ -176,7 +176,8 @@ class Script:
         wanted, found = set(names), []
         for at in reversed(range(place)):
             each = self.statements[at]
-            sets_up = not each.is_definition and _SETS_UP.search(each.statement.source)
+            is_plain = isinstance(each.node, ast.Expr | ast.With | ast.ImportFrom)
+            sets_up = is_plain and _SETS_UP.search(each.statement.source)
             if wanted & each.may_write or sets_up or (with_plots and each.draws):
                 found.append(at)
                 wanted = (wanted - each.replaces) | each.reads
@@ -248,6 +249,8 @@ def _plainly_changed(statement: ast.stmt) -> Iterator[str]:
                 yield base_name(node)
             case ast.Subscript(ctx=ast.Store() | ast.Del()):
                 yield base_name(node)
+            case ast.Call(ast.Attribute(ast.Name(name), "fit" | "fit_transform" | "pop")):
+                yield name
             case ast.Expr(ast.Call(ast.Attribute(owner, method), _, options)):
                 in_place = any(each.arg == "inplace" for each in options)
                 if in_place or _CHANGING_METHODS.fullmatch(method):

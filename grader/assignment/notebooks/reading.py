@@ -79,9 +79,11 @@ def solution_source(notebooks: list[SourceNotebook]) -> str:
     return "".join(parts)
 
 
-def cell_at(source: str, line: int) -> int:
-    """The number of the cell that a line of `solution_source` comes from."""
-    return int(re.findall(r"(?m)^# .*, cell (\d+)$", "\n".join(source.split("\n")[:line]))[-1])
+def cell_at(source: str, line: int) -> tuple[int, int]:
+    """The cell that a line of `solution_source` comes from, and the line within it."""
+    above = "\n".join(source.split("\n")[:line])
+    *_, start = re.finditer(r"(?m)^# .*, cell (\d+)$", above)
+    return int(start[1]), above.count("\n", start.end())
 
 
 def rows_of(notebook: SourceNotebook) -> list[Question | HandMarked]:
