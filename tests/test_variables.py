@@ -10,7 +10,6 @@ from authoring import EXAMPLES, judge_by, run, statuses, write
 from grader.grading import Grader
 from grader.keys.store import open_assignment
 from grader.report.platforms import for_gradescope
-from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 
 SOLUTION = """
@@ -53,12 +52,6 @@ RIGHT = textwrap.dedent(SOLUTION)
 
 
 @pytest.fixture(scope="module")
-def launcher():
-    with Launcher() as launcher:
-        yield launcher
-
-
-@pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("variables") / "prices"
     write(folder, solution=SOLUTION, checks=CHECKS, mistakes=MISTAKES)
@@ -67,8 +60,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def judge(folder, launcher):
-    return judge_by(folder, launcher)
+def judge(folder, shared_launcher):
+    return judge_by(folder, shared_launcher)
 
 
 def changed(*edits):
@@ -151,9 +144,9 @@ def test_partial_credit(judge):
     assert verdicts["spread"].score == 1.5
 
 
-def test_gradescope_shows_nothing_that_resubmitting_could_use(folder, launcher):
+def test_gradescope_shows_nothing_that_resubmitting_could_use(folder, shared_launcher):
     def visible(source):
-        result = Grader(open_assignment(folder), launcher).grade(
+        result = Grader(open_assignment(folder), shared_launcher).grade(
             Work("s", {"a.py": source.encode()})
         )
         page = for_gradescope(result)
@@ -165,12 +158,12 @@ def test_gradescope_shows_nothing_that_resubmitting_could_use(folder, launcher):
     assert first == second
 
 
-def test_a_kit_is_the_same_whatever_the_answers(folder, tmp_path, launcher):
+def test_a_kit_is_the_same_whatever_the_answers(folder, tmp_path, shared_launcher):
     assert run("pack", folder, "--for", "students", "--out", tmp_path / "kit").exit_code == 0
     template = (tmp_path / "kit" / "template.py").read_text()
     assert "# Question 1: add the prices up.\ntotal = ..." in template
     assert not any(word in template for word in ("sum(", "about", "3\n\n", "round("))
-    judge = judge_by(tmp_path / "kit", launcher)
+    judge = judge_by(tmp_path / "kit", shared_launcher)
     assert not_passed(judge(changed(("choice = 3", "choice = 1"), ("sum(", "max(")))) == {}
     wrong = changed(("choice = 3", "choice = 'c'"), ("total / len", "-total / len"))
     assert not_passed(judge(wrong)) == {"choice": "failed", "mean": "failed"}
@@ -188,8 +181,8 @@ def test_a_kit_is_the_same_whatever_the_answers(folder, tmp_path, launcher):
     assert first == second
 
 
-def test_a_typed_in_answer_fails_on_drawn_files(launcher):
-    judge = judge_by(EXAMPLES / "rainfall", launcher)
+def test_a_typed_in_answer_fails_on_drawn_files(shared_launcher):
+    judge = judge_by(EXAMPLES / "rainfall", shared_launcher)
     solution = (EXAMPLES / "rainfall" / "solution.py").read_text()
     rows = (EXAMPLES / "rainfall" / "rain.csv").read_text().split()[1:]
     wet = [mm for row in rows if (mm := float(row.split(",")[2]))]
@@ -199,7 +192,7 @@ def test_a_typed_in_answer_fails_on_drawn_files(launcher):
     assert not_passed(judge(solution.replace("> 0]", "> 0].sort_values('mm')"))) == {}
 
 
-def test_models_large_tables_and_plots(tmp_path, launcher):
+def test_models_large_tables_and_plots(tmp_path, shared_launcher):
     solution = """
         import matplotlib.pyplot as plt
         import numpy as np
@@ -217,7 +210,7 @@ def test_models_large_tables_and_plots(tmp_path, launcher):
         exercise("model", points=1)
         exercise("curve", points=1)
     """
-    judge = judge_by(write(tmp_path / "a", solution=solution, checks=checks), launcher)
+    judge = judge_by(write(tmp_path / "a", solution=solution, checks=checks), shared_launcher)
     right = textwrap.dedent(solution).replace(".head(50)", ".head(50)[['b', 'a']]")
     right = right.replace("X = big", "big = big[::-1]\nX = big[::-1]").replace("curve =", "#")
     assert not_passed(judge(right + "plt.show()\nplt.bar([1], [2])")) == {}
@@ -269,8 +262,10 @@ def test_an_author_is_told_what_to_mend(tmp_path, solution, checks, words):
     assert words in run("verify", tmp_path / "a").output
 
 
-def test_a_function_may_use_a_cell_as_slow_as_its_seconds(tmp_path, launcher):
+def test_a_function_may_use_a_cell_as_slow_as_its_seconds(tmp_path, shared_launcher):
     checks = 'exercise("f", points=1, seconds=9).example()'
-    judge = judge_by(write(tmp_path, solution="def f():\n    return 1", checks=checks), launcher)
+    judge = judge_by(
+        write(tmp_path, solution="def f():\n    return 1", checks=checks), shared_launcher
+    )
     slow = "import time\nvalue = time.sleep(3.5) or 1\ndef f():\n    return value"
     assert not_passed(judge(slow)) == {}
