@@ -254,4 +254,4 @@ def test_new_grades_an_annotated_class_and_its_kit_does_too(tmp_path):
         run("pack", tmp_path / "hw", "--for", "students", "--out", tmp_path / "kit").exit_code == 0
     )
     assert run(tmp_path / "stack.py", "-a", tmp_path / "kit").exit_code == 0
-    assert "stack.pop()" in run(tmp_path / "wrong.py", "-a", tmp_path / "kit").output
+    assert "stack.pop()\n  expected" in run(tmp_path / "wrong.py", "-a", tmp_path / "kit").output

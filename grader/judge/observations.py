@@ -40,7 +40,7 @@ class ReturnedValue(Observation):
     def contrast(self, name: str, exercise: Exercise, case: Case, outcome: Outcome) -> Contrast:
         got, want = decode_untrusted(outcome.value), decode_untrusted(case.outcome.value)
         if exercise.sequence and (wrong := first_wrong_line(exercise, case, got, want)):
-            return Contrast(*wrong)
+            return Contrast(wrong.message, wrong.expected, wrong.got)
         tolerance = exercise.rules.tolerance
         problem = mismatch(got, want, tolerance) or "is wrong"
         return Contrast(f"Your answer {problem}.", *contrast(got, want, tolerance))

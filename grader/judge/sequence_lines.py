@@ -1,6 +1,6 @@
 """Says which line of a sequence of calls gives the wrong thing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.assignment.key import Case, Exercise
 from grader.remote.sequences import RAISES, has_one_value, parse, without_number
@@ -9,16 +9,21 @@ from grader.values import answer_text, contrast, mismatch
 _NOTHING = object()
 
 
+class WrongLine(NamedTuple):
+    number: int
+    message: str
+    expected: str
+    got: str
+
+
 def has_several_values(exercise: Exercise, case: Case) -> bool:
     """Whether the case's answer is a dict of what each line gives."""
     rules = exercise.sequence
     return bool(rules and not has_one_value(parse(case.inputs[-1], rules.silent), rules))
 
 
-def first_wrong_line(
-    exercise: Exercise, case: Case, got: Any, want: Any
-) -> tuple[str, str, str] | None:
-    """A message, and what is expected and got. None if the answer is that of a single line."""
+def first_wrong_line(exercise: Exercise, case: Case, got: Any, want: Any) -> WrongLine | None:
+    """None if the answer is that of a single line."""
     rules, tolerance = exercise.sequence, exercise.rules.tolerance
     assert rules
     lines = parse(case.inputs[-1], rules.silent)
@@ -34,9 +39,10 @@ def first_wrong_line(
             subject = f"The last {subject}" if number == len(lines) else f"A later {subject}"
         if _NOTHING is found or _NOTHING is wanted or _raises(found) or _raises(wanted):
             if (texts := (_shown(wanted), _shown(found)))[0] != texts[1]:
-                return f"{subject} {_about_raising(found, wanted)}.", *texts
+                return WrongLine(number, f"{subject} {_about_raising(found, wanted)}.", *texts)
         elif problem := mismatch(found, wanted, tolerance):
-            return f"{subject} gives an answer that {problem}.", *contrast(found, wanted, tolerance)
+            message = f"{subject} gives an answer that {problem}."
+            return WrongLine(number, message, *contrast(found, wanted, tolerance))
     return None
 
 

@@ -4,18 +4,24 @@ import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
+from typing import Any
 
 from msgspec import structs
 
-from grader.assignment.key import Case
+from grader.assignment.key import Case, Exercise
 from grader.judge.case_runner import CaseResults
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
+from grader.judge.sequence_lines import first_wrong_line
+from grader.remote.protocol import RETURN, Outcome
+from grader.remote.sequences import has_one_value, parse
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
-from grader.values import encode
+from grader.values import decode_untrusted, encode
 
 MAX_TRIES = 300
+# How many failing cases are looked at for the one that goes wrong soonest.
+_CUT = 20
 
 
 def with_shortest_failure(examination: Examination, evidence: Evidence) -> Evidence:
@@ -23,10 +29,10 @@ def with_shortest_failure(examination: Examination, evidence: Evidence) -> Evide
     results = evidence.results
     answered = [at for at in results.failing if not results.outcomes[at].raised]
     failing = (evidence.mistake and answered) or results.failing
-    first = min(failing, key=lambda at: results.cases[at].inputs[0].count("\n"))
-    failure = CaseResults(
-        results.target, [results.cases[first]], [results.outcomes[first]], [False]
-    )
+    exercise, target = evidence.exercise, results.target
+    cut = (_cut(exercise, results.cases[at], results.outcomes[at]) for at in failing[:_CUT])
+    case, outcome = min(cut, key=lambda pair: pair[0].inputs[0].count("\n"))
+    failure = CaseResults(target, [case], [outcome], [False])
     if examination.explain and not (examination.assignment.is_kit or results.passed_a_limit):
         failure = _shortened(examination, evidence, failure)
     pairs = [
@@ -39,6 +45,28 @@ def with_shortest_failure(examination: Examination, evidence: Evidence) -> Evide
     shown = CaseResults(results.target, cases, outcomes, results.passed)
     mistake = evidence.mistake and structs.replace(evidence.mistake, results=shown)
     return structs.replace(evidence, results=shown, mistake=mistake)
+
+
+def _cut(exercise: Exercise, case: Case, outcome: Outcome) -> tuple[Case, Outcome]:
+    """Without the lines after the first wrong one. That needs no reference, so a kit can do it."""
+    rules = exercise.sequence
+    got, want = decode_untrusted(outcome.value), decode_untrusted(case.outcome.value)
+    is_in_values = not (outcome.raised or exercise.has_comparison or exercise.rules.observe)
+    if not (rules and is_in_values and (wrong := first_wrong_line(exercise, case, got, want))):
+        return case, outcome
+    text = "\n".join(_statements(case.inputs[0])[: wrong.number])
+    lines = parse(text, rules.silent)
+
+    def of_these_lines(values: dict[str, Any]) -> Outcome:
+        kept = {line.label: values[line.label] for line in lines if line.label in values}
+        answer = next(iter(kept.values()), None) if has_one_value(lines, rules) else kept
+        return Outcome({RETURN: encode(answer)})
+
+    return Case([encode(text)], of_these_lines(want)), of_these_lines(got)
+
+
+def _statements(text: str) -> list[str]:
+    return [ast.get_source_segment(text, node) or "" for node in ast.parse(text).body]
 
 
 def _shortened(examination: Examination, evidence: Evidence, failure: CaseResults) -> CaseResults:
@@ -64,7 +92,7 @@ def _shortened(examination: Examination, evidence: Evidence, failure: CaseResult
 
 def _shorter(text: str) -> Iterator[str]:
     """Without its end, one line, or two lines such as a `push` and its `pop`."""
-    lines = [ast.get_source_segment(text, node) or "" for node in ast.parse(text).body]
+    lines = _statements(text)
     yield from ("\n".join(lines[:count]) for count in range(1, len(lines)))
     for count in (1, 2):
         for left_out in combinations(range(len(lines)), count) if len(lines) > count else ():
