@@ -11,6 +11,7 @@ from grader.assignment.suites.public import without_tests
 from grader.authoring.template import script
 from grader.grading import Grader
 from grader.keys.store import open_assignment
+from grader.sandbox.servers import shared_servers
 from grader.submission.program import Work
 
 SOLUTION = '''\
@@ -82,6 +83,13 @@ def write_files(folder, files):
 def new(folder, source, *tests):
     files = [folder / name for name in tests]
     return run("new", folder / "hw", "--from", folder / source, "--tests", *files)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def pytest_is_imported_once(shared_launcher):
+    """That launcher comes first, as it outlives these servers."""
+    with shared_servers():
+        yield
 
 
 @pytest.fixture(scope="module")
