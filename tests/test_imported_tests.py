@@ -33,7 +33,7 @@ def in_cents(path):
 TESTS = '''\
 import json, unittest
 from pathlib import Path
-from gradescope_utils.autograder_utils.decorators import visibility, weight
+from gradescope_utils.autograder_utils.decorators import partial_credit, visibility, weight
 from helpers import HERE
 from share import in_cents, share
 
@@ -58,6 +58,10 @@ class Shares(unittest.TestCase):
 
     def test_frames(self):
         self.assertTrue(share.__globals__["__loader__"].is_here)
+
+    @partial_credit(4)
+    def test_half(self, set_score=None):
+        set_score(2)
 
     @unittest.skip("extra credit")
     def test_later(self): ...
@@ -105,8 +109,9 @@ def marks(course, shared_launcher):
 
 def test_new_reports_each_test_that_is_not_graded(course):
     folder, said = course
-    assert "4 tests (1 hidden)" in said and "NOT graded: 2 tests" in said
+    assert "4 tests (1 hidden)" in said and "NOT graded: 3 tests" in said
     assert "test_frames: AttributeError" in said and "test_later: it is skipped" in said
+    assert "test_half: it gives the solution 2 of 4 points" in said
     assert not (folder / "share.py").exists()
     checks = (folder / "checks.py").read_text()
     assert 'module="share"' in checks and 'data_files("units.py")' in checks

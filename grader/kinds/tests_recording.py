@@ -85,6 +85,10 @@ class Recorder:
             or (result.status == "skipped" and tests is not None)
             if not self._is_left_out(each)
         }
+        for test in results.file_tests.values():
+            score = results.tests[test.id].score
+            if score is not None and score < (test.weight or 0) and not self._is_left_out(test.id):
+                failures[test.id] = f"it gives the solution {score:g} of {test.weight:g} points"
         if failures:
             error = FailedByReference(
                 self._declared.place, self._complaint(failures, when, results)
@@ -204,6 +208,8 @@ def reason(result: TestResult) -> str:
     if result.status == "stopped":
         return f"it {result.message}"
     words = result.message.partition("\n")[0]
+    if words.startswith("PermissionError"):
+        words += " (the sandbox allows no new process, no network and no outside file)"
     if result.expected is not None:
         words = f"expected {result.expected!r}, got {result.got!r}"
     statement = result.statement.partition("\n")[0]

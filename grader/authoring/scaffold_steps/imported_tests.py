@@ -34,7 +34,7 @@ def add_tests(scaffold: Scaffold) -> None:
     if scaffold.source.suffix == ".ipynb":
         raise InputError("A notebook brings its own tests. Leave out --tests, or give a .py file.")
     names, module = _copy_tests(scaffold)
-    _copy_imported_modules(scaffold)
+    _copy_imported_modules(scaffold, module)
     hidden = [name for name in names if _SECRET_FILE.search(name.lower())]
     options = {name: value for name, value in [("module", module), ("hidden", hidden)] if value}
     section = Section(_call(names, options, {}))
@@ -74,7 +74,7 @@ def _copy_tests(scaffold: Scaffold) -> tuple[list[str], str]:
     for name in files:  # tests that lie within a package are no part of the solution
         scaffold.files.pop(_path_in_package(scaffold, root / name), None)
     scaffold.files |= files
-    return [name for name in names.values() if Path(name).name != "conftest.py"], module
+    return [n for n in names.values() if Path(n).stem not in ("conftest", "__init__")], module
 
 
 def _name_in_solution(scaffold: Scaffold, path: Path) -> str:
@@ -145,15 +145,15 @@ def _uses_of_modules(name: str, content: bytes) -> Iterator[tuple[str, str]]:
                 yield bound[ast.unparse(owner)], attribute
 
 
-def _copy_imported_modules(scaffold: Scaffold) -> None:
+def _copy_imported_modules(scaffold: Scaffold, module: str) -> None:
     """The course's own modules that the solution imports. Students' code gets them too."""
     if scaffold.source.is_dir():
         return
-    find, start = (
-        gathering.in_folder(scaffold.source.parent),
-        {"solution.py": scaffold.files["solution.py"]},
-    )
-    needed = gathering.gather(start, find, [name.removesuffix(".py") for name in AUTHOR_FILES])
+    beside_solution = gathering.in_folder(scaffold.source.parent)
+    beside_tests = gathering.in_folder(scaffold.tests[0].parent)
+    start = {"solution.py": scaffold.files["solution.py"]}
+    left_out = [module, *(name.removesuffix(".py") for name in AUTHOR_FILES)]
+    needed = gathering.gather(start, lambda n: beside_solution(n) or beside_tests(n), left_out)
     declared = "".join(section.code for section in scaffold.sections)
     if new := [name for name in needed if name not in start and json.dumps(name) not in declared]:
         scaffold.files |= {name: needed[name] for name in new}
