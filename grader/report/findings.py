@@ -69,7 +69,12 @@ def findings(result: Result) -> list[Finding]:
     for verdict in filter(needs_mending, result.exercises):
         rows.setdefault(reason(verdict), []).append(verdict)
     order = list(_NEXT_STEP)
-    return sorted(map(Finding, rows.values()), key=lambda finding: order.index(finding.status))
+
+    def urgency(finding: Finding) -> tuple[int, bool]:
+        """A hidden failure gives the student less to go on than a public one."""
+        return order.index(finding.status), finding.verdicts[0].behaviour == "hidden"
+
+    return sorted(map(Finding, rows.values()), key=urgency)
 
 
 def next_step(result: Result, found: list[Finding]) -> Finding | None:
