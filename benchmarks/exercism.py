@@ -10,7 +10,6 @@ import os
 import shutil
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -83,10 +82,10 @@ class Exercise:
         return folder
 
 
-def passes_pytest(folder):
-    """With no plugin, which is pytest's fastest."""
+def passes_pytest(folder, plugins=False):
+    """pytest is fastest without the plugins that are installed."""
     command = sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"
-    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = os.environ | ({} if plugins else {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
     last_line = run(*command, cwd=folder, env=environment, statuses=range(6)).splitlines()[-1]
     return " passed" in last_line and "failed" not in last_line and "error" not in last_line
 
@@ -137,28 +136,21 @@ def measure_speed(grade, exercise):
     require(exercise.make_assignment(assignment), "the example does not pass")
     folder = exercise.beside_the_tests(exercise.example)
     # No two are alike, so that none takes its verdicts from another.
-    sources = {f"s{n}": f"{exercise.example}\nSTUDENT = {n}\n" for n in range(CLASS_SIZE)}
-    students, some = write_class(sources), list(sources.values())[:20]
-
-    def one_of_ours():
-        return run(grade, folder / exercise.file, "-a", assignment)
-
-    def class_of_ours():
-        return len(with_full_marks(grade, assignment, students)) == CLASS_SIZE
-
-    def class_of_theirs(folders):
-        with ThreadPoolExecutor(2) as pool:
-            return all(pool.map(passes_pytest, folders))
-
-    rounds = [(timed(one_of_ours), timed(lambda: passes_pytest(folder))) for _ in range(8)][1:]
-    ours, theirs = (median(time for time, _ in each) for each in zip(*rounds, strict=True))
-    yield [exercise.folder.name, "one student", *ours, *theirs, ours.wall / theirs.wall]
-    folders = list(map(exercise.beside_the_tests, some))
-    ours, we_pass = timed(class_of_ours)
-    theirs, they_pass = timed(lambda: class_of_theirs(folders))
-    require(we_pass and they_pass, "a right file fails")
-    ours, theirs = [each / CLASS_SIZE for each in ours], [each / len(some) for each in theirs]
-    yield [exercise.folder.name, "a class, each", *ours, *theirs, ours[0] / theirs[0]]
+    students = write_class({f"s{n}": f"{exercise.example}\nN = {n}\n" for n in range(CLASS_SIZE)})
+    works = [
+        lambda: run(grade, folder / exercise.file, "-a", assignment),
+        lambda: passes_pytest(folder),
+        lambda: passes_pytest(folder, plugins=True),
+    ]
+    rounds = [[timed(work) for work in works] for _ in range(6)][1:]
+    require(all(passed for each in rounds for _, passed in each), "a right file fails")
+    one, *theirs = (median(time for time, _ in each) for each in zip(*rounds, strict=True))
+    whole, passing = timed(lambda: with_full_marks(grade, assignment, students))
+    require(len(passing) == CLASS_SIZE, "a right file fails in the class")
+    name, each = exercise.folder.name, whole.cpu / CLASS_SIZE
+    yield [name, "one student, wall", one.wall, *(one.wall / time.wall for time in theirs)]
+    yield [name, "one student, CPU", one.cpu, *(one.cpu / time.cpu for time in theirs)]
+    yield [name, "a class, CPU a student", each, *(each / time.cpu for time in theirs)]
 
 
 def main():
@@ -171,7 +163,7 @@ def main():
     practice = chosen.checkout / "exercises" / "practice"
     with workspace():
         if chosen.speed:
-            header = ["exercise", "work", "grade, wall", "CPU", "pytest, wall", "CPU", "ratio"]
+            header = ["exercise", "work", "seconds", "over pytest", "over pytest with its plugins"]
             exercises = (Exercise(practice / name) for name in chosen.speed)
             table(header, (row for each in exercises for row in measure_speed(chosen.grade, each)))
         else:

@@ -77,6 +77,7 @@ def _run_of(examination: Examination, exercise: Exercise) -> suites.SuiteRun:
 def _run(examination: Examination, name: str) -> suites.SuiteRun:
     key = examination.assignment.key
     group, rows = groups_of(key)[name]
+    examination.launcher.confinement()  # needed later, and free while a server imports pytest
     run = suites.run_group(examination.launcher, examination.submission, key, group, rows)
     if run.shown.faults and any(suites.failed_tests(each, run.results) for each in rows):
         from grader.diagnosis.failed_tests import note_skipped_statements

@@ -152,14 +152,17 @@ class _Plugin:
             self._result.message = _ABOUT_OPTIONS.sub("", words)
 
     def _finish(self, item: pytest.Item) -> None:
-        function, test = getattr(item, "function", None), FileTest(item.nodeid)
+        result = self._result or TestResult("passed")
+        result.score = gradescope.score_of(getattr(item, "function", None))
+        self._context.finish(result, None if self._request.wanted else self._describe(item))
+
+    def _describe(self, item: pytest.Item) -> FileTest:
+        test = FileTest(item.nodeid)
         if code := getattr(_function_of(item), "__code__", None):
             file = os.path.relpath(code.co_filename, self._context.private_folder)
             test.file, test.line = file.replace(os.sep, "/"), code.co_firstlineno
-        gradescope.read_decorators(function, test)
-        result = self._result or TestResult("passed")
-        result.score = gradescope.score_of(function)
-        self._context.finish(result, test)
+        gradescope.read_decorators(getattr(item, "function", None), test)
+        return test
 
 
 def _items_of(node: pytest.Item | pytest.Collector) -> Iterator[pytest.Item]:

@@ -63,6 +63,7 @@ class Plan(Struct):
 class Results(Struct):
     # By id, in the order of running. A file that could not be collected is here by its name.
     tests: dict[str, TestResult] = {}
+    # Only where the plan names no tests.
     file_tests: dict[str, FileTest] = {}
     # What the tests asked of the code's objects, if the suite allowed all.
     operators: list[str] = []
