@@ -256,18 +256,19 @@ def data_files(*names: str) -> None:
         _current().files.append(Path(name).as_posix())
 
 
-def source_notebook(*names: str, seconds: float = 10) -> None:
+def source_notebook(*names: str, seconds: float = 10, memory: int = 1024) -> None:
     """Notebooks in the assignment's folder that take the place of solution.py. Their questions
     for Otter or nbgrader are graded, and the handout is made from them.
 
-    seconds: of CPU, for one test.
+    seconds: of CPU, for one test or one statement of the notebook.
+    memory: in MB.
     """
     current = _current()
     current.has_notebooks = True
     if current.folder.is_dir() and not is_kit(current.folder):  # elsewhere, the key has it all
         from grader.assignment.notebooks.declaring import declare_notebooks
 
-        declare_notebooks(current, names, seconds)
+        declare_notebooks(current, names, seconds, memory)
 
 
 def _in_hidden_file() -> bool:

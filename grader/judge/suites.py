@@ -72,6 +72,8 @@ def run_group(
     """Right work takes one run. The code could repeat a hidden test's input in a later failure,
     so the words for such a failure come from a second run, of the public tests alone."""
     program, tested = prepare(submission, group, key)
+    if group.notebook:  # its top-level code is the work itself, and may rightly be slow
+        tested.code.seconds = max(tested.code.seconds, rows[0].rules.seconds)
     tests = tests_of(rows)
 
     def run(suite: Suite, chosen: Iterable[RecordedTest]) -> Results:

@@ -12,7 +12,7 @@ from grader.assignment.suites.declaring import notebook_tests
 from grader.submission.answers import as_answer
 
 
-def declare_notebooks(draft: Draft, names: tuple[str, ...], seconds: float) -> None:
+def declare_notebooks(draft: Draft, names: tuple[str, ...], seconds: float, memory: int) -> None:
     if draft.notebooks or not names:
         raise TypeError('name all notebooks in one call: source_notebook("a.ipynb", "b.ipynb")')
     for name in names:
@@ -32,6 +32,7 @@ def declare_notebooks(draft: Draft, names: tuple[str, ...], seconds: float) -> N
                 seed=(seed.value, seed.variable) if (seed := notebook.seed) else None,
                 files={name: (draft.folder / name).read_bytes() for name in files.hidden},
                 seconds=seconds,
+                memory=memory,
             )
         for question in notebook.hand_marked:
             api.declare_question(_written(question))
