@@ -150,8 +150,8 @@ def test_a_manual_mark_is_applied_or_refused(tmp_path, text, cause):
 
 
 def test_our_fault_is_no_mark_and_is_not_reused(course, monkeypatch):
-    def grade(self, work, only, grade=Grader.grade):
-        return 1 / 0 if work.student == "s1" else grade(self, work, only)
+    def grade(self, work, grade=Grader.grade, **options):
+        return 1 / 0 if work.student == "s1" else grade(self, work, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(Grader, "grade", grade)

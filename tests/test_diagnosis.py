@@ -158,7 +158,7 @@ def test_unnamed_failures_that_behave_alike_share_a_mark(judge):
 def test_shrinking_may_run_out_of_tries_at_any_point(judge, monkeypatch):
     for tries in range(2, 40, 3):
         monkeypatch.setattr("grader.diagnosis.failing_input.MAX_SHRINKS", tries)
-        monkeypatch.setattr("grader.diagnosis.diagnose._SHORT_EXAMPLE", 0)
+        monkeypatch.setattr("grader.diagnosis.diagnose._SMALL_CASE", 0)
         monkeypatch.setattr("grader.diagnosis.faulty_line._MAX_DEFINITIONS", 0)
         assert judge(edited("(1 - y) *", "(1 + y) *"), explain=True)["J_reg"].call
 

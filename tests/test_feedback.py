@@ -90,7 +90,7 @@ FAULTS = {
         "i = 0\nwhile i < len(items):\n    if x <= items[i]:\n        return i\n"
         "    i += 0\nreturn i",
         6,
-        ["the loop `while i < len(items)` goes on and on"],
+        ["`while i < len(items)` seems an endless loop"],
     ),
     "extra value": ("return sum(a < x for a in items), x", 2, ["Return only the first"]),
     "unused": ("a = sum(items)\nb = a % 7\nreturn b * b", 1, ["never uses `x`"]),
@@ -163,6 +163,16 @@ def test_code_that_spies_on_repairs_cannot_get_them_into_a_message(explained):
 def test_code_that_is_too_deep_or_long_to_search_is_still_told_its_case(explained, body):
     verdict = explained(work(body), classmates=[work(body)])
     assert (verdict.status, verdict.call[:5]) == ("failed", "rank(")
+
+
+def test_a_large_case_is_shrunk(tmp_path, shared_launcher):
+    solution = "def evens(n):\n    return [2 * i for i in range(n)]\n"
+    checks = 'exercise("evens", points=1).given(n=st.integers(300, 999)).cases(9)'
+    assignment = open_assignment(write(tmp_path, solution=solution, checks=checks))
+    source = solution.replace("2 * i", "2 * i + (n > 320)")
+    grader = Grader(assignment, shared_launcher, explain=True)
+    (verdict,) = grader.grade(Work("s001", {"work.py": source.encode()})).exercises
+    assert verdict.call == "evens(321)"
 
 
 def test_an_authors_hint_follows_its_exception(assignment):

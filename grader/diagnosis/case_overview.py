@@ -7,6 +7,9 @@ from grader.diagnosis.conditions import Condition, Conditions
 from grader.diagnosis.input_facts import degeneracy
 from grader.judge.case_runner import CaseResults
 from grader.remote.protocol import Target
+from grader.values import literal
+
+_LARGE = 400  # bytes
 
 
 class CaseOverview:
@@ -20,9 +23,8 @@ class CaseOverview:
 
         def rank(index: int) -> tuple[int, int, int]:
             case = self._cases[index]
-            size = sum(map(len, case.arguments)) + case.outcome.size
             magnitude = sum(abs(each) for each in case.inputs if isinstance(each, int))
-            return degeneracy(case.inputs), size, magnitude
+            return degeneracy(case.inputs), case_size(case), magnitude
 
         return sorted(range(len(self._cases)), key=rank)
 
@@ -33,6 +35,13 @@ class CaseOverview:
     def _conditions(self) -> Conditions:
         count = len(self._parameters)
         return Conditions(self._parameters, [case.inputs[:count] for case in self._cases])
+
+
+def case_size(case: Case) -> int:
+    """About how many characters a reader must take in. A large case is not written out for it."""
+    encoded = sum(map(len, case.arguments))
+    written = encoded if encoded > _LARGE else sum(map(len, map(literal, case.inputs)))
+    return written + case.outcome.size // 4
 
 
 def overview_of(exercise: Exercise, target: Target) -> CaseOverview:

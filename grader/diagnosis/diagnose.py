@@ -6,7 +6,7 @@ import warnings
 import zlib
 
 from grader.diagnosis import exception_hints, failing_input, relations
-from grader.diagnosis.case_overview import overview_of
+from grader.diagnosis.case_overview import case_size, overview_of
 from grader.diagnosis.conditions import Condition
 from grader.diagnosis.failing_input import WRONG_FORM, sort_of_failure, telling_case
 from grader.diagnosis.wording import (
@@ -28,8 +28,8 @@ from grader.remote.protocol import FIGURE, NOTHING, Outcome, Raised
 from grader.result import Verdict
 from grader.values import answer_text, decode_untrusted
 
-# A call and its answer that are shorter than this are not worth shrinking.
-_SHORT_EXAMPLE = 70
+# Shrinking imports Hypothesis, which is not worth it for a case that is already this small.
+_SMALL_CASE = 120
 # The hints of these mistakes already say why the code crashes.
 _MISTAKES_THAT_CRASH = {"array-only", "scalar-only", "fixed-size"}
 # These come on top of any other fault, and say nothing of it.
@@ -232,17 +232,14 @@ class Diagnosis:
 
     def _shrink(self, shown: int) -> CaseResults | None:
         """Show a smaller input than the cases have, if one is needed and can be found."""
+        size = case_size(self.results.cases[shown])
         # A page's images are of the case that is shown before any explaining.
-        if _length(self.verdict) < _SHORT_EXAMPLE or FIGURE in self.exercise.rules.observe:
+        if size < _SMALL_CASE or FIGURE in self.exercise.rules.observe:
             return None
         if not self.examination.explain or self.examination.assignment.is_kit:
             return None
         smaller = failing_input.shrink(self.examination, self.evidence, shown)
-        if not smaller:
-            return None
-        trial = Verdict(self.verdict.name, "failed", 0, 0)
-        show_case(trial, self.evidence, smaller, 0)
-        if _length(trial) >= _length(self.verdict):
+        if not smaller or case_size(smaller.cases[0]) >= size:
             return None
         show_case(self.verdict, self.evidence, smaller, 0)
         return smaller
@@ -252,10 +249,6 @@ class Diagnosis:
         if hint.flag:
             self.examination.flag(hint.flag)
         return hint
-
-
-def _length(verdict: Verdict) -> int:
-    return len(verdict.call or "") + len(verdict.expected or "")
 
 
 def _checksum(content: bytes) -> str:

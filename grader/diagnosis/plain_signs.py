@@ -36,7 +36,7 @@ class PlainSigns:
         for module, loop in reversed(self._statements):
             if isinstance(loop, ast.While | ast.For) and self._is_never_left(module, loop):
                 place = self._program.place(module, loop.lineno)
-                return Sign(place, f"For this input the loop `{_header(loop)}` goes on and on.")
+                return Sign(place, f"For this input, `{_header(loop)}` seems an endless loop.")
         return None
 
     def changed_argument(self) -> Sign | None:
