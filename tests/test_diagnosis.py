@@ -20,15 +20,9 @@ NAMED = [
     ("mapfeature", "duplicate-columns", ("range(1, degree", "range(degree")),
     ("mapfeature", "bias-missing+transposed", ("terms).T", "terms[1:])")),
     (
-        "mapfeature",
+        "J_reg",
         "mutates-input",
-        (
-            *(
-                "    terms = [np.ones(len(x1))]",
-                "    x1.resize(len(x1), 1)\n    terms = [x1[:, 0] ** 0]",
-            ),
-            *("(x1 ** (total", "(x1[:, 0] ** (total", "* x2 **", "* x2.ravel() **"),
-        ),
+        ("    rows =", "    x.shape = (1, *x.shape)\n    x = x[0]\n    rows ="),
     ),
     ("mapfeature", "fixed-size", ("len(x1)", "118")),
     ("J_reg", "penalises-bias", BIAS),

@@ -39,6 +39,7 @@ def exercise(
     aliases: Names = (),
     columns: str | Iterable[str] = (),
     optional: dict[str, Any] | None = None,
+    lengths: dict[str, str] | None = None,
     prints: bool = False,
     figure: bool | None = None,
     labels: str = "same",
@@ -57,6 +58,7 @@ def exercise(
     aliases: other names that a student may give it.
     columns: other shape conventions; each names the vectors that are passed as columns.
     optional: parameters that a student may leave out, with the value that is then meant.
+    lengths: parameters that a student may add, each with the one whose length it is given.
     prints: compare printed text too.
     figure: compare what its matplotlib figures show. By default, where drawing is all that it does.
     labels: of a figure: "same" words as the reference's, "any" words, or "none" are needed.
@@ -97,7 +99,7 @@ def exercise(
         **settings,
     )
     declared = ExerciseDraft(name, rules, _names(aliases), _names(builds_on), figure=figure)
-    declared.variable, declared.version = variable, version
+    declared.variable, declared.version, declared.lengths = variable, version, lengths or {}
     return declare_exercise(declared)
 
 

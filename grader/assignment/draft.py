@@ -130,6 +130,7 @@ class ExerciseDraft(Cases):
     version: int = 1
     place: Place = field(default_factory=caller)
     part_of: dict[str, int] = {}
+    lengths: dict[str, str] = {}
     hidden: Cases = field(default_factory=Cases)
     # The parameters that were drawn as arrays, for which an example may give a plain list.
     arrays: dict[str, type[float] | None] = {}

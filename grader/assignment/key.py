@@ -1,6 +1,7 @@
 """The answer key: all that grading needs, as plain data. A student kit holds one too, so a change
 here must leave older keys readable: give a new field a default, or raise FORMAT and migrate."""
 
+import zlib
 from functools import cached_property
 from typing import Any
 
@@ -248,6 +249,10 @@ class Check(Struct):
     picture: Picture | None = None
 
 
+def name_checksum(name: str) -> int:
+    return zlib.crc32(name.encode())
+
+
 class Key(Struct, kw_only=True):
     format: int = FORMAT
     name: str
@@ -262,6 +267,8 @@ class Key(Struct, kw_only=True):
     preload: list[str] = []
     # What the cases were drawn by. Imported tests that are random start from it too.
     seed: int = 0
+    # The `name_checksum` of each name that the solution defines. A kit must not spell them out.
+    solution_names: list[int] = []
 
     def exercise(self, name: str) -> Exercise:
         return next(exercise for exercise in self.exercises if exercise.name == name)

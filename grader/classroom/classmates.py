@@ -30,6 +30,8 @@ def passing_definitions(
             continue
         with suppress(InputError):
             program = prepare(read(Work(student.id, files_of(student.id))), signatures)
+            if not {*program.notes} <= {*student.result.notes}:  # another function may have passed
+                wanted = [each.name for each in program.functions.values() if each.name in wanted]
             for name in filter(program.functions.__contains__, wanted):
                 own = program.functions[name].definitions
                 found[name] += [program.statements[index].source for index in own]

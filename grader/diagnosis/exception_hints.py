@@ -45,6 +45,7 @@ _GONE_METHODS = {
     "applymap": ".map()",
     "itemset": "plain assignment",
 }
+_OF_PANDAS_ONLY = {"values", "iloc", "loc", "columns", "to_numpy", "as_matrix", "apply"}
 _GONE_BEHAVIOUR = {
     "arrays to stack must be passed as a": "Pass a list, not a generator.",
     "unexpected keyword argument 'newshape'": "Pass the shape by position.",
@@ -99,6 +100,11 @@ def explain(raised: Raised) -> ExceptionHint:
         return ExceptionHint("In Python, ^ is not a power. Write ** for that.")
     if wants_one_number(raised):
         return ExceptionHint("Your code has an array where one number belongs.", settled=False)
+    if name in _OF_PANDAS_ONLY and text.startswith("'numpy.ndarray' object has no"):
+        return ExceptionHint(
+            f"`.{name}` belongs to pandas, and this value is a numpy array. The arguments are "
+            "given in the types that the template describes, whatever your own script passes."
+        )
     if gone := _removed(kind, text, name):
         return ExceptionHint(gone, f"may be right with older libraries: {gone}")
     return ExceptionHint(f"Your code raises {kind}{': ' if text else '.'}{text}", settled=False)
@@ -117,6 +123,11 @@ def _removed(kind: str, text: str, name: str) -> str | None:
         return f"`.{name}` has been removed from the library. Use {_GONE_METHODS[name]}."
     if kind == "AttributeError" and re.match(r"'(DataFrame|Series)' object .* 'append'", text):
         return "This pandas has removed `.append`. Use pd.concat."
+    if name in _OF_PANDAS_ONLY and re.match(r"'numpy\.(float|int)\d+' object has no", text):
+        return (
+            f"`.{name}` is asked of a plain number. In an older pandas, np.sum or np.mean of a "
+            "DataFrame gave a Series; now it gives the number itself."
+        )
     if found:
         return text.partition("\n")[0]
     cures = (cure for words, cure in _GONE_BEHAVIOUR.items() if words in text)

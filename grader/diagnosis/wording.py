@@ -60,7 +60,7 @@ def in_own_names(text: str, selection: Selection, target: Target) -> str:
     function = ast.parse(definitions[0].source).body[0] if definitions else None
     if target.driver or not isinstance(function, ast.FunctionDef):
         return text
-    passed = (target.parameters[position] for position in target.order)
+    passed = target.with_lengths(map(target.parameters.__getitem__, target.order), lambda at: "")
     names = dict(zip(passed, (each.arg for each in function.args.args), strict=False))
     return re.sub(r"`(\w+)`", lambda found: f"`{names.get(found[1], found[1])}`", text)
 

@@ -12,6 +12,7 @@ from grader.remote.session import Session, StandIns
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
 from grader.values import WrongForm, agree, decode_untrusted, last_float, mismatch
+from grader.values.arrays import is_array
 
 _PROBE_CASES = 4
 
@@ -132,7 +133,9 @@ class CaseRunner(Struct):
 
     def _right_but_for_changes(self, results: CaseResults) -> bool:
         """Then this is the way that it was written for, even if another would hide the change."""
-        return bool(results.changed) and results.without_changes(self.exercise).right
+        if not results.changed or _only_makes_columns(results):
+            return False
+        return results.without_changes(self.exercise).right
 
     def _same_answers(self, probe: CaseResults, other: CaseResults, indexes: list[int]) -> bool:
         theirs = [other.outcomes[index] for index in indexes]
@@ -154,3 +157,15 @@ class CaseRunner(Struct):
             want = decode_untrusted(results.cases[index].outcome.value)
             formed += not isinstance(mismatch(got, want, self.exercise.rules.tolerance), WrongForm)
         return sum(results.passed[index] for index in indexes), formed, len(answered)
+
+
+def _only_makes_columns(results: CaseResults) -> bool:
+    """Code that is written for columns may make sure of them, as in `y.shape = (-1, 1)`."""
+    for case, outcome in zip(results.cases, results.outcomes, strict=True):
+        for name in outcome.changed:
+            before = case.inputs[results.target.parameters.index(name)]
+            after = decode_untrusted(outcome.observed[ARGUMENT + name])
+            is_column = is_array(before) and is_array(after) and after.shape == (before.size, 1)
+            if not is_column or after.tobytes() != before.tobytes():
+                return False
+    return True

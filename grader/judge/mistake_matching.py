@@ -33,6 +33,8 @@ GENERIC_MISTAKES = (
 )
 # A relation on top of a named mistake is sought on this many cases of each.
 _STACKED_CASES = 5
+# This many right answers show which shapes the code is written for.
+_CONVENTION_CASES = 5
 
 
 def name_mistake(
@@ -45,12 +47,23 @@ def name_mistake(
     if selection.function.misfit:
         return None
     mistakes = runner.exercise.suite_for(best.target).mistakes
-    others = (runner.results(way) for way in runner.rivals if runner.targets[way] != best.target)
+    rivals = [way for way in runner.rivals if runner.targets[way] != best.target]
+    if _shows_its_convention(best):
+        rivals = [way for way in rivals if runner.targets[way].columns == best.target.columns]
+    others = map(runner.results, rivals)
     for results in chain([best], others):
         found = MistakeMatcher(runner.exercise, results, mistakes, selection.own_sources).named()
         if found and (results is best or not {"scalar-only", "array-only"} & set(found.ids)):
             return NamedMistake(found, results)
     return None
+
+
+def _shows_its_convention(results: CaseResults) -> bool:
+    """Code that is written for other shapes is right only where an array has a single row, or on
+    few inputs by chance."""
+    passing = (case for case, passed in zip(results.cases, results.passed, strict=True) if passed)
+    telling = [c for c in passing if all(1 not in getattr(v, "shape", ()) for v in c.inputs)]
+    return len(telling) >= _CONVENTION_CASES
 
 
 class MistakeMatcher:

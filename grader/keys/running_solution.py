@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from grader.assignment.cache import digest
 from grader.assignment.draft import Draft, ExerciseDraft
-from grader.assignment.key import Assignment, Exercise, Key
+from grader.assignment.key import Assignment, Exercise, Key, name_checksum
 from grader.assignment.loading import (
     AuthorError,
     blaming,
@@ -80,6 +80,7 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
     identity = digest(*sources.values(), *key.files.values())
     assignment = Assignment(key, str(draft.folder), sources, identity)
     assigned = {name for node in tree.body for name in bound_names(node)}
+    key.solution_names = sorted(map(name_checksum, assigned))
     with reference_of(assignment, launcher) as reference:
         for name, place in draft.provided.items():
             if name not in assigned and not reference.interface(name.partition(".")[0]):

@@ -1,7 +1,6 @@
 """A function: it is called with each case's arguments. With a driver, it may be any callable."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from msgspec import structs
 
@@ -13,13 +12,13 @@ from grader.judge.examination import Examination
 from grader.judge.forbidden import first_forbidden
 from grader.judge.mistake_matching import GENERIC_MISTAKES
 from grader.judge.reference import SOLUTION, Reference
+from grader.kinds.function_programs import FunctionPrograms
+from grader.kinds.function_search import better_attempt
 from grader.kinds.with_cases import KindWithCases, blank, failed_by
 from grader.remote.protocol import Statement, Target
 from grader.remote.session import Session
 from grader.result import Verdict
-from grader.signature import Signature
 from grader.submission.program import Program, StudentFunction
-from grader.submission.reader import prepare
 from grader.values import answer_text, literal
 
 # A larger argument is no use to paste, so only its start is shown.
@@ -49,6 +48,17 @@ class Function(KindWithCases):
     def select(self, examination: Examination, exercise: Exercise) -> Selection | Verdict:
         return self.selection(examination, exercise, whole=False)
 
+    def examine(self, examination: Examination, exercise: Exercise) -> Verdict:
+        verdict = super().examine(examination, exercise)
+        if (
+            verdict.status == "passed"
+            or exercise.sequence
+            or exercise.name in examination.known_stops
+        ):
+            return verdict
+        better = better_attempt(examination, exercise, verdict, _selection_in)
+        return self.verdict_on(examination, better) if better else verdict
+
     def other_selections(self, examination: Examination, failed: Evidence) -> Iterator[Selection]:
         """The whole script, since the function may need a statement that was left out."""
         function, exercise = failed.selection.function, failed.exercise
@@ -63,48 +73,23 @@ class Function(KindWithCases):
     def selection(
         self, examination: Examination, exercise: Exercise, whole: bool
     ) -> Selection | Verdict:
-        program, session = load(examination, whole)
-        if not (function := program.functions.get(exercise.name)):
-            return blank(exercise, program.blank[exercise.name])
-        if function.syntax_error:
-            return failed_by(exercise, function.syntax_error, "syntax-error")
-        if function.misfit and not function.orders:
-            return failed_by(exercise, function.misfit)
-        if forbidden := first_forbidden(exercise.rules.forbid, function, program):
-            return failed_by(exercise, forbidden)
-        targets = ways_to_call(exercise, function, session.code.seeded)
-        return Selection(program, session, targets, function, call_text)
+        return _selection_in(exercise, *FunctionPrograms.of(examination).load(whole))
 
 
 KIND = Function()
 
 
-def load(examination: Examination, whole: bool) -> tuple[Program, Session]:
-    """One program for all the functions and classes, so that they can call each other."""
-    return examination.once(("functions", whole), partial(_load, examination, whole))
-
-
-def _load(examination: Examination, whole: bool) -> tuple[Program, Session]:
-    key = examination.assignment.key
-    exercises = [each for each in key.exercises if each.kind in ("function", "sequence")]
-    program = prepare(examination.submission, _signatures(exercises), whole)
-    for function in program.functions.values():  # a class may be graded in several rows
-        called = (each for each in exercises if each.owner in function.calls)
-        function.calls = {each.name: function.calls[each.owner] for each in called}
-    session = examination.session(program)
-    if whole:
-        session.code.max_stopped = 0  # a script that trains or waits is given up at once
-    else:
-        examination.programs.append(program)
-    return program, session
-
-
-def _signatures(exercises: list[Exercise]) -> list[Signature]:
-    """The functions and classes that are graded, and those that a sequence of calls uses."""
-    signatures = {e.owner: structs.replace(e.signature, name=e.owner) for e in exercises}
-    for name in (name for each in exercises if each.sequence for name in each.sequence.names):
-        signatures.setdefault(name, Signature(name, [], driven=True))
-    return list(signatures.values())
+def _selection_in(exercise: Exercise, program: Program, session: Session) -> Selection | Verdict:
+    if not (function := program.functions.get(exercise.name)):
+        return blank(exercise, program.blank[exercise.name])
+    if function.syntax_error:
+        return failed_by(exercise, function.syntax_error, "syntax-error")
+    if function.misfit and not function.orders:
+        return failed_by(exercise, function.misfit)
+    if forbidden := first_forbidden(exercise.rules.forbid, function, program):
+        return failed_by(exercise, forbidden)
+    targets = ways_to_call(exercise, function, session.code.seeded)
+    return Selection(program, session, targets, function, call_text)
 
 
 def ways_to_call(exercise: Exercise, function: StudentFunction, seeded: bool) -> list[Target]:
@@ -113,9 +98,17 @@ def ways_to_call(exercise: Exercise, function: StudentFunction, seeded: bool) ->
     template.name, template.part, template.seeded = function.name, function.part, seeded
     if exercise.signature.driven:
         return [template]
+    lengths = exercise.signature.lengths
     return [
         structs.replace(
-            template, order=exercise.positions(order), columns=exercise.positions(columns)
+            template,
+            order=exercise.positions([name for name in order if name not in lengths]),
+            lengths={
+                at: template.parameters.index(lengths[name])
+                for at, name in enumerate(order)
+                if name in lengths
+            },
+            columns=exercise.positions(columns),
         )
         for order in function.orders
         for columns in [[], *exercise.rules.columns]
@@ -133,7 +126,9 @@ def call_text(target: Target, case: Case) -> str:
         return literal(value.reshape(-1, 1) if is_column else value)
 
     by_position, by_keyword = target.passed(case.call.arguments)
-    arguments = [*map(argument, by_position)]
+    arguments = target.with_lengths(
+        map(argument, by_position), lambda at: str(len(case.inputs[at]))
+    )
     arguments += [f"{target.parameters[at]}={argument(at)}" for at in by_keyword]
     if not target.driver:
         return f"{target.name}({', '.join(arguments)})"

@@ -27,14 +27,16 @@ def outline(declared: ExerciseDraft, draft: Draft, reference: Reference) -> Exer
     observe_figures(declared, reference, only_draws(code_of(sources["solution.py"], name)))
     parameters = interface.parameters
     check_named_parameters(declared, parameters)
+    names = [*parameters, *declared.lengths]
     signature = Signature(
         name,
         parameters,
         declared.aliases,
-        synonyms={each: draft.synonyms[each] for each in parameters if each in draft.synonyms},
+        synonyms={each: draft.synonyms[each] for each in names if each in draft.synonyms},
         optional=list(declared.rules.optional),
         part_of=declared.part_of,
         driven=bool(driver or interface.keywords),
+        lengths=declared.lengths,
     )
     return Exercise(
         signature,
@@ -69,8 +71,11 @@ def _interface_of_driver(driver: Function) -> Interface:
 
 def check_named_parameters(declared: ExerciseDraft, parameters: list[str]) -> None:
     rules = declared.rules
-    named = [*rules.optional, *rules.may_change, *rules.must_change]
+    named = [*rules.optional, *rules.may_change, *rules.must_change, *declared.lengths.values()]
     named += [parameter for convention in rules.columns for parameter in convention]
     if unknown := [parameter for parameter in named if parameter not in parameters]:
         message = f"{declared.name} has no parameter `{unknown[0]}`."
         raise AuthorError(declared.place, f"{message} It has {', '.join(parameters)}.")
+    if own := [name for name in declared.lengths if name in parameters]:
+        message = f"`{own[0]}` is a parameter of {declared.name} already. Take it out of `lengths`."
+        raise AuthorError(declared.place, message)

@@ -66,6 +66,10 @@ class KindWithCases(Kind):
             return blank(exercise, "Not written yet: it still returns its placeholder.")
         if _is_unimplemented(evidence):
             return blank(exercise, "Not written yet: every case ends in NotImplementedError.")
+        return self.verdict_on(examination, evidence)
+
+    def verdict_on(self, examination: Examination, evidence: Evidence) -> Verdict:
+        exercise = evidence.exercise
         examination.evidence[exercise.name] = evidence
         status: Any = "passed" if evidence.passes else "failed"
         score, points = credit.score(evidence), exercise.rules.points

@@ -21,10 +21,11 @@ def call(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome
             _as_column(each) if at in target.columns else each for at, each in enumerate(given)
         ]
     values = fresh(given, classes=modules.class_named)
-    if target.defaults or target.keywords:
+    if target.defaults or target.keywords or target.lengths:
         by_position, by_keyword = target.passed(given)
         keywords = {target.parameters[at]: values[at] for at in by_keyword}
-        value = function(*map(values.__getitem__, by_position), **keywords)
+        arguments = map(values.__getitem__, by_position)
+        value = function(*target.with_lengths(arguments, lambda at: len(values[at])), **keywords)
     else:
         value = function(*map(values.__getitem__, target.order))
     if target.part is not None and _holds_several(value):

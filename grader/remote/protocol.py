@@ -1,7 +1,7 @@
 """Every message between the judge and a child. None carries an expected value or a score."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -141,6 +141,16 @@ class Target(Struct, array_like=True):
     reading: list[int] = []
     tracing: Tracing | None = None
     sequence: SequenceRules | None = None
+    # Parameters that a student has added: the place in the call -> the position in `parameters`
+    # of the argument whose length goes there.
+    lengths: dict[int, int] = {}
+
+    def with_lengths(self, arguments: Iterable[Any], length_of: Callable[[int], Any]) -> list[Any]:
+        """The arguments that are passed by position, with the lengths in their places."""
+        whole = list(arguments)
+        for place, position in self.lengths.items():
+            whole.insert(place, length_of(position))
+        return whole
 
     def is_default(self, position: int, arguments: Sequence[Argument | None]) -> bool:
         default, given = self.defaults.get(position), arguments[position]

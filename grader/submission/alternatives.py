@@ -15,12 +15,21 @@ from grader.submission.signature_match import match_signature
 
 # Each costs a run, so a file with hundreds of functions must not have them all tried.
 MAX_ALTERNATIVES = 8
+# Fewer parameters, such as `(theta, x)`, are shared by functions that have other jobs.
+MIN_TELLING_PARAMETERS = 3
 
 
 class Alternative(Struct):
     candidate: Candidate
-    # Its name says that it is meant for this exercise, so it counts as an attempt even if wrong.
+    # Its name says that it is meant for this exercise, so it may count as an attempt even if wrong.
     is_named_for_it: bool
+    # It is the function that the names chose, with its parameters read in another way.
+    is_first_choice: bool = False
+
+    @property
+    def has_telling_parameters(self) -> bool:
+        match = self.candidate.match
+        return match.is_by_name and len(match.names) >= MIN_TELLING_PARAMETERS
 
 
 def alternatives(choice: Choice, exercise: str) -> list[Alternative]:
@@ -28,7 +37,7 @@ def alternatives(choice: Choice, exercise: str) -> list[Alternative]:
     chosen, finder = choice.functions.get(exercise), choice.finders[exercise]
     if finder.signature.driven:
         return []
-    found = [Alternative(each, True) for each in _without_lengths(chosen)]
+    found = [Alternative(each, True, is_first_choice=True) for each in _without_lengths(chosen)]
     if chosen and chosen.is_attempt and chosen.name == exercise:
         return found
 

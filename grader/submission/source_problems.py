@@ -46,6 +46,11 @@ def global_read(
 
 def _run_by_a_call(project: Project, steps: list[Step]) -> Iterator[Step]:
     """The function and its helpers. One that only helps to compute a global value is not one."""
+    helpers = {step: at for at, step in enumerate(steps) if at and step.callable}
+    by_name: dict[str, list[Step]] = {}
+    for helper in helpers:
+        for name in helper.names.now.bound:
+            by_name.setdefault(name, []).append(helper)
     reached = steps[:1]
     for step in reached:
         yield step
@@ -53,13 +58,9 @@ def _run_by_a_call(project: Project, steps: list[Step]) -> Iterator[Step]:
         origins = {project.origin(step.module, root(path)) for path in paths}
         # A helper in another file, as in `helpers.h(x)`, is known by its last name.
         attributes = {path.rpartition(".")[2] for path in paths if "." in path}
-        reached += [
-            other
-            for other in steps
-            if other.callable
-            and other not in reached
-            and (other in origins or not attributes.isdisjoint(other.names.now.bound))
-        ]
+        called = origins.union(*(by_name.pop(name, []) for name in attributes))
+        new = {helpers.pop(each): each for each in called if each and each in helpers}
+        reached += [new[at] for at in sorted(new)]
 
 
 def _may_be_data(name: str, origin: Step | None, function: Candidate, inputs: set[str]) -> bool:

@@ -88,7 +88,9 @@ probabilities.example(theta=STEEP, x=ROWS)
 probabilities.example(lambda data: {key: first_rows(data)[key] for key in ("theta", "x")})
 probabilities.given(theta=theta, x=x).sizes(n=(2, 5))
 
-error = exercise("calc_error", points=15, columns=["y_pred y_label", "y_label"])
+error = exercise(
+    "calc_error", points=15, columns=["y_pred y_label", "y_label"], lengths={"m": "y_label"}
+)
 error.example(y_pred=[0.5], y_label=[1])
 error.example(y_pred=[0.9, 0.2, 0.6], y_label=[1, 0, 0])
 error.example(
@@ -100,13 +102,22 @@ step = exercise(
     "gradient_descent",
     points=20,
     columns=["y_pred y_label theta", "y_pred y_label", "y_label"],
+    lengths={"m": "x"},
     may_change="theta",
+    builds_on="calc_pred_func calc_error",
 )
 step.example(y_pred=[0.9, 0.2, 0.6], y_label=[1, 0, 0], x=ROWS, learning_rate=0.5, theta=[1, 2])
 step.example(lambda data: first_rows(data, y_pred=np.full(TRAINING_ROWS, 0.7), learning_rate=0.1))
 step.given(y_pred=y_pred, y_label=y_label, x=x, learning_rate=rate, theta=theta).sizes(n=(2, 5))
 
-train = exercise("train", points=20, columns=["y_label theta", "y_label"], may_change="theta")
+train = exercise(
+    "train",
+    points=20,
+    columns=["y_label theta", "y_label"],
+    lengths={"m": "x"},
+    may_change="theta",
+    builds_on="predict",
+)
 train.example(y_label=[1, 0, 0], x=ROWS, learning_rate=0.5, theta=[0, 0], iterations=2)
 train.example(lambda data: first_rows(data, learning_rate=0.1, iterations=3))
 drawn = train.given(

@@ -78,6 +78,7 @@ mapfeature = exercise(
     "polynomial_features poly_features x_polynomial",
     columns=["x1 x2"],
     optional={"degree": DEGREE},
+    lengths={"m": "x1"},
 )
 mapfeature.example(x1=[2], x2=[3], degree=2)
 mapfeature.example(x1=[2, -1], x2=[0.5, 3], degree=DEGREE)
@@ -97,8 +98,11 @@ GRADIENTS = (
     "calculate_gradient gradients grad_func grad"
 )
 COLUMNS = ["theta y", "y", "theta"]
-cost = exercise("J_reg", points=20, aliases=COSTS, columns=COLUMNS, builds_on="sigmoid")
-gradient = exercise("Gradient", points=20, aliases=GRADIENTS, columns=COLUMNS, builds_on="J_reg")
+SIZES = {"m": "x", "n": "theta"}
+cost = exercise("J_reg", 20, aliases=COSTS, columns=COLUMNS, lengths=SIZES, builds_on="sigmoid")
+gradient = exercise(
+    "Gradient", 20, aliases=GRADIENTS, columns=COLUMNS, lengths=SIZES, builds_on="J_reg"
+)
 returned_together(cost, gradient, by=f"J_reg {COSTS} cost_gradient cost_and_grad")
 for part in (cost, gradient):
     part.example(theta=[1, 2], x=[[1, 0.5], [1, -1], [1, 2]], y=[1, 0, 0], lambdaa=3)
@@ -124,7 +128,9 @@ cost.advise(
     lambdaa=0,
 )
 
-predict = exercise("predict", points=15, aliases="Predict make_prediction", columns=["theta"])
+predict = exercise(
+    "predict", points=15, aliases="Predict make_prediction", columns=["theta"], lengths=SIZES
+)
 predict.example(theta=[1, -2], x=[[1, 0.4], [1, 0.6], [1, -3], [1, 3]])
 predict.example(theta=[0, 1], x=[[1, 0.001], [1, -0.001]])
 predict.example(

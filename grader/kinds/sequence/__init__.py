@@ -13,7 +13,8 @@ from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
 from grader.judge.forbidden import first_forbidden
 from grader.judge.reference import Reference
-from grader.kinds.function import Function, call_text, load
+from grader.kinds.function import Function, call_text
+from grader.kinds.function_programs import FunctionPrograms
 from grader.kinds.with_cases import blank, failed_by
 from grader.remote.protocol import Statement, Target
 from grader.remote.sequences import IMPORTS
@@ -47,7 +48,7 @@ class Sequence(Function):
     def selection(
         self, examination: Examination, exercise: Exercise, whole: bool
     ) -> Selection | Verdict:
-        program, session = load(examination, whole)
+        program, session = FunctionPrograms.of(examination).load(whole)
         if not (function := program.functions.get(exercise.owner)):
             return blank(exercise, program.blank[exercise.owner])
         if function.syntax_error:

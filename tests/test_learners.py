@@ -1,0 +1,143 @@
+"""Work as learners really write it: other names, leftover drafts, and their own conventions."""
+
+import numpy as np
+import pytest
+from authoring import statuses
+from chips import RIGHT, ROOT, edited, failed
+
+from grader.assignment.loading import AuthorError
+from grader.submission.program import Work
+
+HEAD = "import numpy as np\ndef sigmoid(z):\n    return 1 / (1 + np.exp(-z))\n"
+BIAS = ("np.sum(theta[1:] ** 2)", "np.sum(theta ** 2)")
+
+
+@pytest.fixture(scope="module")
+def result_of(graders):
+    def result(source, name="microchips"):
+        graded = graders(name).grade(Work("s001", {"work.py": source.encode()}))
+        return {verdict.name: verdict for verdict in graded.exercises}, graded
+
+    return result
+
+
+def test_functions_are_found_by_what_they_do(result_of):
+    source = RIGHT.replace("sigmoid", "g").replace("Gradient", "uphill").replace("predict", "guess")
+    _, result = result_of(source)
+    assert result.score == 100
+    assert result.notes == [
+        "Took your `g` for `sigmoid`, `uphill` for `Gradient`, `guess` for `predict`."
+    ]
+
+
+def test_a_draft_gives_way_to_the_finished_function(result_of):
+    draft = "def grad(theta, x, y, lambdaa):\n    return x.T @ y / count\n"
+    _, result = result_of(edited("def Gradient", f"{draft}def uphill"))
+    assert (result.score, result.notes) == (100, ["Took your `uphill` for `Gradient`."])
+
+
+def test_an_attempt_under_the_exercises_own_name_is_final(result_of):
+    wrong = "def predict(theta, x):\n    return x @ theta > 1\n"
+    verdicts, result = result_of(edited("def predict", f"{wrong}def guess"))
+    assert (failed(verdicts), result.notes) == (["predict"], [])
+
+
+def test_a_found_function_does_not_pay_for_its_wrong_helper(judge):
+    verdicts = judge(edited("np.exp(-z)", "np.exp(z)", "def predict", "def guess"))
+    assert failed(verdicts) == ["sigmoid"]
+
+
+def test_an_unknown_name_with_a_known_mistake_is_an_attempt(judge):
+    verdict = judge(edited("J_reg", "objective", *BIAS))["J_reg"]
+    assert (verdict.status, verdict.mistakes) == ("failed", ["penalises-bias"])
+
+
+def test_helpers_with_other_jobs_are_no_attempts(judge):
+    verdicts = judge(
+        HEAD + "def h(theta, x):\n    return sigmoid(x @ theta)\n"
+        "def fit(theta, x, y, lambdaa):\n    return theta - x.T @ (h(theta, x) - y)\n"
+    )
+    assert {verdicts[name].status for name in ("J_reg", "Gradient", "predict")} == {"blank"}
+
+
+SUMS = """
+    def slow_total(n):
+        return sum(range(n + 1))
+    def total(n):
+        return n * (n + 1) // 2
+    def total_again(n):
+        return (n * n + n) // 2
+    def is_small(n):
+        return n < 2
+"""
+SUM_CHECKS = """
+    provided("slow_total")
+    exercise("total", 1, forbid="sum").given(n=st.integers(0, 50))
+    exercise("total_again", 1, forbid="while").given(n=st.integers(0, 50))
+    exercise("is_small", 1).given(n=st.integers(0, 50))
+"""
+
+
+def test_what_is_not_taken_for_its_behaviour(assignment):
+    judge = assignment(solution=SUMS, checks=SUM_CHECKS)
+
+    def passed(source):
+        return [name for name, status in statuses(judge(source)).items() if status == "passed"]
+
+    assert passed("def slow_total(n):\n    return sum(range(n + 1))\n") == []
+    assert passed("def tiny(n):\n    return n < 2\n") == []  # a guess could pass these cases
+    assert passed("def mine(n):\n    return n * (n + 1) // 2\n") == ["total"]
+    assert passed("def mine(n):\n    return sum(range(n + 1))\n") == ["total_again"]
+
+
+def test_a_parameter_for_the_number_of_rows_gets_it(judge):
+    source = edited(
+        *("x2, degree):", "x2, m):\n    degree = 6", "np.ones(len(x1))", "np.ones(m)"),
+        *("y, lambdaa):\n    rows = len(y)", "y, m, lambdaa):\n    rows = m"),
+    )
+    assert set(statuses(judge(source)).values()) == {"passed"}
+    call = judge(source.replace(*BIAS))["J_reg"].call
+    rows = eval(call, {"np": np, "J_reg": lambda *given: given[2:4]})
+    assert len(rows[0]) == rows[1]
+
+
+def test_m_may_also_be_the_degree(judge):
+    assert failed(judge(RIGHT.replace("degree", "m"))) == []
+
+
+def test_lengths_must_name_parameters(assignment):
+    checks = 'exercise("total", 1, lengths={"m": "xs"}).given(n=st.integers(0, 5))'
+    with pytest.raises(AuthorError, match="total has no parameter `xs`"):
+        assignment(solution=SUMS, checks=checks)
+
+
+def test_code_for_columns_may_make_sure_of_them(judge):
+    columns = "y.shape = (-1, 1)\n    theta = theta.reshape(-1, 1)\n    error ="
+    assert failed(judge(edited("error =", columns))) == []
+
+
+def test_a_mistake_is_not_named_under_shapes_that_the_code_is_not_for(judge):
+    cost = (
+        "def J_reg(theta, x, y, lambdaa):\n"
+        "    h = sigmoid(x @ theta)\n"
+        "    losses = -y.T * np.log(h) - (1 - y.T) * np.log(1 - h)\n"
+        "    losses[1:] += lambdaa * np.sum(theta[1:] ** 2) / (2 * len(y))\n"
+        "    return np.mean(losses)\n"
+    )
+    verdict = judge(HEAD + cost)["J_reg"]
+    assert (verdict.status, verdict.mistakes) == ("failed", [])
+
+
+def test_code_that_expects_pandas_is_told_so(result_of):
+    verdicts, result = result_of(edited("return sigmoid(x @", "return sigmoid(x.values @"))
+    assert "this value is a numpy array" in verdicts["predict"].message
+    assert not result.flags
+    _, result = result_of(edited("return fit +", "return fit.values[0] +"))
+    assert "older pandas" in result.flags[0]
+
+
+def test_train_does_not_pay_for_a_wrong_predict(judge):
+    source = (ROOT / "reference/loans/solution.py").read_text()
+    source = source.replace("calc_pred_func(theta, x_test)", "calc_pred_func(-theta, x_test)")
+    source = source.replace("y_pred = calc_pred_func(theta, x)", "y_pred = predict(x, theta)")
+    assert failed(judge(source, "loans")) == ["predict"]
