@@ -15,6 +15,7 @@ from grader.authoring.template import Outline, script
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
 from grader.keys.store import open_assignment
+from grader.remote.testing.suite import Suite
 from grader.sandbox.launcher import Launcher
 
 _HEAD = '"""What is graded. Refine it, then run `grade verify` on this folder."""'
@@ -54,6 +55,8 @@ class Scaffold:
         self.sections: list[Section] = []
         # Functions that only serve graded variables.
         self.helpers: set[str] = set()
+        # Those of `tests` that students may see. Only these may shape checks.py, which they get.
+        self.public_tests: Suite | None = None
 
     @cached_property
     def solution(self) -> str:

@@ -22,15 +22,15 @@ Calls = dict[str, list[bytes]]
 
 
 def record_calls(module: str, functions: list[str], way: str, files: list[str]) -> Calls:
-    """The calls that do not come from one of the functions themselves. `module` is a file in the
-    current folder, and `way` is "doctests", "script" or "tests"."""
+    """The calls that do not come from one of the functions themselves. `module` lies in the current
+    folder. `way` is "doctests", "script", or "tests" to give pytest the `files`."""
     calls: Calls = {name: [] for name in functions}
     sys.path.insert(0, os.getcwd())
-    with _recording(f"{module}.py", calls), suppress(BaseException):
+    with _recording(f"{module.rpartition('.')[2]}.py", calls), suppress(BaseException):
         if way == "tests":
             _run_pytest(files)
         elif way == "doctests":
-            _run_doctests(module, files)
+            _run_doctests(module)
         else:
             names = vars(_load(module, "__main__"))
             for test in [value for name, value in names.items() if name.startswith("test_")]:
@@ -90,13 +90,9 @@ def _load(file: str, name: str) -> ModuleType:
     return module
 
 
-def _run_doctests(name: str, files: list[str]) -> None:
+def _run_doctests(name: str) -> None:
     module = _load(name, name)
-    tests = doctest.DocTestFinder().find(module)
-    for file in files:
-        with open(file, encoding="utf-8") as text:
-            tests.append(doctest.DocTestParser().get_doctest(text.read(), {}, file, file, 0))
-    for test in tests:
+    for test in doctest.DocTestFinder().find(module):
         names = vars(module).copy()
         for example in test.examples:
             with suppress(Exception, SystemExit):
@@ -108,4 +104,15 @@ def _run_pytest(files: list[str]) -> None:
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     off = [part for name in ("cacheprovider", "faulthandler") for part in ("-p", f"no:{name}")]
-    pytest.main(["--capture=sys", "--assert=plain", "--rootdir=.", "-c", os.devnull, *off, *files])
+    pytest.main(
+        [
+            "--capture=sys",
+            "--assert=plain",
+            "--rootdir=.",
+            "--confcutdir=.",
+            "-c",
+            os.devnull,
+            *off,
+            *files,
+        ]
+    )

@@ -10,12 +10,18 @@ from grader.authoring.scaffold import Scaffold
 from grader.remote import recording
 from grader.remote.protocol import Call, Statement, Target
 from grader.remote.session import Code, Session
+from grader.remote.testing.suite import Suite
 from grader.sandbox.child import Stopped
 from grader.sandbox.limits import Budget
 from grader.values import decode, encode, unwrapped
 
 _SECONDS = 10
-_TARGET = Target("examples", "record_calls", parameters=[*"abcd"], order=[0, 1, 2, 3])
+_TARGET = Target(
+    "examples",
+    "record_calls",
+    parameters=["module", "functions", "way", "files"],
+    order=[0, 1, 2, 3],
+)
 
 Examples = dict[str, list[Inputs]]
 
@@ -24,31 +30,30 @@ def examples_in_source(scaffold: Scaffold, functions: list[str]) -> Examples:
     """From doctests, and from the calls outside the functions."""
     examples: Examples = {name: [] for name in functions}
     if ">>>" in scaffold.solution:
-        _record(scaffold, "doctests", [], examples)
+        _record(scaffold, "doctests", examples)
     others = (n for n in scaffold.outline.tree.body if getattr(n, "name", None) not in functions)
     if any(isinstance(part, ast.Call) for node in others for part in ast.walk(node)):
-        _record(scaffold, "script", [], examples)
+        _record(scaffold, "script", examples)
     return examples
 
 
 def examples_in_tests(scaffold: Scaffold, functions: list[str]) -> Examples:
     examples: Examples = {name: [] for name in functions}
-    files = [path for path in scaffold.tests if not path.samefile(scaffold.source)]
-    for way, is_python in (("tests", True), ("doctests", False)):
-        if names := [path.name for path in files if (path.suffix == ".py") == is_python]:
-            _record(scaffold, way, names, examples)
+    if tests := scaffold.public_tests:
+        _record(scaffold, "tests", examples, tests)
     return examples
 
 
-def _record(scaffold: Scaffold, way: str, tests: list[str], examples: Examples) -> None:
+def _record(scaffold: Scaffold, way: str, examples: Examples, tests: Suite | None = None) -> None:
     """Adds to `examples`. A run that has to be stopped adds none."""
-    module = scaffold.source.stem
-    files = scaffold.files | {path.name: path.read_bytes() for path in scaffold.tests}
-    files[f"{module}.py"] = scaffold.files["solution.py"]
+    module = next(iter(tests.modules)) if tests else "solution"
+    files = scaffold.files | (tests.files if tests else {})
+    files[f"{module.replace('.', '/')}.py"] = scaffold.files["solution.py"]
     statement = Statement("examples", 1, f"from {recording.__name__} import record_calls")
     preload = [recording.__name__, *(["pytest"] if way == "tests" else [])]
     code = Code([statement], files, imported_modules(scaffold.solution), preload, seeded=True)
-    arguments = [unwrapped(encode(each)) for each in (module, list(examples), way, tests)]
+    test_files = tests.test_files if tests else []
+    arguments = [unwrapped(encode(each)) for each in (module, list(examples), way, test_files)]
     with suppress(Stopped), Session(scaffold.launcher, code) as session:
         (outcome,) = session.run({"": _TARGET}, [Call("", arguments)], Budget(_SECONDS))
         for name, calls in (decode(outcome.value) or {}).items():

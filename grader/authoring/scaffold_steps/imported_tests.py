@@ -192,6 +192,7 @@ def _try_on_solution(
                 raise
             message = str(earlier or error).partition(": ")[2]
             raise GradeError(f"{scaffold.folder} was not made, as {message}") from error
+    scaffold.public_tests = group.public or group.suite
     hidden = sum(test.hidden for test in tests_of(rows))
     section.graded = [counted(len(rows), "test") + f" ({hidden} hidden)" * bool(hidden)]
     reasons = group.left_out | (earlier.failures if earlier else {})
