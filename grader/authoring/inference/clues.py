@@ -19,6 +19,8 @@ class Clues(Struct):
     numbers: dict[str, list[float]] = {}
     lengths: dict[str, list[int]] = {}
     words: list[str] = []
+    # Words that stand in one table, or are compared with one expression.
+    vocabularies: list[list[str]] = []
     # Pairs of parameters of which one, or an item of it, is compared with the other.
     compared: set[tuple[str, str]] = set()
     tests_sign: bool = False
@@ -26,9 +28,14 @@ class Clues(Struct):
     uses: set[str] = set()
     rounds: bool = False
 
-    def numbers_for(self, parameter: str) -> list[float]:
-        found = self.numbers.get(parameter, []) + self.numbers.get(ANY_INPUT, [])
-        return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
+    def numbers_for(self, parameter: str, seen: list[float]) -> list[float]:
+        """A constant that may be about any input counts only within the values that were seen."""
+        unclear = self.numbers.get(ANY_INPUT, [])
+        likely = [n for n in unclear if not seen or min(seen) <= n <= max(seen)]
+        return list(dict.fromkeys(self.numbers.get(parameter, []) + likely))[:_MOST_CONSTANTS]
+
+    def words_like(self, known: list[str]) -> list[str]:
+        return [word for words in self.vocabularies if {*words} & {*known} for word in words]
 
     @property
     def folds_case(self) -> bool:
@@ -42,8 +49,16 @@ def read_clues(solution: ast.Module, function: str, parameters: list[str]) -> Cl
     nodes = [node for definition in definitions for node in ast.walk(definition)]
     origins = _origins(nodes, parameters)
     clues = Clues(uses={getattr(node, "attr", None) or getattr(node, "id", "") for node in nodes})
+    named = {
+        name: node.value
+        for node in definitions
+        if isinstance(node, ast.Assign | ast.AnnAssign)
+        for name in bound_names(node)
+        if isinstance(node.value, ast.Constant)
+    }
     for node in nodes:
         if operands := _compared_operands(node):
+            operands = [named.get(getattr(each, "id", ""), each) for each in operands]
             _note_comparison(clues, operands, origins)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.For):
             table = node.iter if isinstance(node, ast.For) else node.value
@@ -54,7 +69,19 @@ def read_clues(solution: ast.Module, function: str, parameters: list[str]) -> Cl
     clues.rounds |= "round" in clues.uses
     words = (word for definition in definitions for word in _words(definition))
     clues.words = list(dict.fromkeys(words))[:_MOST_CONSTANTS]
+    clues.vocabularies = _vocabularies(nodes)
     return clues
+
+
+def _vocabularies(nodes: list[ast.AST]) -> list[list[str]]:
+    groups: dict[object, list[str]] = {}
+    for node in nodes:
+        members = getattr(node, "keys", None) or getattr(node, "elts", None)
+        operands = _compared_operands(node)
+        texts = (each.value for each in members or operands if isinstance(each, ast.Constant))
+        group = groups.setdefault(ast.unparse(operands[0]) if operands else node, [])
+        group += [text for text in texts if isinstance(text, str)]
+    return list(filter(None, groups.values()))
 
 
 def _origins(nodes: list[ast.AST], parameters: list[str]) -> dict[str, set[str]]:

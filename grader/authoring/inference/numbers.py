@@ -1,6 +1,7 @@
 """Strategies for ints and floats."""
 
 import math
+import statistics
 from collections.abc import Set
 from decimal import Decimal
 
@@ -19,7 +20,7 @@ def integer_strategy(sample: Sample, context: Context) -> str:
     if context.settings.narrow:
         low = max(low, min(0, high - 2))
         return f"st.integers({low}, {min(high, low + 2)})"
-    edges = {int(n) + step for n in context.thresholds() for step in (-1, 0, 1)}
+    edges = {int(n) + step for n in context.thresholds(sample.values) for step in (-1, 0, 1)}
     edges = {n for n in edges if n >= 0 or low < 0}
     if high - low <= _WIDE:
         edges -= set(range(low, high + 1))
@@ -35,7 +36,7 @@ def integer_range(sample: Sample, context: Context) -> tuple[int, int]:
         signed = context.clues.tests_sign or context.part
         high = reach if context.part else settings.bound
         return 1 if settings.domain != "any" else -high if signed else 0, high
-    low, high = min(seen), max(seen)
+    low, high = min(seen), statistics.median_low(seen) if settings.modest else max(seen)
     floor = _floor(low, context)
     if floor is None:
         low = min(low, -reach) if low >= 0 or len(seen) < _ENOUGH else low
@@ -60,7 +61,7 @@ def float_strategy(sample: Sample, context: Context) -> str:
     places = max(places, min(_places(low), 12))
     if context.settings.narrow:
         return f"st.sampled_from({sorted(map(float, seen[:3] or {low, (low + high) / 2, high}))})"
-    limits = [n for n in context.thresholds() if context.settings.domain != "unit"]
+    limits = [n for n in context.thresholds(sample.values) if context.settings.domain != "unit"]
     steps = (-1, 0, 1) if context.clues.rounds else (-0.5, 0, 0.5)
     edges = {float(n + step) for n in limits for step in steps}
     if limits and max(limits) > high:  # past the last threshold, up to a round number

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from hypothesis.errors import HypothesisException
@@ -12,9 +13,10 @@ from grader.assignment.draft import Given
 from grader.authoring.inference import arrays, ties
 from grader.authoring.inference.clues import Clues
 from grader.authoring.inference.proposal import Proposal, propose
-from grader.authoring.inference.samples import Sample
+from grader.authoring.inference.samples import CannotInfer, Sample
 from grader.authoring.inference.settings import Settings
 from grader.authoring.inference.source import evaluate
+from grader.authoring.inference.strategies import SORTED
 from grader.authoring.inference.trials import Trial, TrialRunner
 from grader.authoring.variety import answer_key
 from grader.values import encode
@@ -132,6 +134,7 @@ class Prober:
         yield self._try(batch.settings, domain="positive")
         yield self._try(batch.settings, domain="unit")
         yield self._try(batch.settings, known_text=True)
+        yield self._try(batch.settings, modest=True)
 
     def _grown(self, best: Batch) -> Batch:
         only_numbers = all(sample.only().kind is int for sample in self._samples.values())
@@ -153,24 +156,36 @@ class Prober:
         return with_constants if _bearable(with_constants.trial, best.trial) else best
 
     def _loosened(self, best: Batch) -> Batch:
-        """What all examples keep is no precondition, if the reference has a branch for the rest."""
-        known = self._runner.run(self._examples.answered)
-        pending = list(best.proposal.assumptions)
-        for assumption in pending:
-            if not self._runner.has_unreached(reached := best.trial.reached | known.reached):
-                break
-            dropped = best.settings.dropped | {assumption}
-            looser = self._try(best.settings, dropped=dropped)
-            if looser.trial.reached - reached and _bearable(looser.trial, best.trial):
-                best = looser
-            # "Is above 0" hides "is not negative", so the two are also dropped together.
-            for weaker in set(looser.proposal.assumptions) - set(pending):
-                loosest = self._try(best.settings, dropped=dropped | {weaker})
-                if loosest.trial.reached - reached - best.trial.reached and _bearable(
-                    loosest.trial, best.trial
-                ):
-                    best = loosest
+        """What the examples keep is no precondition, if the reference has a branch for the rest."""
+        answered = self._runner.run(self._examples.answered).reached
+        firm = self._kept_by_rejected_examples_too(best.settings)
+        # Unsorted input reaches a search's "not found" too, but in a way that is unfair.
+        assumptions = sorted(best.proposal.assumptions, key=lambda a: (SORTED in a, -a.count("`")))
+        for assumption in assumptions:
+            # A branch that an example reaches without breaking the assumption is no reason.
+            explained = self._examples.reached if assumption in firm else answered
+            for looser in self._without(assumption, best, explained):
+                gain = looser.trial.reached - best.trial.reached - explained
+                if gain and _bearable(looser.trial, best.trial):
+                    best = looser
         return best
+
+    def _kept_by_rejected_examples_too(self, settings: Settings) -> list[str]:
+        samples = {
+            name: Sample(sample.hint, [inputs[name] for inputs in self._examples.inputs])
+            for name, sample in self._samples.items()
+        }
+        with suppress(CannotInfer):
+            return propose(samples, self._clues, settings).assumptions
+        return []
+
+    def _without(self, assumption: str, batch: Batch, explained: set[int]) -> Iterator[Batch]:
+        """Then also without any that it hid, as "is above 0" hides "is not negative"."""
+        if self._runner.has_unreached(batch.trial.reached | explained):
+            dropped = batch.settings.dropped | {assumption}
+            yield (looser := self._try(batch.settings, dropped=dropped))
+            for hidden in sorted({*looser.proposal.assumptions} - {*batch.proposal.assumptions}):
+                yield self._try(batch.settings, dropped=dropped | {hidden})
 
     def _without_ties(self, best: Batch) -> Batch:
         for name, sample in self._samples.items():

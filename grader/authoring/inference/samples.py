@@ -12,7 +12,7 @@ _CONCRETE: dict[Any, type] = {
     **dict.fromkeys([abc.Mapping, abc.MutableMapping], dict),
     **dict.fromkeys([abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection], list),
 }
-_LONGEST_RECORD = 4
+_LONGEST_RECORD, _MOST_SYMBOLS = 4, 6
 
 
 class CannotInfer(Exception):
@@ -90,6 +90,17 @@ class Sample(Struct):
             return False
         if not rows.values:
             return rows.items().only().kind in (int, float)
+        return self._has_even_rows
+
+    @property
+    def is_grid_of_text(self) -> bool:
+        """Lines of one length, such as a maze. Words of one length are chance."""
+        rows = self.items().only() if self.kind is list else Sample()
+        is_text = rows.kind is str and len(set("".join(rows.values))) <= _MOST_SYMBOLS
+        return is_text and not all(map(str.isalnum, rows.values)) and self._has_even_rows
+
+    @property
+    def _has_even_rows(self) -> bool:
         even = all(len(set(map(len, grid))) <= 1 for grid in self.values)
         return even and any(len(grid) > 1 for grid in self.values)
 

@@ -19,6 +19,8 @@ class Settings(Struct, frozen=True):
     at_thresholds: bool = False
     # Very few values, so that items repeat and inputs are often alike.
     narrow: bool = False
+    # No int beyond the middle one of the examples, whose largest may take long.
+    modest: bool = False
     # Make up no text: take only that of the examples.
     known_text: bool = False
     # For `grade verify`: any value of the samples' types. Only an order, or that items differ, is
@@ -54,14 +56,14 @@ class Context(Struct):
             self.assumptions.append(sentence)
         return kept
 
-    def thresholds(self) -> list[float]:
-        return self.clues.numbers_for(self.parameter) if self.settings.constants else []
+    def thresholds(self, seen: list[float]) -> list[float]:
+        return self.clues.numbers_for(self.parameter, seen) if self.settings.constants else []
 
     def sizes(self, lengths: list[int]) -> tuple[int, int]:
         """The least and greatest size of a text or collection whose examples have these lengths."""
         settings = self.settings
         lengths = [] if settings.whole_types else lengths
-        if self.part and len(lengths) > 3 and len(set(lengths)) == 1:
+        if len(lengths) > 3 and len(set(lengths)) == 1:
             return lengths[0], lengths[0]
         least = self.assume("is not empty", min(lengths, default=0) > 0)
         least |= not lengths and settings.domain != "any"

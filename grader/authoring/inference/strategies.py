@@ -13,6 +13,7 @@ from grader.authoring.inference.settings import Context, size_options
 from grader.authoring.inference.source import quoted
 from grader.authoring.inference.text import text_strategy
 
+SORTED = "is sorted"
 _LIST_OR_TUPLE = ".flatmap(lambda items: st.sampled_from([items, tuple(items)]))"
 
 
@@ -44,7 +45,8 @@ def _of_one_type(sample: Sample, context: Context, length: str | None) -> str:
         parts = (strategy(each, context.within(f"field {at}")) for at, each in enumerate(fields))
         return f"st.tuples({', '.join(parts)})" + (".map(list)" if sample.kind is list else "")
     if sample.kind in (list, tuple):
-        return _grid(sample, context) if sample.is_grid else _sequence(sample, context, length)
+        is_grid = sample.is_grid or (sample.is_grid_of_text and not context.settings.known_text)
+        return _grid(sample, context) if is_grid else _sequence(sample, context, length)
     if sample.kind in _WRITERS:
         return _WRITERS[sample.kind](sample, context)
     if sample.values:
@@ -53,7 +55,7 @@ def _of_one_type(sample: Sample, context: Context, length: str | None) -> str:
 
 
 def _sizes(sample: Sample, context: Context) -> str:
-    return size_options(*context.sizes([len(value) for value in sample.values]))
+    return size_options(*context.sizes([len(value) for value in sample.distinct()]))
 
 
 def _sequence(sample: Sample, context: Context, length: str | None) -> str:
@@ -97,10 +99,10 @@ def _order(sample: Sample, context: Context) -> str:
     values = sample.values
     if not any(len(set(map(repr, value))) > 1 for value in values):
         return ""
-    if context.assume("is sorted", _all_keep(values, _ascends, context)):
+    if context.assume(SORTED, _all_keep(values, _ascends, context)):
         return ".map(sorted)"
     if context.assume(
-        "is sorted downwards", _all_keep(values, lambda items: _ascends(items[::-1]), context)
+        f"{SORTED} downwards", _all_keep(values, lambda items: _ascends(items[::-1]), context)
     ):
         return ".map(lambda items: sorted(items, reverse=True))"
     return ""
@@ -112,15 +114,16 @@ def _ascends(items: Any) -> bool:
 
 def _grid(sample: Sample, context: Context) -> str:
     cell = strategy(sample.items().only().items(), context.within("each cell"))
+    joined = '.map("".join)' if sample.is_grid_of_text else ""
     widths = [len(grid[0]) for grid in sample.values if grid]
     square = context.assume(
         "is square", all(len(row) == len(g) for g in sample.values for row in g)
     )
-    height = "min_size=n, max_size=n" if square else _sizes(sample, context)
-    rows = f"st.lists(st.lists({cell}, min_size=n, max_size=n), {height})"
     steady = len(widths) > 1 and len(set(widths)) == 1
-    low, high = (widths[0], widths[0]) if steady else (1, max(4, *widths))
-    return f"st.integers({low}, {high}).flatmap(lambda n: {rows})"
+    width = f"min_size={widths[0]}, max_size={widths[0]}" if steady else "min_size=n, max_size=n"
+    height = width if square else _sizes(sample, context)
+    rows = f"st.lists(st.lists({cell}, {width}){joined}, {height})"
+    return rows if steady else f"st.integers(1, {max([4, *widths])}).flatmap(lambda n: {rows})"
 
 
 def _set(sample: Sample, context: Context) -> str:

@@ -19,17 +19,17 @@ def text_strategy(sample: Sample, context: Context) -> str:
     if not known:
         return _without_examples(context)
     if context.settings.known_text or _is_vocabulary(sample, context):
-        named = context.settings.constants and set(known) & set(context.clues.words)
-        return _one_of(sample.distinct() + (context.clues.words if named else []), context)
+        named = context.clues.words_like(known) if context.settings.constants else []
+        return _one_of(sample.distinct() + named, context)
     if formatted := _formatted(known):
         return formatted
     if context.part:
         return _word(sample.distinct(), context)
-    if any(" " in value.strip() for value in known):
-        sizes = context.sizes([len(value.split()) for value in sample.values])
+    if 3 * sum(" " in value.strip() for value in known) >= len(known):
+        sizes = context.sizes([len(value.split()) for value in sample.distinct()])
         word = _word([word for value in known for word in value.split(" ")], context)
         return f'st.lists({word}, {size_options(*sizes)}).map(" ".join)'
-    sizes = context.sizes([len(value) for value in sample.values])
+    sizes = context.sizes([len(value) for value in sample.distinct()])
     return _letters("".join(known), context, sizes)
 
 
@@ -38,7 +38,7 @@ def _is_vocabulary(sample: Sample, context: Context) -> bool:
     known = sample.distinct()
     if len(sample.values) >= max(4, 2 * len(known)) or max(map(len, known)) == 1:
         return True
-    return any(len(value) > 1 and value in context.clues.words for value in known)
+    return bool(context.clues.words_like([value for value in known if len(value) > 1]))
 
 
 def _word(known: list[str], context: Context) -> str:
@@ -65,8 +65,8 @@ def _formatted(known: list[str]) -> str | None:
     has_marks = any(not token.isalnum() and token != " " for token in rows[0][:-1])
     if "0" not in layouts.pop() and not (has_marks and len(known) > 1):
         return None
-    if len(rows[0]) == 1 and set("".join(known)) <= {"0", "1"}:
-        return None  # bits, for which an alphabet is right
+    if len(rows[0]) == 1 and max("".join(known)) < "8" and max(map(len, known)) > 2:
+        return None  # binary or octal, for which an alphabet is right
     template, slots = "", []
     for column in zip(*rows, strict=True):
         field, strategy = _slot(list(dict.fromkeys(column)))

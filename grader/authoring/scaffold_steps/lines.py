@@ -8,7 +8,7 @@ import grader
 from grader.authoring.inference.source import IMPORTS
 
 POINTS = 10
-_WIDTH = 100
+_WIDTH, _SHORT = 100, 20
 
 
 def variable(name: str) -> str:
@@ -29,11 +29,12 @@ def cases(name: str, method: str, sources: dict[str, str], after: str = "") -> s
 
 
 def _wrapped(call: str, indent: str, lead: str = "") -> str:
-    """A long call gets a line for each argument. Of a chain of calls, the first is broken."""
+    """A long call gets a line for each argument. In a chain, the first long call is broken."""
     text, node = call.encode(), ast.parse(call, mode="eval").body  # columns count bytes
     chain = []
     while isinstance(node, ast.Call):
-        chain += [spans] if (spans := _argument_spans(node)) else []
+        spans = _argument_spans(node)
+        chain += [spans] if spans and spans[-1][2] - spans[0][0] > _SHORT else []
         node = getattr(node.func, "value", node.func)
     if len(indent + lead + call) < _WIDTH or not chain or "\n" in call:
         return indent + lead + call
