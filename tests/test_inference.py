@@ -221,3 +221,14 @@ def test_a_condition_rules_out_no_more_than_its_statement(a, b):
             except TypeError:  # it is offered only for inputs of a type that it suits
                 continue
             assert allowed, condition
+
+
+def test_only_public_tests_shape_the_drawn_cases(tmp_path):
+    test = "from solution import shout\ndef test_it(): assert shout({0!r}) == {0!r}.upper()"
+    files = {"test_open.py": "abc", "test_hidden.py": "xyzzy"}
+    for name, word in files.items():
+        (tmp_path / name).write_text(test.format(word))
+    tests = [tmp_path / name for name in files]
+    outcome = new(tmp_path, "def shout(word): return word.upper()", "--draw", "--tests", *tests)
+    assert outcome.exit_code == 0, outcome.output
+    assert 'shout.given(word=st.text("abc", ' in (tmp_path / "hw/checks.py").read_text()

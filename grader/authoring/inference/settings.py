@@ -19,7 +19,7 @@ class Settings(Struct, frozen=True):
     at_thresholds: bool = False
     # Very few values, so that items repeat and inputs are often alike.
     narrow: bool = False
-    # No int beyond the middle one of the examples, whose largest may take long.
+    # No int or size beyond the examples' middle one, as their largest may take long.
     modest: bool = False
     # Make up no text: take only that of the examples.
     known_text: bool = False
@@ -65,6 +65,7 @@ class Context(Struct):
         lengths = [] if settings.whole_types else lengths
         if len(lengths) > 3 and len(set(lengths)) == 1:
             return lengths[0], lengths[0]
+        lengths = sorted(lengths)[: len(lengths) // 2 + 1] if settings.modest else lengths
         least = self.assume("is not empty", min(lengths, default=0) > 0)
         least |= not lengths and settings.domain != "any"
         most = min(settings.bound, 4 if self.part or settings.narrow else 8)

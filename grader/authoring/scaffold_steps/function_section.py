@@ -180,7 +180,7 @@ class FunctionSection:
 
 def _why_no_check(drawn: Trial) -> str | None:
     if all(outcome.raised for outcome in drawn.outcomes) and (not drawn.inputs or drawn.inputs[0]):
-        return "refuses every input that was tried: say which it takes"
+        return "refuses the inputs that were tried, or takes too long: say which it takes"
     if drawn.commonest.dominates:
         answer = describe_commonest(drawn.outcomes)
         return f"{answer} drawn inputs, which checks little: choose better ones"
