@@ -56,7 +56,7 @@ def winner(votes):
 
 if __name__ == "__main__":
     print(winner({"ann": 3, "bob": 7}))
-    input()
+    raise SystemExit
 '''
 # Each is right on inputs like the examples, and differs from the reference on others.
 RIGHT = """

@@ -37,7 +37,10 @@ def is_part_of_program(scaffold: Scaffold, definition: ast.FunctionDef | ast.Cla
     if not any(_DECLARATION in section.text for section in scaffold.sections):
         return False
     on_import = [n for n in _top_level(scaffold) if not ast.unparse(n).startswith("if __name__")]
-    is_specified = getattr(definition, "returns", None) or ast.get_docstring(definition)
+    has_doctest = re.search(rf">>> .*\b{definition.name}\(", scaffold.solution)
+    is_specified = (
+        has_doctest or getattr(definition, "returns", None) or ast.get_docstring(definition)
+    )
     return not is_specified or _reads(scaffold, [*on_import, definition])
 
 
