@@ -144,6 +144,10 @@ KNN_CHECKS = """
         method = exercise(f"KNN.{name}", 4, forbid=forbid)
         method.calls(f"model = KNN(); model.train(X, y); model.{name}(Q)")
         method.given(X=floats("n d"), y=floats("n"), Q=floats("m d")).cases(12)
+
+    @method.holds
+    def knows_its_own_rows(KNN_predict, X, y):
+        return np.allclose(KNN_predict(X, y, X), y)
 """
 
 

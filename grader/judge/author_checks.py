@@ -77,7 +77,12 @@ def _points(pairs: Any) -> Curve:
 def graded_functions(key: Key, call: Caller) -> dict[str, Any]:
     """What an author's code may ask for by name: a function for each exercise, and `data`."""
     data = {} if key.data is None else {"data": decode(key.data)}
-    return data | {exercise.name: _as_function(exercise, call) for exercise in key.exercises}
+    return data | {parameter_for(each): _as_function(each, call) for each in key.exercises}
+
+
+def parameter_for(exercise: Exercise) -> str:
+    """`KNN.predict` is asked for as `KNN_predict`."""
+    return exercise.name.replace(".", "_")
 
 
 def _as_function(exercise: Exercise, call: Caller) -> Function:

@@ -5,7 +5,7 @@ from typing import Any
 from grader.assignment.draft import CheckDraft, Function, parameters_of, place_of
 from grader.assignment.key import Check, Exercise
 from grader.assignment.loading import AuthorError, blaming
-from grader.judge.author_checks import CheckRun, run_author_check
+from grader.judge.author_checks import CheckRun, parameter_for, run_author_check
 from grader.keys.running_solution import Solution
 from grader.remote.protocol import Call, Outcome, without_repeats
 from grader.values import decode
@@ -26,13 +26,13 @@ def try_on_reference(solution: Solution, exercise: Exercise) -> None:
 
 def record_check(solution: Solution, declared: CheckDraft) -> Check:
     function, run = declared.function, CheckRun()
-    names = {exercise.name for exercise in solution.key.exercises}
+    names = {parameter_for(exercise): exercise.name for exercise in solution.key.exercises}
     check = Check(
         function.__name__,
         declared.points,
         declared.seconds,
         declared.hidden,
-        uses=[name for name in parameters_of(function) if name in names],
+        uses=[names[name] for name in parameters_of(function) if name in names],
         pass_if_functions_pass=declared.pass_if_functions_pass,
     )
     if not (trace := _traced(solution, function, {"run": run}, seconds=declared.seconds)):

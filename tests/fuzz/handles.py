@@ -1,5 +1,5 @@
-"""Fuzzes what the tests' side of a connection does with a student's bytes: it gives a value, the
-student's exception or Disconnected, and never sends what it did not hand over.
+"""Fuzzes what a guarded side, the tests' or a stand-in's, does with a student's bytes: it gives a
+value, the student's exception or Disconnected, and never sends what it did not hand over.
 
 python tests/fuzz/handles.py -max_total_time=150 -timeout=5 [CORPUS_FOLDER]
 """
@@ -12,6 +12,7 @@ import atheris
 sys.path.append(str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["grader"]):
     from forged_messages import converse
+    from forged_stand_in_calls import attack
 
 
 def check(data):
@@ -24,7 +25,8 @@ def check(data):
         patch = source.ConsumeBytes(source.ConsumeIntInRange(1, 8))
         return message[:start] + patch + message[start + len(patch) :]
 
-    converse(lambda choices: source.PickValueInList(list(choices)), damage)
+    play = converse if source.ConsumeBool() else attack
+    play(lambda choices: source.PickValueInList(list(choices)), damage)
 
 
 if __name__ == "__main__":
