@@ -68,6 +68,19 @@ ALIKE = {
         "df.plot.bar(x='name', y=['x', 'y']); plt.xlabel('')",
         "sns.barplot(df.melt('name', ['x', 'y']), x='name', y='value', hue='variable')",
     ],
+    "bars beside their ticks": [
+        "pd.DataFrame({'a': x, 'b': y}, names).plot.bar(legend=False)",
+        "at = np.arange(4); plt.bar(at, x, .3); plt.bar(at + .3, y, .3)"
+        "; plt.xticks(at + .15, names)",
+    ],
+    "curve": [
+        "t = np.linspace(0, 6, 200); plt.plot(t, np.sin(t))",
+        "t = np.linspace(0, 6, 50); plt.plot(t, np.sin(t)); plt.scatter(t, np.sin(t))",
+    ],
+    "fitted line": [
+        "plt.scatter(x, y); plt.plot([1, 7], np.polyval(np.polyfit(x, y, 1), [1, 7]))",
+        "sns.regplot(x=x, y=y, ci=None)",
+    ],
     "histogram": [
         "plt.hist(y, bins=4)",
         "plt.hist(y, bins=4, histtype='step'); plt.xticks(range(10))",
@@ -105,6 +118,9 @@ TWO_LINES = "plt.plot(x, x); plt.plot(x, y); plt.legend({})"
     [
         ("plt.figure()", LINE, "draws no figure"),
         ("plt.scatter(x, y)", LINE, "shows scattered points; it should show a line"),
+        ("plt.step(x, y)", LINE, "has 7 points where 4 are expected"),
+        ("plt.plot(x[::3], y[::3])", LINE, "has 2 points where 4 are expected"),
+        ("plt.quiver(x, y, x, x)", "plt.quiver(x, y, x, y)", "the point (1, 3.5, 1, 1)"),
         ("plt.plot(y, x)", LINE, "x and y the wrong way round"),
         ("plt.plot(y)", LINE, "the point (0, 3.5) where the point (1, 3.5) is expected"),
         (f"{LINE}; plt.plot(x, x)", LINE, "has 2 lines; it should have 1"),

@@ -25,6 +25,8 @@ _DECORATIONS = {"error bars", "shape", "horizontal line", "vertical line"}
 _IN_ANY_ORDER = {"points", "shape", "error bars", "pie"}
 _BARS = {"bars", "horizontal bars"}
 _BOXES = {"boxes", "horizontal boxes"}
+# Between lines of so many points, a gap of this share of their height cannot be seen.
+_POINTS_OF_A_CURVE, _UNSEEN_GAP = 30, 0.005
 _PNG = b"\x89PNG\r\n\x1a\n"
 _MAX_IMAGE_BYTES, _MOST_IMAGES = 1_000_000, 4
 
@@ -114,7 +116,9 @@ class _PlotComparison:
         found, wanted = self._comparable(got, want), self._comparable(want, want)
         if self._are_close(found, wanted):
             return None
-        if kind == "line" and self._are_close(found[::-1], wanted):
+        if kind == "line" and (
+            self._are_close(found[::-1], wanted) or self._is_same_curve(found, wanted)
+        ):
             return None
         swapped = self._comparable(Mark(kind, [row[::-1] for row in got.rows]), want)
         if kind in ("line", "points") and self._are_close(swapped, wanted):
@@ -130,6 +134,23 @@ class _PlotComparison:
         return (
             f"has {self._shown(kind, found[at])} where {self._shown(kind, wanted[at])} is expected"
         )
+
+    def _is_same_curve(self, got: list[Row], want: list[Row]) -> bool:
+        """A function may be drawn through more points or fewer, between the same two ends."""
+        is_numeric = all(len(row) == 2 and str not in map(type, row) for row in (*got, *want))
+        if len(got) == len(want) or not (got and is_numeric):
+            return False
+        if not self._are_close([got[0], got[-1]], [want[0], want[-1]]):
+            return False
+        import numpy as np
+
+        curves = [np.array(rows, float).T for rows in (got, want)]
+        if not all((np.diff(xs) > 0).all() for xs, _ in curves):
+            return False
+        is_smooth = min(len(got), len(want)) >= _POINTS_OF_A_CURVE
+        allowed = np.ptp(curves[1][1]) * (_UNSEEN_GAP if is_smooth else self._tolerance.rtol)
+        gaps = (abs(np.interp(xs, *other) - ys) for (xs, ys), other in (curves, curves[::-1]))
+        return all((gap <= allowed + self._tolerance.atol).all() for gap in gaps)
 
     def _comparable(self, mark: Mark, like: Mark) -> list[Row]:
         rows = mark.rows

@@ -24,7 +24,6 @@ from grader.result import Verdict
 from grader.signature import Signature
 from grader.submission.scripts import script_program
 from grader.submission.source import module_path
-from grader.values import answer_text
 
 _SHOWN_LINES_OF_A_FILE = 12
 
@@ -168,7 +167,9 @@ def command_text(target: Target, case: Case) -> str:
     lines = []
     for name, content in files.items():
         if isinstance(content, bytes) or not content:
-            lines.append(f"# {name} holds {answer_text(content, 200)}")
+            lines.append(
+                f"# {name} holds {len(content):,} bytes" if content else f"# {name} is empty"
+            )
             continue
         held = content.splitlines()
         lines += [f"# {name} holds:", *(f"#   {x}" for x in islice(held, _SHOWN_LINES_OF_A_FILE))]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib import collections, colors, container, dates, lines, patches, ticker
+from matplotlib import collections, colors, container, dates, lines, patches, quiver, ticker
 from matplotlib.category import StrCategoryFormatter
 
 from grader.remote.figures.plots import Mark, MarkKind, Row
@@ -27,8 +27,8 @@ class _Axis:
             places = [float(place) for place in axis.get_majorticklocs()]
             texts = map(str, formatter.format_ticks(places))
             named = {at: _name(text) for at, text in zip(places, texts, strict=True) if text}
-            is_numbering = all(at == round(at) for at in named) and min(named, default=2) <= 1
-            if is_numbering and 1 in {b - a for a, b in pairwise(named)} | {len(named)}:
+            steps = {round(b - a, 6) for a, b in pairwise(named)}
+            if min(named, default=2) < 2 and steps <= {1}:
                 self._names = {} if all(at == named[at] for at in named) else named
 
     def names(self, positions: list[float]) -> list[float | str]:
@@ -39,7 +39,9 @@ class _Axis:
 
     def nearest_names(self, positions: list[float]) -> list[float | str]:
         """Bars and boxes in a group stand beside their tick."""
-        ticks = [float(round(at)) for at in positions]
+        first = next(iter(self._names), 0.0)
+        by_number = {round(at - first): at for at in self._names}
+        ticks = [by_number.get(round(at - first), np.nan) for at in positions]
         is_named = self._names and all(at in self._names for at in ticks)
         return self.names(ticks if is_named else positions)
 
@@ -66,7 +68,10 @@ class _Reader:
 
     def marks(self) -> list[Mark]:
         steps = [self._bars, self._error_bars, self._boxes, self._points, self._pie, self._others]
-        return [mark for step in steps for mark in step() if mark.rows]
+        marks = [mark for step in steps for mark in step() if mark.rows]
+        # Points on a line's corners look the same as its own markers.
+        corners = [mark.rows for mark in marks if mark.kind == "line"]
+        return [mark for mark in marks if mark.kind != "points" or mark.rows not in corners]
 
     def _take(self, artists: Iterable[Any]) -> list[Any]:
         taken = [artist for artist in dict.fromkeys(artists) if artist in self._unread]
@@ -188,6 +193,8 @@ class _Reader:
             return Mark("vertical line", points[:1, :1].tolist(), label)
         if line.get_transform() is self._axes.get_yaxis_transform():
             return Mark("horizontal line", points[:1, 1:].tolist(), label)
+        if line.get_drawstyle() != "default":
+            points = line.get_path().vertices  # with the corners of its steps
         return Mark("line", self._named(points), label)
 
 
@@ -245,8 +252,11 @@ def _parts_of_box(corners: Any, strokes: list[Any], across: int) -> list[Any]:
 
 
 def _shape_of_collection(collection: Any) -> Mark:
-    """Areas, contours and violins by their corners; hexagonal bins by their places and counts."""
+    """Areas, contours and violins by their corners; hexagonal bins and arrows by their places and
+    their numbers."""
     offsets, counts = collection.get_offsets(), collection.get_array()
+    if isinstance(collection, quiver.Quiver):
+        return Mark("shape", np.column_stack([offsets, collection.U, collection.V]).tolist())
     if len(offsets) > 1 and counts is not None:
         return Mark("shape", np.column_stack([offsets, counts]).astype(float).tolist())
     corners = [np.empty((0, 2)), *(path.vertices for path in collection.get_paths())]
