@@ -131,6 +131,17 @@ def test_the_author_sees_calls_assumptions_and_helpers(made):
     assert 'may_change="items"' in checks and "top.example(items=[9, 9, 4, 7], count=3)" in checks
 
 
+def test_a_cache_hides_no_branch(tmp_path):
+    solution = """
+        from functools import cache
+        @cache
+        def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+        def test_ten(): assert fib(10) == 55
+        """
+    assert "To finish" not in new(tmp_path, solution).output
+    assert "fib.given(n=st.integers(1, 12))" in (tmp_path / "hw/checks.py").read_text()
+
+
 def test_arrays_get_shapes_under_which_answers_vary(tmp_path):
     solution = """
         import numpy as np

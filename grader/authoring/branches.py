@@ -31,6 +31,8 @@ class CountedSource:
         self.branches: list[Branch] = []
         self._lines = source.split("\n")
         tree = ast.parse(source)
+        # A call that is answered from a cache or a table takes no branch.
+        self.may_remember = any(map(_may_remember, ast.walk(tree)))
         for node in tree.body:
             if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
                 self._definition = node.name
@@ -86,6 +88,11 @@ class CountedSource:
         text = ast.unparse(node).partition("\n")[0]
         self.branches.append(Branch(self._definition, node.lineno, text, parent, False, excused))
         return len(self.branches) - 1
+
+
+def _may_remember(node: ast.AST) -> bool:
+    stores_item = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
+    return stores_item or (isinstance(node, _FUNCTIONS) and bool(node.decorator_list))
 
 
 def _counter(branch: int) -> ast.expr:

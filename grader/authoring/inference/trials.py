@@ -95,6 +95,8 @@ class TrialRunner:
 
     def run(self, rows: list[Inputs], are_examples: bool = False) -> Trial:
         """An empty trial if the reference had to be stopped."""
+        if self._counted.may_remember:
+            self._session.end_child()
         outcomes = self.outcomes(rows)
         trial = Trial()
         for inputs, outcome in zip(rows, outcomes, strict=False):

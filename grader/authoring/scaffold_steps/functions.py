@@ -1,9 +1,12 @@
 """Grades each public function on the author's examples, and on inputs that are drawn like them."""
 
 import ast
+import sys
+from importlib.util import find_spec
 
 from grader.assignment.key import Assignment, Key
 from grader.assignment.loading import AuthorError
+from grader.assignment.source_names import imported_modules
 from grader.authoring.branches import CountedSource
 from grader.authoring.scaffold import Scaffold, Section
 from grader.authoring.scaffold_steps import examples
@@ -46,10 +49,18 @@ def _reference(scaffold: Scaffold) -> Reference:
     """Of an assignment that has no exercises yet."""
     files = {name: content for name, content in scaffold.files.items() if name != "solution.py"}
     key = Key(name=scaffold.folder.name, exercises=[], checks=[], files=files)
+    packages = {name.partition(".")[0] for name in imported_modules(scaffold.solution)}
+    key.preload = sorted(
+        filter(find_spec, packages - sys.stdlib_module_names - _own_modules(files))
+    )
     sources = {"solution.py": scaffold.solution}
     return reference_of(
         Assignment(key, str(scaffold.source.parent), sources, ""), scaffold.launcher
     )
+
+
+def _own_modules(files: dict[str, bytes]) -> set[str]:
+    return {name.partition("/")[0].removesuffix(".py") for name in files}
 
 
 def _load_with_counters(
