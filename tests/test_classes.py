@@ -206,6 +206,12 @@ class Money:
         assert judge(solution.replace(old, new))["Money"].status == "failed", old
 
 
+def test_a_class_that_only_prints(assignment):
+    solution = "class Bell:\n    n = 0\n    def ring(self):\n        self.n += 1; print(self.n)"
+    judge = assignment(solution=solution, checks='exercise("Bell", 1, prints=True)')
+    assert judge(solution.replace("n += 1", "n = 1"))["Bell"].call.count("ring") == 2
+
+
 def test_generators_and_functions_of_functions(assignment):
     solution = """
 def evens():

@@ -64,9 +64,11 @@ def _class_section(tree: ast.Module, node: ast.ClassDef) -> Section:
         reason = f"{node.name} needs the shapes of its inputs."
         return Section(unfinished=_code(tree, node, sources), reason=reason)
     sources = _sources_of_methods(tree, node.name, drawing.with_setters(methods))
-    if any(m.node and m.returns_value and drawing.is_public(m) for m in methods.values()):
+    if any(
+        m.node and (m.returns_value or m.prints) and drawing.is_public(m) for m in methods.values()
+    ):
         with suppress(TypeError):
-            drawing.Plan(node.name, methods, "", set(sources))
+            drawing.Plan(node.name, methods, "", set(sources), prints=True)
             return _section(tree, node, sources)
     # Only the author knows which attributes are part of the task.
     inputs = [each.name for each in constructor.parameters]

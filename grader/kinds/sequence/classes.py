@@ -27,6 +27,7 @@ class Method(Struct):
     returns_value: bool = True
     returns_instance: bool = False
     is_generator: bool = False
+    prints: bool = False
     changes_state: bool = False
     # Of `self`: the names that it reads, with those of the methods that it calls, and that it sets.
     reads: set[str] = set()
@@ -99,6 +100,7 @@ def _method(node: ast.FunctionDef, class_names: set[str], inherited: Method | No
         n.value for n in nodes if isinstance(n, ast.Return) and _text(n.value) not in ("", "None")
     ]
     method.is_generator = has_yield(node)
+    method.prints = any(getattr(each, "id", "") == "print" for each in nodes)
     method.returns_value = method.is_generator or bool(returned)
     makers = {_text(getattr(value, "func", value)) for value in returned}
     makers |= {_text(node.returns).strip("'").rpartition(".")[2]}
@@ -134,6 +136,7 @@ def _follow_calls(methods: dict[str, Method]) -> None:
             for called in [methods[name] for name in method.reads if name in methods]:
                 method.reads |= called.reads
                 method.writes |= called.writes
+                method.prints |= called.prints
                 method.changes_state |= called.changes_state
 
 

@@ -24,10 +24,10 @@ class Plan:
     """Which methods the sequences of one exercise call. Raises TypeError for the author.
 
     `graded` is the one method that the exercise is about, or "" for the whole class. `names` are
-    those of the inputs that the author gives."""
+    those of the inputs that the author gives. With `prints`, printed text is compared."""
 
     def __init__(
-        self, owner: str, methods: dict[str, Method], graded: str, names: set[str]
+        self, owner: str, methods: dict[str, Method], graded: str, names: set[str], prints: bool
     ) -> None:
         self.owner, self.methods, self.names = owner, methods, names
         public = [each for each in with_setters(methods) if each.name != CONSTRUCTOR]
@@ -42,11 +42,14 @@ class Plan:
         usable = [each for each in public if not self._lacking(each)]
         self.changing = [each for each in usable if each.changes_state or each.returns_instance]
         showing = [each for each in usable if each.returns_value and not each.returns_instance]
+        showing += [each for each in usable if prints and each.prints and each not in showing]
         self.reading = [each for each in showing if not each.changes_state] or showing
         self.is_reading = bool(graded in methods and methods[graded] in self.reading)
         self.is_reading &= not any(each.changes_state for each in self.graded)
         if not showing:
-            raise TypeError(f"no method of {owner} returns anything to compare.")
+            raise TypeError(
+                f"no method of {owner} returns anything, and prints=True shows nothing."
+            )
         self._check_names(public)
 
     def source_name(self, method: Method, parameter: Parameter) -> str | None:

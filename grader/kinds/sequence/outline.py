@@ -15,13 +15,13 @@ from grader.judge.reference import Reference, may_be_random
 from grader.kinds import function_outline
 from grader.kinds.sequence import classes, drawing, scripts
 from grader.kinds.sequence.classes import CONSTRUCTOR, Method
-from grader.remote.protocol import CALLS, SequenceRules
+from grader.remote.protocol import CALLS, STDOUT, SequenceRules
 from grader.remote.sequences import IMPORTS
 from grader.signature import Signature
 from grader.values import encode
 from grader.values.arrays import is_array
 
-_FIX = "Give that in `.given(…)`, or write the calls out with `.calls(…)`."
+_FIX = "Mend the inputs in `.given(…)`, or write the calls out with `.calls(…)`."
 
 
 def claims(declared: ExerciseDraft, reference: Reference) -> bool:
@@ -110,7 +110,7 @@ def _draw_lines(
     sources = {name: each for given in declared.givens for name, each in given.sources.items()}
 
     def plan(names: dict[str, object]) -> drawing.Plan:
-        return drawing.Plan(owner, methods, method, set(names))
+        return drawing.Plan(owner, methods, method, set(names), STDOUT in declared.rules.observe)
 
     def written(example: Example) -> Example:
         if callable(example.inputs) or CALLS in example.inputs:
