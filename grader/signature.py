@@ -19,3 +19,5 @@ class Signature(Struct):
     driven: bool = False
     # Parameters that a student may add: name -> the parameter whose length it is given.
     lengths: dict[str, str] = {}
+    # Vectors that a student may take as the columns of one parameter.
+    joined: list[str] = []

@@ -141,3 +141,22 @@ def test_train_does_not_pay_for_a_wrong_predict(judge):
     source = source.replace("calc_pred_func(theta, x_test)", "calc_pred_func(-theta, x_test)")
     source = source.replace("y_pred = calc_pred_func(theta, x)", "y_pred = predict(x, theta)")
     assert failed(judge(source, "loans")) == ["predict"]
+
+
+def test_both_scores_may_come_as_one_table(judge):
+    source = edited("(x1, x2, degree):", "(scores, degree):\n    x1, x2 = scores.T")
+    assert set(statuses(judge(source)).values()) == {"passed"}
+    wrong = source.replace("degree + 1", "degree")
+    verdict = judge(wrong)["mapfeature"]
+    assert verdict.mistakes == ["degree-short"]
+    assert eval(verdict.call, {"np": np, "mapfeature": lambda scores, _: scores.shape[1]}) == 2
+
+
+def test_a_star_is_a_matrix_product_only_in_work_that_makes_matrices(judge):
+    source = edited("return sigmoid(x @ theta) >=", "return sigmoid(x * theta.T) >=")
+    assert failed(judge(source)) == ["predict"]
+    script = "best = np.matrix(np.zeros(28))\n"
+    assert set(statuses(judge(source + script)).values()) == {"passed"}
+    verdict = judge(source.replace(">= 0.5", "< 0.5") + script)["predict"]
+    assert verdict.mistakes == ["labels-swapped"]
+    assert "np.asmatrix(" in verdict.call

@@ -40,6 +40,7 @@ def exercise(
     columns: str | Iterable[str] = (),
     optional: dict[str, Any] | None = None,
     lengths: dict[str, str] | None = None,
+    joined: Names = (),
     prints: bool = False,
     figure: bool | None = None,
     labels: str = "same",
@@ -59,6 +60,7 @@ def exercise(
     columns: other shape conventions; each names the vectors that are passed as columns.
     optional: parameters that a student may leave out, with the value that is then meant.
     lengths: parameters that a student may add, each with the one whose length it is given.
+    joined: vectors that a student may take as the columns of one parameter.
     prints: compare printed text too.
     figure: compare what its matplotlib figures show. By default, where drawing is all that it does.
     labels: of a figure: "same" words as the reference's, "any" words, or "none" are needed.
@@ -99,7 +101,8 @@ def exercise(
         **settings,
     )
     declared = ExerciseDraft(name, rules, _names(aliases), _names(builds_on), figure=figure)
-    declared.variable, declared.version, declared.lengths = variable, version, lengths or {}
+    declared.variable, declared.version = variable, version
+    declared.lengths, declared.joined = lengths or {}, _names(joined)
     return declare_exercise(declared)
 
 

@@ -131,6 +131,7 @@ class ExerciseDraft(Cases):
     place: Place = field(default_factory=caller)
     part_of: dict[str, int] = {}
     lengths: dict[str, str] = {}
+    joined: list[str] = []
     hidden: Cases = field(default_factory=Cases)
     # The parameters that were drawn as arrays, for which an example may give a plain list.
     arrays: dict[str, type[float] | None] = {}

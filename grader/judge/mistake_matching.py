@@ -14,6 +14,7 @@ from grader.judge.evidence import Explanation, NamedMistake, Selection
 from grader.judge.numbers import Pairs, Sizes
 from grader.judge.recorded_mistakes import fits, shared_by
 from grader.judge.relations import may_be_multiple, named_relation
+from grader.remote.protocol import Target
 from grader.values import decode_untrusted
 
 # The mistakes that need no wrong version of the reference.
@@ -49,13 +50,17 @@ def name_mistake(
     mistakes = runner.exercise.suite_for(best.target).mistakes
     rivals = [way for way in runner.rivals if runner.targets[way] != best.target]
     if _shows_its_convention(best):
-        rivals = [way for way in rivals if runner.targets[way].columns == best.target.columns]
+        rivals = [way for way in rivals if _shapes(runner.targets[way]) == _shapes(best.target)]
     others = map(runner.results, rivals)
     for results in chain([best], others):
         found = MistakeMatcher(runner.exercise, results, mistakes, selection.own_sources).named()
         if found and (results is best or not {"scalar-only", "array-only"} & set(found.ids)):
             return NamedMistake(found, results)
     return None
+
+
+def _shapes(target: Target) -> tuple[list[int], bool]:
+    return target.columns, target.matrices
 
 
 def _shows_its_convention(results: CaseResults) -> bool:

@@ -15,11 +15,13 @@ from grader.judge.reference import SOLUTION, Reference
 from grader.kinds.function_programs import FunctionPrograms
 from grader.kinds.function_search import better_attempt
 from grader.kinds.with_cases import KindWithCases, blank, failed_by
+from grader.remote.calls import joined_columns
 from grader.remote.protocol import Statement, Target
 from grader.remote.session import Session
 from grader.result import Verdict
 from grader.submission.program import Program, StudentFunction
 from grader.values import answer_text, literal
+from grader.values.arrays import is_array
 
 # A larger argument is no use to paste, so only its start is shown.
 MAX_WRITTEN_BYTES = 200_000
@@ -98,21 +100,28 @@ def ways_to_call(exercise: Exercise, function: StudentFunction, seeded: bool) ->
     template.name, template.part, template.seeded = function.name, function.part, seeded
     if exercise.signature.driven:
         return [template]
-    lengths = exercise.signature.lengths
+    conventions = exercise.rules.columns
     return [
         structs.replace(
-            template,
-            order=exercise.positions([name for name in order if name not in lengths]),
-            lengths={
-                at: template.parameters.index(lengths[name])
-                for at, name in enumerate(order)
-                if name in lengths
-            },
+            _in_order(exercise, template, order),
             columns=exercise.positions(columns),
+            matrices=matrices,
         )
+        for matrices in ([False, True] if conventions and function.may_take_matrices else [False])
         for order in function.orders
-        for columns in [[], *exercise.rules.columns]
+        for columns in [[], *conventions]
     ]
+
+
+def _in_order(exercise: Exercise, template: Target, order: list[str]) -> Target:
+    lengths, joined = exercise.signature.lengths, exercise.signature.joined
+    measured = {at: lengths[name] for at, name in enumerate(order) if name in lengths}
+    return structs.replace(
+        template,
+        order=exercise.positions([name for name in order if name not in lengths]),
+        lengths={at: template.parameters.index(name) for at, name in measured.items()},
+        joined=exercise.positions(joined) if set(joined).difference(order) else [],
+    )
 
 
 def call_text(target: Target, case: Case) -> str:
@@ -122,8 +131,11 @@ def call_text(target: Target, case: Case) -> str:
         value = case.inputs[position]
         if len(case.arguments[position]) > MAX_WRITTEN_BYTES:
             return f"<{target.parameters[position]}: {answer_text(value)}>"
+        if position in target.joined:
+            value = joined_columns(target, case.inputs)
         is_column = position in target.columns and getattr(value, "ndim", 0) == 1
-        return literal(value.reshape(-1, 1) if is_column else value)
+        text = literal(value.reshape(-1, 1) if is_column else value)
+        return f"np.asmatrix({text})" if target.matrices and is_array(value) else text
 
     by_position, by_keyword = target.passed(case.call.arguments)
     arguments = target.with_lengths(

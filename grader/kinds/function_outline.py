@@ -37,6 +37,7 @@ def outline(declared: ExerciseDraft, draft: Draft, reference: Reference) -> Exer
         part_of=declared.part_of,
         driven=bool(driver or interface.keywords),
         lengths=declared.lengths,
+        joined=declared.joined,
     )
     return Exercise(
         signature,
@@ -71,7 +72,8 @@ def _interface_of_driver(driver: Function) -> Interface:
 
 def check_named_parameters(declared: ExerciseDraft, parameters: list[str]) -> None:
     rules = declared.rules
-    named = [*rules.optional, *rules.may_change, *rules.must_change, *declared.lengths.values()]
+    named = [*rules.optional, *rules.may_change, *rules.must_change]
+    named += [*declared.lengths.values(), *declared.joined]
     named += [parameter for convention in rules.columns for parameter in convention]
     if unknown := [parameter for parameter in named if parameter not in parameters]:
         message = f"{declared.name} has no parameter `{unknown[0]}`."

@@ -21,13 +21,14 @@ def call(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome
             _as_column(each) if at in target.columns else each for at, each in enumerate(given)
         ]
     values = fresh(given, classes=modules.class_named)
+    passed = _in_own_form(target, values) if target.joined or target.matrices else values
     if target.defaults or target.keywords or target.lengths:
         by_position, by_keyword = target.passed(given)
-        keywords = {target.parameters[at]: values[at] for at in by_keyword}
-        arguments = map(values.__getitem__, by_position)
+        keywords = {target.parameters[at]: passed[at] for at in by_keyword}
+        arguments = map(passed.__getitem__, by_position)
         value = function(*target.with_lengths(arguments, lambda at: len(values[at])), **keywords)
     else:
-        value = function(*map(values.__getitem__, target.order))
+        value = function(*map(passed.__getitem__, target.order))
     if target.part is not None and _holds_several(value):
         value = value[target.part]
     if FIGURE in target.observe:
@@ -35,6 +36,24 @@ def call(modules: Modules, target: Target, given: Sequence[Argument]) -> Outcome
 
         value = without_artists(value)
     return Outcome({RETURN: encode(value)} | changed_arguments(target, values, given))
+
+
+def joined_columns(target: Target, values: list[Any]) -> Any:
+    import numpy as np
+
+    return np.column_stack([values[at] for at in target.joined])
+
+
+def _in_own_form(target: Target, values: list[Any]) -> list[Any]:
+    """The arguments as a student's function takes them. A matrix shares its array's memory."""
+    import numpy as np
+
+    passed = list(values)
+    if target.joined:
+        passed[target.joined[0]] = joined_columns(target, values)
+    if target.matrices:
+        passed = [np.asmatrix(each) if is_array(each) else each for each in passed]
+    return passed
 
 
 def changed_arguments(

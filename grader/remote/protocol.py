@@ -144,6 +144,10 @@ class Target(Struct, array_like=True):
     # Parameters that a student has added: the place in the call -> the position in `parameters`
     # of the argument whose length goes there.
     lengths: dict[int, int] = {}
+    # Positions of vectors that are passed as the columns of one array, in place of the first.
+    joined: list[int] = []
+    # Every array is passed as an `np.matrix`, so a vector that is not a column becomes a row.
+    matrices: bool = False
 
     def with_lengths(self, arguments: Iterable[Any], length_of: Callable[[int], Any]) -> list[Any]:
         """The arguments that are passed by position, with the lengths in their places."""

@@ -91,6 +91,7 @@ def student_function(
         orders=chosen.match.orders,
         part=chosen.part,
         is_stub=chosen.is_stub,
+        may_take_matrices=slicer.project.makes_matrices,
         needs=sorted({index[step] for step in reach.steps if step in index}),
         definitions=list(dict.fromkeys(index[step] for step in definitions if step in index)),
         calls=dict(sorted(reach.calls.items())),

@@ -50,7 +50,7 @@ class Candidate(Struct):
         fewest = most - len(self.signature.optional)
         if self.signature.driven or not self.definition:
             return True
-        if any(name in self.signature.lengths for order in self.match.orders for name in order):
+        if self.match.has_own_form:
             return False
         if self.match.fits and len(self.definition.args.args) == len(self.match.names):
             return True

@@ -56,6 +56,8 @@ class StudentFunction(Struct):
     calls: dict[str, str] = {}
     # It only returns a placeholder, so it counts as blank unless that is right.
     is_stub: bool = False
+    # The work makes an `np.matrix` somewhere, so its `*` may be meant as a matrix product.
+    may_take_matrices: bool = False
     # It, or a helper that it needs, does not parse.
     syntax_error: SourceProblem | None = None
     # No order of the template's arguments can fill its parameters.

@@ -4,6 +4,7 @@ import ast
 import builtins
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from grader.submission.source import copy_number as copy_number
 # The builtins that `from LIBRARY import *` replaces.
 _NUMPY_BUILTINS = {"abs", "all", "any", "bool", "divmod", "max", "min", "pow", "round", "sum"}
 _REPLACED_BUILTINS = {"numpy": _NUMPY_BUILTINS, "pylab": _NUMPY_BUILTINS, "math": {"pow"}}
+_MATRIX_MAKERS = (".matrix", ".asmatrix", ".mat")
 _FOR_DISPLAY = {"matplotlib", "mpl_toolkits", "seaborn", "plotly", "tkinter", "turtle", "IPython"}
 
 
@@ -23,7 +25,7 @@ def last_before(steps: list[Step], position: int) -> Step | None:
     return steps[count - 1] if count else None
 
 
-class Project(Struct):
+class Project(Struct, dict=True):
     modules: list[Module]
     by_name: dict[str, Module]
     # The binding that is graded for a module and a name. Later ones are left out.
@@ -34,6 +36,13 @@ class Project(Struct):
         steps = (step for module in self.modules for step in module.steps)
         defining = (s for s in steps if s.callable and not isinstance(s.node, ast.Import))
         return {name for step in defining for name in step.names.now.bound} - {"*"}
+
+    @cached_property
+    def makes_matrices(self) -> bool:
+        """Whether any code uses `np.matrix`."""
+        used = (step.names for module in self.modules for step in module.steps)
+        paths = (path for names in used for path in (*names.now.reads, *names.later.reads))
+        return any(path.endswith(_MATRIX_MAKERS) for path in paths)
 
     def binding(self, module: Module, name: str, position: int = END) -> Step | None:
         """The last step before `position` that binds the name. That may be a star import of

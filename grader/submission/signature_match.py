@@ -20,6 +20,8 @@ class SignatureMatch(Struct):
     fills_a_setting: bool = False
     # Each of its parameters was recognised by its name.
     is_by_name: bool = False
+    # It takes a length, or several vectors as one array, so it is not called as the reference is.
+    has_own_form: bool = False
 
     @property
     def fits(self) -> bool:
@@ -67,7 +69,17 @@ def match_signature(
     for name, length in lengths.items():
         for order in match.orders:
             order.insert(names.index(name), length)
+    if is_joined := _takes_one_array(match, signature):
+        match.lacks = []
+    match.has_own_form = is_joined or bool(lengths)
     return match
+
+
+def _takes_one_array(match: SignatureMatch, signature: Signature) -> bool:
+    """It has one parameter for all the `joined` vectors, which is not named as one of them."""
+    if not signature.joined or match.lacks != signature.joined[1:]:
+        return False
+    return not meaning(match.names.get(signature.joined[0], ""), signature, signature.joined)
 
 
 def _length_parameters(names: list[str], signature: Signature) -> dict[str, str]:

@@ -79,6 +79,7 @@ mapfeature = exercise(
     columns=["x1 x2"],
     optional={"degree": DEGREE},
     lengths={"m": "x1"},
+    joined="x1 x2",
 )
 mapfeature.example(x1=[2], x2=[3], degree=2)
 mapfeature.example(x1=[2, -1], x2=[0.5, 3], degree=DEGREE)
