@@ -142,6 +142,18 @@ def test_a_cache_hides_no_branch(tmp_path):
     assert "fib.given(n=st.integers(1, 12))" in (tmp_path / "hw/checks.py").read_text()
 
 
+def test_a_value_is_drawn_from_its_own_column(tmp_path):
+    solution = """
+        def flights(city, table): return sum(row[0] == city for row in table)
+        table = [("Rome", "Mon"), ("Oslo", "Mon"), ("Rome", "Tue")]
+        print(flights("Rome", table), flights("Bern", table))
+        """
+    new(tmp_path, solution)
+    cases = open_assignment(tmp_path / "hw").key.exercise("flights").cases
+    cities = {case.inputs[0] for case in cases}
+    assert {"Rome", "Oslo", "Bern"} <= cities and not {"Mon", "Tue"} & cities
+
+
 def test_arrays_get_shapes_under_which_answers_vary(tmp_path):
     solution = """
         import numpy as np

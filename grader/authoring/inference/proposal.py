@@ -94,13 +94,19 @@ class _Proposer:
         for other, pool, _, found in memberships:
             if self._relation(name, f"is in `{other}`", found):
                 return f"dependent(lambda {other}: choice(*{pool}))"
-        options = [strategy(self.samples[name], self.contexts[name])]
-        for other, pool, items, found in memberships:
-            if any(found) or (name, other) in self.clues.compared:
-                if items.values:  # values near the items, where its own range is far wider
-                    quiet = structs.replace(self.contexts[other], assumptions=[])
-                    options.append(strategy(items, quiet.within("each item")))
-                options.append(f"dependent(lambda {other}: choice(*{pool}))")
+        # The examples tell which column it belongs to, and the code only which parameter.
+        shown = [each for each in memberships if any(each[3])]
+        context = self.contexts[name]
+        if shown:  # it is a name for an item, so made-up text would mean nothing
+            settings = structs.replace(context.settings, known_text=True)
+            context = structs.replace(context, settings=settings)
+        options = [strategy(self.samples[name], context)]
+        compared = [each for each in memberships if (name, each[0]) in self.clues.compared]
+        for other, pool, items, _ in shown or compared:
+            if items.values:  # values near the items, where its own range is far wider
+                quiet = structs.replace(self.contexts[other], assumptions=[])
+                options.append(strategy(items, quiet.within("each item")))
+            options.append(f"dependent(lambda {other}: choice(*{pool}))")
         for other in self.proposal.sources:
             if (name, other) in self.clues.compared and self.single[other].kind is self.single[
                 name
