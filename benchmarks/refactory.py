@@ -2,12 +2,14 @@
 
 CHECKOUT is a copy of github.com/githubhuyang/refactory with its data.zip unpacked: five tasks, each
 with a reference, the course's examples, and students' attempts labelled correct or wrong. The
-examples become doctests of the reference. Nothing forbids a call, as no label depends on one.
+examples become doctests of the reference. The course also labels a call of sort or sorted wrong,
+which no example can show, so accepted attempts with one are counted apart.
 """
 
 import ast
 import json
 import os
+import re
 import textwrap
 from collections import Counter
 from pathlib import Path
@@ -64,7 +66,16 @@ def measure(grade, task, folder, every):
     said += run(grade, folder / "class", "-a", folder / "hw", "--out", out, "--no-explain")
     (folder / "output.txt").write_text(said, "utf-8")
     results = map(json.loads, (out / "results.jsonl").read_text("utf-8").splitlines())
-    return Counter((r["student"].partition("_")[0], r["score"] == r["max_score"]) for r in results)
+    counts = Counter()
+    for result in results:
+        label, accepted = (
+            result["student"].partition("_")[0],
+            result["score"] == result["max_score"],
+        )
+        source = (folder / "class" / f"{result['student']}.py").read_bytes()
+        sorts = label == "wrong" and accepted and re.search(rb"\.sort\(|\bsorted\(", source)
+        counts["sorts" if sorts else (label, accepted)] += 1
+    return counts
 
 
 def row(name, counts):
@@ -72,7 +83,7 @@ def row(name, counts):
         total = counts[label, True] + counts[label, False]
         return f"{counts[label, accepted]} of {total} ({counts[label, accepted] / total:.1%})"
 
-    return [name, share("correct", False), share("wrong", True)]
+    return [name, share("correct", False), share("wrong", True), counts["sorts"]]
 
 
 def main():
@@ -93,7 +104,10 @@ def main():
             for number in given.tasks
         }
     counts["all"] = sum(counts.values(), Counter())
-    table(["", "correct, rejected", "wrong, accepted"], [row(*each) for each in counts.items()])
+    table(
+        ["", "correct, rejected", "wrong, accepted", "set aside"],
+        [row(*each) for each in counts.items()],
+    )
 
 
 if __name__ == "__main__":
