@@ -109,7 +109,8 @@ def _method(node: ast.FunctionDef, class_names: set[str], inherited: Method | No
     for each in (n for n in ast.walk(node) if isinstance(n, ast.Attribute)):
         if _text(each.value) == "self":
             (method.reads if isinstance(each.ctx, ast.Load) else method.writes).add(each.attr)
-    method.changes_state = any(map(_may_change_state, nodes))
+    has_no_other_use = not (method.returns_value or method.prints)
+    method.changes_state = has_no_other_use or any(map(_may_change_state, nodes))
     if inherited and "super" in (getattr(each, "id", "") for each in nodes):
         method.reads |= inherited.reads
         method.writes |= inherited.writes

@@ -47,9 +47,7 @@ class Plan:
         self.is_reading = bool(graded in methods and methods[graded] in self.reading)
         self.is_reading &= not any(each.changes_state for each in self.graded)
         if not showing:
-            raise TypeError(
-                f"no method of {owner} returns anything, and prints=True shows nothing."
-            )
+            raise TypeError(f"no method of {owner} returns anything. Is prints=True missing?")
         self._check_names(public)
 
     def source_name(self, method: Method, parameter: Parameter) -> str | None:
