@@ -113,7 +113,9 @@ def test_the_failing_call_can_be_pasted(judge, change):
 def test_an_exception_shows_the_students_line_and_none_of_ours(judge):
     verdict = judge(edited("x.T @ error", "x.T @ eror"))["Gradient"]
     assert (verdict.line, verdict.code) == (21, "grad = x.T @ eror / len(y)")
-    assert verdict.message == "Your code raises NameError: name 'eror' is not defined"
+    assert verdict.message == (
+        "Your code raises NameError: name 'eror' is not defined. Did you mean `error`?"
+    )
 
 
 @pytest.mark.parametrize(

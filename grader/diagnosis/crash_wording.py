@@ -16,8 +16,6 @@ _TYPE_WORDS = {
 
 def explain_crash(kinds: list[str], text: str, site: CrashSite) -> str:
     """Whole sentences that add to the exception's own text. Empty if there is nothing to add."""
-    if site.suggestion:
-        return f"Did you mean `{site.suggestion}`?"
     if "NameError" in kinds:
         return _unknown_name(kinds, text)
     if site.has_every_part and site.operands and (words := _operation(kinds, text, site)):

@@ -107,7 +107,10 @@ def explain(raised: Raised) -> ExceptionHint:
         )
     if gone := _removed(kind, text, name):
         return ExceptionHint(gone, f"may be right with older libraries: {gone}")
-    return ExceptionHint(f"Your code raises {kind}{': ' if text else '.'}{text}", settled=False)
+    message = f"Your code raises {kind}{': ' if text else '.'}{text}"
+    if raised.suggestion.isidentifier():
+        message = f"{message.rstrip('.')}. Did you mean `{raised.suggestion[:60]}`?"
+    return ExceptionHint(message, settled=False)
 
 
 def _removed(kind: str, text: str, name: str) -> str | None:

@@ -41,7 +41,7 @@ class Locator:
 
     def crash_in_own_values(self) -> str:
         raised, site = self._raised, self._trace.crash
-        if not raised or not site or self._outcome.halts:
+        if not raised or not site or raised.suggestion or self._outcome.halts:
             return ""
         return explain_crash(raised.kinds, raised.text, site)
 

@@ -1,7 +1,6 @@
 """In the child: the operation that raised an exception, and the values that it worked on."""
 
 import ast
-import builtins
 import re
 import reprlib
 from contextlib import suppress
@@ -43,14 +42,12 @@ class CrashSite(Struct):
     # The parts of the operation, in order. If one cannot be evaluated again, the variables in it.
     operands: Annotated[list[Operand], Meta(max_length=_MAX_OPERANDS)] = []
     has_every_part: bool = False
-    # For an unknown name or attribute, a known one that is spelt much like it.
-    suggestion: _Text = ""
 
 
 def crash_site(error: BaseException, step: TracebackType, statement: Statement) -> CrashSite:
     """`step` is the innermost one in the student's code, and runs a part of `statement`."""
     frame = step.tb_frame
-    site = CrashSite(suggestion=_suggestion(error, frame)[:_MAX_TEXT])
+    site = CrashSite()
     tree = ast.increment_lineno(ast.parse(statement.source), statement.line - 1)
     nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr | ast.stmt)]
     position = _position(step)
@@ -117,23 +114,6 @@ def _describe(code: str, value: Any) -> Operand:
         if isinstance(value, list | tuple | str | dict | set):
             operand.length = len(value)
     return operand
-
-
-def _suggestion(error: BaseException, frame: FrameType) -> str:
-    """Python makes its own "Did you mean" only as it prints a traceback."""
-    if isinstance(error, NameError):
-        groups = [list(frame.f_code.co_varnames), [*frame.f_globals, *vars(builtins)]]
-    elif isinstance(error, AttributeError):
-        groups = [dir(error.obj)]
-    else:
-        return ""
-    import difflib
-
-    for names in groups if error.name else []:
-        known = [name for name in names if name != error.name and not name.startswith(("_", "."))]
-        if close := difflib.get_close_matches(error.name or "", known, n=1, cutoff=0.75):
-            return close[0]
-    return ""
 
 
 def _cut(text: str) -> str:

@@ -3,7 +3,9 @@
 import os
 import sys
 from collections.abc import Container
-from types import ModuleType
+from contextlib import suppress
+from functools import lru_cache
+from types import FrameType, ModuleType
 from typing import Any
 
 from grader.remote.packages import is_in_package
@@ -80,11 +82,31 @@ def describe(error: BaseException, modules: Container[str]) -> Raised:
     """`modules` are the file names whose lines the exception may be traced to."""
     raised = Raised([kind.__name__ for kind in type(error).__mro__[:-1]], _text_of(error))
     step = None if isinstance(error, BadValue) else error.__traceback__
+    frame = None
     while step:
         if (module := step.tb_frame.f_code.co_filename) in modules or is_in_package(module):
             raised.module, raised.line = module, step.tb_lineno or 0
+            frame = step.tb_frame
         step = step.tb_next
+    if frame and isinstance(error, NameError | AttributeError) and error.name:
+        with suppress(Exception):  # the code's own `__dir__` may be faulty
+            raised.suggestion = _nearest_name(error.name, _known_names(error, frame))
     return raised
+
+
+def _known_names(error: Exception, frame: FrameType) -> tuple[str, ...]:
+    if isinstance(error, AttributeError):
+        return tuple(dir(error.obj))
+    return (*frame.f_code.co_varnames, *frame.f_globals, *frame.f_builtins)
+
+
+@lru_cache(maxsize=16)
+def _nearest_name(name: str, known: tuple[str, ...]) -> str:
+    """Python makes its own "Did you mean" only as it prints a traceback."""
+    import difflib
+
+    others = [each for each in known if each != name and each.isidentifier() and each[0] != "_"]
+    return "".join(difflib.get_close_matches(name, others, n=1, cutoff=0.75))
 
 
 def _text_of(error: BaseException) -> str:

@@ -27,6 +27,8 @@ class Raised(Struct, array_like=True):
     # The innermost line of the submission on the way to it.
     module: str = ""
     line: int = 0
+    # For an unknown name or attribute, a known one that is spelt much like it.
+    suggestion: str = ""
 
     def rebuild(self) -> Exception:
         """An exception of the nearest built-in class, for a caller that catches by class. Its
