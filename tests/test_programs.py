@@ -250,3 +250,9 @@ def test_several_programs_have_a_template_each(several, tmp_path, monkeypatch):
     assert "grade --single mysubmission" in run("template", several).output
     assert {path.stem for path in tmp_path.glob("mysubmission/*")} == set(PROGRAMS)
     assert run("--single", "mysubmission", "-a", several).output.count(" blank ") == 3
+
+
+def test_new_takes_no_pause_before_the_window_closes_for_a_program(tmp_path):
+    source = "def twice(n):\n    return 2 * n\nif __name__ == '__main__':\n    twice(3); input()"
+    (tmp_path / "a.py").write_text(source)
+    assert "It grades twice." in run("new", tmp_path / "hw", "--from", tmp_path / "a.py").output

@@ -58,7 +58,9 @@ def _top_level(scaffold: Scaffold) -> list[ast.stmt]:
 
 
 def _reads(scaffold: Scaffold, nodes: Sequence[ast.stmt]) -> bool:
-    return bool(re.search(f"{_READS_LINES}|{_READS_ARGUMENTS}", _with_its_needs(scaffold, nodes)))
+    """An `input()` whose answer is dropped only keeps the window open."""
+    text = re.sub(r"(?m)^ *input\([^()]*\)$", "", _with_its_needs(scaffold, nodes))
+    return bool(re.search(f"{_READS_LINES}|{_READS_ARGUMENTS}", text))
 
 
 def _is_plain_script(scaffold: Scaffold) -> bool:
@@ -165,7 +167,9 @@ class _Prober:
         for count in range(1, 4):
             good = [s for s in self._sorts if self._run(args=s.samples[:1] * count).status == 0]
             if good:
-                lists = f"st.lists(argument, min_size={count}, max_size={count + 1})"
+                # One too many is a fair case only if the script is seen to refuse it.
+                most = count + bool(self._run(args=good[0].samples[:1] * (count + 1)).status)
+                lists = f"st.lists(argument, min_size={count}, max_size={most})"
                 return [_one_of("argument", self._meant(good)), f"script.given(args={lists})"]
         return []
 
