@@ -202,7 +202,7 @@ def test_a_solution_may_already_lie_in_the_folder_with_its_data(tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "said"),
-    [("def f(:", "line 1"), ("x = 1", "no public function"), ("def f(): pass\n1/0", "line 2")],
+    [("def f(:", "line 1"), ("_x = 1", "no public function"), ("def f(): pass\n1/0", "line 2")],
 )
 def test_a_failure_leaves_nothing(tmp_path, source, said):
     write(tmp_path, solution=source)

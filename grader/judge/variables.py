@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.assignment.key import Exercise, Key
-from grader.assignment.source_names import closure
+from grader.assignment.source_names import closure, free_names
 from grader.assignment.variables import VARIABLE, variable_of
 from grader.errors import GradeError
 from grader.judge.examination import Examination
@@ -219,7 +219,9 @@ class VariableJudge:
             return []
         tree = ast.parse(solution)
         needed = set(closure(tree, [name]))
-        nodes = (n for n in tree.body if _is_import(n) or needed & scan([n]).now.bound)
+        own = [node for node in tree.body if needed & scan([node]).now.bound]
+        read = {"*", *free_names("\n".join(map(ast.unparse, own)))}
+        nodes = (n for n in tree.body if n in own or (_is_import(n) and read & scan([n]).now.bound))
         return [
             *(Statement(_RIGHT_FUNCTIONS, 1, ast.unparse(node)) for node in nodes),
             Statement(self.script.program.main, 1, f"from {_RIGHT_FUNCTIONS} import {name}"),

@@ -203,6 +203,7 @@ class _NameReader:
         # For each function or class: what a call of it reads, and writes.
         self._calls: dict[str, tuple[set[str], set[str]]] = {}
         self._libraries: set[str] = set()
+        self._declared_global: set[str] = set()
 
     def read(self, own: Statement, node: ast.stmt, steps: list[Step]) -> ScriptStatement:
         names = scan([node])
@@ -220,6 +221,7 @@ class _NameReader:
         )
         if each.is_definition:
             each.reads_when_called = reads_later
+            self._declared_global |= later.bound
             self._calls |= dict.fromkeys(now.bound, (reads_later, later.bound | later.changed))
         elif steps[0].imported and is_simple:
             self._libraries |= now.bound
@@ -239,6 +241,7 @@ class _NameReader:
             reads, writes = self._calls.get(name, (set(), set()))
             reached += reads.difference(reached)
             each.may_write |= writes - self._libraries
+            each.writes |= writes & self._declared_global
         each.reads = set(reached)
 
 
