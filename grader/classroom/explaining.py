@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
+from grader.assignment.variables import VARIABLE
 from grader.classroom.same_code import CannotMove, moved_row, node_lines, syntax_tree, wording
 from grader.classroom.worker import NextTask, Task
 from grader.result import Result, Verdict
@@ -56,6 +57,8 @@ class ExplainOnce:
         self._signatures = [each.signature for each in exercises if each.kind == "function"]
         # Their failures have all their words already.
         self._imported_tests = {each.name for each in exercises if each.kind == "tests"}
+        # The first pass has said all that is known of these.
+        self._variables = {each.name for each in exercises if each.kind == VARIABLE}
         self._marked, self._next_task, self._finish = marked, next_task, finish
         # By fingerprint: the explanations so far, and the students who wait for one.
         self._known: dict[str, tuple[Verdict, list[Place]]] = {}

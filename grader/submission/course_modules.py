@@ -1,7 +1,7 @@
 """Puts a course's own modules in place for a submission."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from msgspec import structs
 
@@ -10,10 +10,14 @@ from grader.submission.source import is_code
 
 
 def with_course_modules(
-    submission: Submission, data_files: Iterable[str], package: dict[str, str]
+    submission: Submission, data_files: Collection[str], package: dict[str, str]
 ) -> Submission:
     """A module among the `data_files` replaces the student's copy. A file of the `package` that
     the student did not hand in is added, since it may import those that they did."""
+    # No word is needed on a student's copy of a file that the course supplies.
+    work = submission.work
+    withheld = {path: why for path, why in work.withheld.items() if path not in data_files}
+    submission = structs.replace(submission, work=structs.replace(work, withheld=withheld))
     own = submission.work.files
     supplied = tuple(f"/{path}" for path in data_files if path.endswith(".py"))
     files = {path: content for path, content in own.items() if not f"/{path}".endswith(supplied)}
