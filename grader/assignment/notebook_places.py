@@ -11,16 +11,21 @@ CELL_HEADING = "# {}, cell {}"
 _PLACE = r"(?:solution\.py|[^/\\\n]+\.ipynb), line (\d+)"
 
 
+def place_in_notebook(script: str, line: int) -> tuple[str, int] | None:
+    """Such as ("lab.ipynb, cell 3", 2). None if the script was made of no notebook."""
+    for line_in_cell, text in enumerate(reversed(script.split("\n")[: line - 1]), 1):
+        if re.fullmatch(CELL_HEADING.format(r".+\.ipynb", r"\d+"), text):
+            return text.removeprefix("# "), line_in_cell
+    return None
+
+
 @contextmanager
 def naming_cells(script: str) -> Iterator[None]:
     """An error about any other script passes as it is."""
 
-    def in_notebook(place: re.Match[str]) -> str:
-        above = script.split("\n")[: int(place[1]) - 1]
-        for line_in_cell, line in enumerate(reversed(above), 1):
-            if re.fullmatch(CELL_HEADING.format(r".+\.ipynb", r"\d+"), line):
-                return f"{line[2:]}, line {line_in_cell}"
-        return place[0]
+    def in_notebook(written: re.Match[str]) -> str:
+        place = place_in_notebook(script, int(written[1]))
+        return "{}, line {}".format(*place) if place else written[0]
 
     try:
         yield

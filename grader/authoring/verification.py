@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from msgspec import Struct
 
 from grader.assignment.key import Exercise, Key
 from grader.assignment.kit_file import is_kit
+from grader.assignment.notebook_places import place_in_notebook
 from grader.assignment.suites.recorded import groups_of
 from grader.authoring.mutants import Mutants, Survivor
 from grader.authoring.suite_strength import SuiteStrength
@@ -162,6 +164,9 @@ class Verifier:
             mutants = Mutants(examination, self._others, solution)
             for survivor in mutants.survivors():
                 by_example.setdefault(survivor.example, []).append(survivor)
+        for each in chain(*by_example.values(), of_variables.survivors):
+            place = place_in_notebook(self._sources.get(each.file, ""), each.line)
+            each.file, each.line = place or (each.file, each.line)
         harmless = by_example.pop(None, []) + of_variables.survivors
         problems += of_variables.problems
         count = mutants.count + of_variables.count

@@ -47,6 +47,10 @@ _GONE_METHODS = {
 }
 _OF_PANDAS_ONLY = {"values", "iloc", "loc", "columns", "to_numpy", "as_matrix", "apply"}
 _GONE_BEHAVIOUR = {
+    **dict.fromkeys(
+        ("dtype 'str' does not support operation", "agg function failed"),
+        "Select the columns of numbers first, or pass numeric_only=True.",
+    ),
     "arrays to stack must be passed as a": "Pass a list, not a generator.",
     "unexpected keyword argument 'newshape'": "Pass the shape by position.",
 }
