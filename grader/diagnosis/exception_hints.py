@@ -139,5 +139,5 @@ def _removed(kind: str, text: str, name: str) -> str | None:
         return text.partition("\n")[0]
     cures = (cure for words, cure in _GONE_BEHAVIOUR.items() if words in text)
     return next(
-        (f"This numpy no longer allows that ({text.rstrip('.')}). {cure}" for cure in cures), None
+        (f"The library no longer allows that ({text.rstrip('.')}). {cure}" for cure in cures), None
     )
