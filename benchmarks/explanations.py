@@ -7,13 +7,12 @@ explanations, and then again, which only explains. Whether a line is right takes
 
 import ast
 import json
-import os
 import random
 import re
 from pathlib import Path
 
-from harness import options, run, table, timed, workspace
-from refactory import build_assignment, build_class, task_folder
+from harness import run, table, timed, workspace
+from refactory import build_assignment, build_class, task_folder, task_options
 
 # One sentence that only says how the answer differs.
 ONLY_WRONG = re.compile(r"Your answer [^.?]*(\.\d[^.?]*)*\.")
@@ -67,12 +66,8 @@ def show(file, verdict):
 
 
 def main():
-    parser = options(__doc__)
-    parser.add_argument("checkout", type=os.path.abspath)
-    parser.add_argument("--tasks", type=int, nargs="+", default=[1, 2, 3, 4, 5])
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth attempt")
+    parser = task_options(__doc__)
     parser.add_argument("--sample", type=int, default=0, metavar="N", help="print N failures")
-    parser.add_argument("--keep", type=os.path.abspath, metavar="FOLDER", help="work here")
     given = parser.parse_args()
     with workspace() as temporary:
         found = {

@@ -86,13 +86,17 @@ def row(name, counts):
     return [name, share("correct", False), share("wrong", True), counts["sorts"]]
 
 
-def main():
-    parser = options(__doc__)
+def task_options(description):
+    parser = options(description)
     parser.add_argument("checkout", type=os.path.abspath)
     parser.add_argument("--tasks", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth attempt")
     parser.add_argument("--keep", type=os.path.abspath, metavar="FOLDER", help="work here")
-    given = parser.parse_args()
+    return parser
+
+
+def main():
+    given = task_options(__doc__).parse_args()
     with workspace() as temporary:
         counts = {
             f"task {number}": measure(
