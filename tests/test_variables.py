@@ -205,12 +205,14 @@ def test_models_large_tables_and_plots(tmp_path, shared_launcher):
         big = pd.DataFrame({"a": n % 7, "b": np.sqrt(n), "c": n.astype(str)})
         X = big[["a", "b"]].head(50)
         model = LinearRegression().fit(X, n[:50])
-        plt.plot(n[:5], n[:5] ** 2)
+        squares = n[:5] ** 2
+        plt.plot(n[:5], squares)
         curve = plt.gcf()
     """
     checks = """
         exercise("big", points=1, ordered=False)
         exercise("model", points=1)
+        exercise("squares", points=1)
         exercise("curve", points=1)
     """
     judge = judge_by(write(tmp_path / "a", solution=solution, checks=checks), shared_launcher)
@@ -219,7 +221,8 @@ def test_models_large_tables_and_plots(tmp_path, shared_launcher):
     assert not_passed(judge(right + "plt.show()\nplt.bar([1], [2])")) == {}
     wrong = textwrap.dedent(solution).replace("X = ", "big.loc[900, 'b'] += 1\nX = ")
     verdicts = judge(wrong.replace("n[:50]", "n[:50] * 1.1").replace("** 2", "** 3"))
-    assert set(statuses(verdicts).values()) == {"failed"}
+    assert not_passed(verdicts) == dict.fromkeys(["big", "model", "squares"], "failed")
+    assert not_passed(judge(right.replace("plt.plot", "plt.scatter"))) == {"curve": "failed"}
 
 
 def test_new_on_a_plain_notebook(tmp_path):
@@ -257,6 +260,7 @@ def test_new_on_a_plain_notebook(tmp_path):
         ("import random\nx = random.random()", "", "changes from run to run"),
         ("x = iter([])", "", "not data"),
         ("y = 1\nx = y / 0", "", "solution.py, line 2: ZeroDivisionError"),
+        ("x = 1", ").drive(print", "no driver"),
         ("x = 1", ", version=2", "fewer than 2 questions"),
     ],
 )

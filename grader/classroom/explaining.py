@@ -100,6 +100,7 @@ class ExplainOnce:
             return None
         marked = self._marked(task.work.student)
         rows = [row for row in marked.exercises if needs_explaining(row)]
+        rows = [row for row in rows if row.name not in self._variables]
         rows = [row for row in rows if row.name not in self._imported_tests]
         program = self._graded_program(task, marked)
         wanted = {row.name: _function(program, row) if program else None for row in rows}

@@ -12,7 +12,7 @@ from grader.assignment.variables import VARIABLE, variable_of
 from grader.errors import GradeError
 from grader.judge.examination import Examination
 from grader.judge.variable_runs import Reading, Request, ScriptRunner, arguments, read_request
-from grader.judge.variable_values import A_FIGURE, Value, expected, is_right, value_in
+from grader.judge.variable_values import A_FIGURE, A_MODEL, Value, expected, is_right, value_in
 from grader.remote.protocol import Outcome, Statement
 from grader.submission.scope import scan
 from grader.submission.variables import Script
@@ -234,12 +234,14 @@ class VariableJudge:
         if reading.outcome.raised:
             return Attempt(request, reading, None)
         value = value_in(reading.outcome.value)
-        attempt = Attempt(request, reading, value, value.has_form(variable.form))
+        is_empty = variable.form == A_FIGURE and not value.data
+        attempt = Attempt(request, reading, value, value.has_form(variable.form) and not is_empty)
         want = expected(variable.answers[draw]) if variable.answers else None
         if want and exercise.rules.compared and not exercise.has_comparison:
             is_same = reading.outcome.value == variable.answers[draw]
             attempt.passes = is_same or is_right(value, want, exercise.rules)
-        if exercise.has_properties or exercise.has_comparison:
+        lacks_predictions = variable.form == A_MODEL and not variable.probe  # as in a kit
+        if (exercise.has_properties or exercise.has_comparison) and not lacks_predictions:
             if attempt.passes or value.has_form(variable.form):
                 attempt.complaint = self._complaint(exercise, value, want)
             attempt.passes = attempt.passes and attempt.complaint is None

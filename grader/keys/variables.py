@@ -90,7 +90,8 @@ class ReferenceScript:
     def needs(self, exercise: Exercise) -> list[int]:
         variable = self.variables[exercise.name]
         place = self.places[exercise.name]
-        return self.script.needed([variable.name], place, variable.form == A_FIGURE)
+        writers = (self.script.statements[at] for at in self.script.writers(variable.name, place))
+        return self.script.needed([variable.name], place, any(each.draws for each in writers))
 
     def drop_unneeded_libraries(self) -> None:
         """A notebook imports much that only its demonstrations use."""

@@ -7,6 +7,7 @@ from msgspec import msgpack, structs
 
 from grader.assignment.draft import Draft, ExerciseDraft
 from grader.assignment.key import Exercise
+from grader.assignment.loading import AuthorError
 from grader.assignment.variables import Variable, is_variable, variable_of
 from grader.judge.author_checks import Blocked
 from grader.judge.credit import partial_score
@@ -37,6 +38,9 @@ class VariableKind(Kind):
         self, declared: ExerciseDraft, draft: Draft, reference: Reference
     ) -> list[Exercise]:
         """`keys/variables.py` adds the answers."""
+        if declared.driver or declared.hidden.examples or declared.hidden.givens:
+            fix = "For other inputs, use drawn_file(); for an assertion, `.holds`."
+            raise AuthorError(declared.place, f"a variable takes no cases and no driver. {fix}")
         variable = Variable(name=declared.variable or declared.name, form="")
         signature = Signature(declared.name, [], aliases=declared.aliases)
         return [Exercise(signature, declared.rules, details=msgpack.encode(variable))]
