@@ -17,6 +17,15 @@ from students import PARAMETERS, hand_in, notebook, student
 CHECKS = [*PARAMETERS, "training"]
 
 
+def install(venvs, name, *beside):
+    """Into a virtual environment of its own, whose folder of commands is returned."""
+    commands = Path(venvs, name, "bin")
+    if not commands.exists():
+        run(sys.executable, "-m", "venv", commands.parent)
+    run(commands / "python", "-m", "pip", "install", "-q", name, *beside)
+    return commands
+
+
 class Peer:
     """By default, a process for each student, in a folder that holds `submission.py`."""
 
@@ -24,11 +33,8 @@ class Peer:
     beside = ()  # more packages to install
 
     def __init__(self, venvs):
-        self.bin, self.kit = Path(venvs, self.name, "bin"), fresh()
-        if not self.bin.exists():
-            run(sys.executable, "-m", "venv", self.bin.parent)
         same = [f"{package}=={version(package)}" for package in ("numpy", "scipy")]
-        run(self.bin / "python", "-m", "pip", "install", "-q", self.name, *self.beside, *same)
+        self.bin, self.kit = install(Path(venvs, "chips"), self.name, *self.beside, *same), fresh()
         ask = f"from importlib.metadata import version; print(version({self.name!r}))"
         self.version = run(self.bin / "python", "-c", ask).strip()
         shutil.copytree(ROOT / "benchmarks/peers", self.kit, dirs_exist_ok=True)
