@@ -7,6 +7,7 @@ from chips import RIGHT, ROOT, edited, failed
 
 from grader.assignment.loading import AuthorError
 from grader.submission.program import Work
+from grader.values import decode
 
 HEAD = "import numpy as np\ndef sigmoid(z):\n    return 1 / (1 + np.exp(-z))\n"
 BIAS = ("np.sum(theta[1:] ** 2)", "np.sum(theta ** 2)")
@@ -160,3 +161,72 @@ def test_a_star_is_a_matrix_product_only_in_work_that_makes_matrices(judge):
     verdict = judge(source.replace(">= 0.5", "< 0.5") + script)["predict"]
     assert verdict.mistakes == ["labels-swapped"]
     assert "np.asmatrix(" in verdict.call
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "p = np.zeros(np.shape(x)[0], dtype=float)\n    return p",
+        "m = x.shape[0]\n    p = np.zeros((m, 1))",
+        "p = np.zeros(len(x))\n    if flat:\n        return np.transpose(p)\n    else:\n        return p",
+    ],
+)
+def test_a_courses_untouched_stub_is_blank(judge, body):
+    verdict = judge(f"{HEAD}def predict(theta, x, flat=True):\n    {body}\n")["predict"]
+    assert (verdict.status, verdict.mistakes) == ("blank", [])
+
+
+def test_a_stub_that_is_filled_in_wrongly_is_an_attempt(judge):
+    body = "p = np.zeros(len(x))\n    if theta[0] > 0:\n        p[0] = 1\n    return p"
+    assert judge(f"{HEAD}def predict(theta, x):\n    {body}\n")["predict"].status == "failed"
+
+
+def test_no_stand_in_replaces_a_helper_that_is_called_in_another_way(judge):
+    source = RIGHT.replace("sigmoid(x @ theta)", "sigmoid(theta, x)")
+    source = source.replace("def sigmoid(z):", "def sigmoid(theta, x):\n    z = x @ theta")
+    assert failed(judge(source)) == ["sigmoid"]
+
+
+@pytest.mark.parametrize(
+    ("source", "blamed"),
+    [
+        ("from absent import *\ndef sigmoid(z):\n    return xrange(z)\n", "`xrange`"),
+        (
+            "d = pd.read_csv('a')\ndef sigmoid(z):\n    return np.exp(z)\nd = np.append(d, 1)",
+            "`np`",
+        ),
+    ],
+)
+def test_the_name_that_the_function_lacks_is_blamed(judge, source, blamed):
+    assert judge(source)["sigmoid"].message.startswith(blamed)
+
+
+def test_a_mistyped_local_is_told_from_the_global_of_that_name(judge):
+    source = edited("error = sig", "errors = sig", "@ error /", "@ Errors /")
+    verdict = judge(source + "Errors = np.loadtxt('absent.txt')\n")["Gradient"]
+    assert "your own `errors` goes unused" in verdict.message
+    assert "Errors" in verdict.code
+
+
+def test_labels_that_are_written_into_the_features_earn_no_training(graders, judge):
+    labels = decode(graders().assignment.key.data)[2]
+    table = f"return np.c_[np.ones(len(x1)), np.resize({labels.tolist()}, len(x1)) * 2 - 1]"
+    training = judge(edited("return np.array(terms).T", table))["training"]
+    assert (training.status, training.score) == ("failed", 0)
+
+
+def test_a_driver_may_type_by_setting_stdin(assignment):
+    solution = "def greet():\n    print('hello', input())\n"
+    checks = """
+        greet = exercise("greet", 1, prints=True)
+        greet.given(typed=st.sampled_from(["a\\nb\\n", "c\\n"]))
+
+        @greet.drive
+        def type_it(greet, typed):
+            import io, sys
+            sys.stdin = io.StringIO(typed)
+            greet()
+    """
+    judge = assignment(solution=solution, checks=checks)
+    assert statuses(judge(solution)) == {"greet": "passed"}
+    assert statuses(judge(solution.replace("hello", "bye"))) == {"greet": "failed"}

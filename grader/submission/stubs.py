@@ -13,15 +13,21 @@ import ast
 from grader.submission.scope import Definition, is_blank, last_name
 
 _EMPTY_ARRAY_MAKERS = {"zeros", "zeros_like", "empty", "empty_like"}
-_CONVERSIONS = {"array", "asarray", "copy", "flatten", "ravel", "reshape"}
+_CONVERSIONS = {"array", "asarray", "copy", "flatten", "ravel", "reshape", "transpose"}
 
 
 def returns_a_placeholder(definition: Definition | None) -> bool:
-    """Whether it only measures and converts its arguments, and returns names that hold nothing."""
+    """Whether it only measures and converts its arguments, and makes names that hold nothing. It
+    returns those, if anything."""
     if not isinstance(definition, ast.FunctionDef):
         return False
     placeholders: set[str] = set()
-    for statement in definition.body:
+    return _computes_nothing(definition.body, placeholders) and bool(placeholders)
+
+
+def _computes_nothing(statements: list[ast.stmt], placeholders: set[str]) -> bool:
+    """Adds to `placeholders` as it goes."""
+    for statement in statements:
         match statement:
             case ast.Return(value=ast.expr() as value):
                 return _is_made_of(placeholders, value)
@@ -29,9 +35,12 @@ def returns_a_placeholder(definition: Definition | None) -> bool:
                 placeholders.add(name)
             case ast.Assign() if _only_prepares(statement, placeholders):
                 pass
+            case ast.If(body=body, orelse=orelse):
+                if not all(_computes_nothing(each, placeholders) for each in (body, orelse)):
+                    return False
             case _ if not is_blank(statement):
                 return False
-    return False
+    return True
 
 
 def is_size(value: ast.expr | None) -> bool:
@@ -72,5 +81,5 @@ def _is_made_of(placeholders: set[str], value: ast.expr) -> bool:
         case ast.Tuple(elts=[_, *_]):
             return all(_is_made_of(placeholders, each) for each in value.elts)
         case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _CONVERSIONS:
-            return _is_made_of(placeholders, owner)
+            return any(_is_made_of(placeholders, each) for each in [owner, *value.args[:1]])
     return False
