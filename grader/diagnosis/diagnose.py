@@ -183,11 +183,12 @@ class Diagnosis:
         outcomes = (self.results.outcomes[index] for index in self.results.failing)
         raised = next(filter(None, (outcome.raised for outcome in outcomes)), None)
         undefined = re.findall(r"name '(\w+)' is not defined", raised.text) if raised else []
+        is_python_2 = exception_hints.PYTHON_2.keys() & undefined
         called = [self.program.functions.get(name) for name in self.function.calls]
         theirs = {index for each in called if each for index in each.needs}
         for index in self.function.needs:
             statement, fault = self.program.statements[index], self.runner.session.faults.get(index)
-            if not fault:
+            if not fault or (is_python_2 and undefined[0] not in statement.source):
                 continue
             if index in theirs:  # they have passed, or are stood in for
                 to_blame = not set(undefined).isdisjoint(re.findall(r"\w+", statement.source))
