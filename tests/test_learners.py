@@ -168,7 +168,7 @@ def test_a_star_is_a_matrix_product_only_in_work_that_makes_matrices(judge):
     [
         "p = np.zeros(np.shape(x)[0], dtype=float)\n    return p",
         "m = x.shape[0]\n    p = np.zeros((m, 1))",
-        "p = np.zeros(len(x))\n    if flat:\n        return np.transpose(p)\n    else:\n        return p",
+        "p = np.zeros(len(x))\n    if flat:\n        return np.transpose(p)\n    return p",
     ],
 )
 def test_a_courses_untouched_stub_is_blank(judge, body):
@@ -190,6 +190,7 @@ def test_no_stand_in_replaces_a_helper_that_is_called_in_another_way(judge):
 @pytest.mark.parametrize(
     ("source", "blamed"),
     [
+        ("def sigmoid(z):\n    return {}.iteritems()\n", "`iteritems` is Python 2"),
         ("from absent import *\ndef sigmoid(z):\n    return xrange(z)\n", "`xrange`"),
         (
             "d = pd.read_csv('a')\ndef sigmoid(z):\n    return np.exp(z)\nd = np.append(d, 1)",
@@ -230,3 +231,9 @@ def test_a_driver_may_type_by_setting_stdin(assignment):
     judge = assignment(solution=solution, checks=checks)
     assert statuses(judge(solution)) == {"greet": "passed"}
     assert statuses(judge(solution.replace("hello", "bye"))) == {"greet": "failed"}
+
+
+def test_an_array_that_holds_an_iterator_is_not_its_items(judge):
+    source = edited("sigmoid(x @ theta) >= 0.5", "np.array(map(bool, x @ theta > 0))")
+    assert failed(judge(source)) == ["predict"]
+    assert failed(judge(source.replace("np.array(map", "list(map"))) == []

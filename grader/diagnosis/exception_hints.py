@@ -17,7 +17,13 @@ _USUAL_IMPORTS = {
         for name in ("exp", "log", "dot", "ones", "zeros", "array")
     },
 }
-PYTHON_2 = {"xrange": "range", "unicode": "str", "long": "int", "reduce": "functools.reduce"}
+PYTHON_2 = {
+    "xrange": "range",
+    "unicode": "str",
+    "long": "int",
+    "reduce": "functools.reduce",
+    "iteritems": "items",
+}
 _GONE_FROM_NUMPY = {
     **{name: name for name in ("float", "int", "bool", "object", "complex", "str")},
     **dict.fromkeys(["Inf", "Infinity", "infty", "PINF"], "np.inf"),
@@ -98,7 +104,7 @@ def explain(raised: Raised) -> ExceptionHint:
         )
     if kind == "NameError" and name in _USUAL_IMPORTS:
         return ExceptionHint(f"`{name}` is not defined. Add `{_USUAL_IMPORTS[name]}` at the top.")
-    if kind == "NameError" and name in PYTHON_2:
+    if name in PYTHON_2 and (kind == "NameError" or text.startswith("'dict' object has no")):
         return ExceptionHint(f"`{name}` is Python 2. In Python 3, use {PYTHON_2[name]}.")
     if kind == "TypeError" and ("bitwise_xor" in text or "for ^" in text):
         return ExceptionHint("In Python, ^ is not a power. Write ** for that.")

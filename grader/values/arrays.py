@@ -191,6 +191,8 @@ def as_numbers(value: Any) -> Array | None:
         return value
     value = type_of(value).as_array(value)
     if isinstance(value, np.ndarray) and value.dtype.hasobject and value.size:
+        if not value.ndim and not isinstance(value.item(), _REAL):
+            return None  # `np.array(map(...))` holds the iterator, and not its items
         value = value.tolist()
     if isinstance(value, list | tuple) and not all(isinstance(item, _REAL) for item in value):
         return _stack(value)
