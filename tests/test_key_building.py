@@ -22,6 +22,20 @@ def test_the_key_depends_on_a_file_that_the_checks_read(tmp_path):
         assert len(open_assignment(folder).key.exercises[0].cases) == len(cases.split())
 
 
+def test_a_kit_that_lacks_a_file_of_its_checks_is_not_written(tmp_path):
+    checks = """
+    square = exercise("square", 1)
+    square.example(n=int(open("case.txt").read()))
+    @square.holds
+    def is_positive(square, n): return square(n) > 0
+    """
+    folder = write(tmp_path / "hw", solution="def square(n): return n * n", checks=checks)
+    (folder / "case.txt").write_text("3")
+    outcome = run("pack", folder, "--for", "students", "--out", tmp_path / "kit")
+    assert "data_files()" in outcome.output
+    assert not (tmp_path / "kit").exists()
+
+
 def test_a_wrong_default_fails(assignment):
     solution = "def scale(x, factor=2, *, shift=0): return x * factor + shift"
     drawn = "x=integers(), factor=integers(low=3), shift=integers(low=1)"

@@ -3,6 +3,7 @@
 import io
 import json
 import stat
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,11 +13,15 @@ from grader.assignment.key import Key
 from grader.assignment.kit_file import KIT_KEY, pack_key
 from grader.assignment.loading import read_sources, solution_text, with_solution
 from grader.authoring import template
-from grader.errors import InputError
+from grader.errors import GradeError, InputError
 from grader.files import write_whole
+from grader.grading import Grader
 from grader.keys.building import build_key
+from grader.keys.running_solution import solution_as_work
 from grader.keys.store import open_assignment, own_seed
 from grader.kinds import kind_named
+from grader.sandbox.launcher import Launcher
+from grader.submission.program import Work
 
 MANIFEST = ".packed.json"
 _README = """# {name}
@@ -62,16 +67,32 @@ def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
 
 def write_kit(folder: Path, data: Path | None, seed: int | None, out: Path) -> str:
     """Returns what to tell the instructor."""
-    graded_by = open_assignment(folder, data).key
+    assignment = open_assignment(folder, data)
     key = kit_key(folder, data, seed)
-    deliver(kit_files(folder, key), out)
+    files = kit_files(folder, key)
+    _try_out(files, solution_as_work(assignment))
+    deliver(files, out)
     lines = [f"Wrote the kit {out}. Students read all of its checks.py."]
-    if exposed := list(_answered_in_full(graded_by, key)):
+    if exposed := list(_answered_in_full(assignment.key, key)):
         lines.append(
             f"It holds the answer to every case that you grade {', '.join(exposed)} on, so a "
             "look-up table would pass. Widen the inputs, or add cases in hidden.py."
         )
     return "\n".join(lines)
+
+
+def _try_out(files: dict[str, bytes], solution: Work) -> None:
+    """Away from the assignment's folder, as a student will use it."""
+    with tempfile.TemporaryDirectory() as folder, Launcher() as launcher:
+        for name, content in files.items():
+            write_whole(Path(folder, name), content)
+        grader = Grader(open_assignment(Path(folder)), launcher)
+        rows = grader.grade(solution).exercises if solution.files else []
+    if faults := [row.message.replace(folder, "the kit") for row in rows if row.status == "error"]:
+        raise GradeError(
+            f"The kit would fail in students' hands: {faults[0]}\nA file that checks.py reads gets "
+            "into the kit only by data_files(). If it is secret, read it in hidden.py."
+        )
 
 
 def _answered_in_full(own: Key, kit: Key) -> Iterator[str]:
