@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable
+from math import isclose
+
+from msgspec import structs
 
 from grader.assignment.key import Exercise, name_checksum
 from grader.diagnosis.failing_input import WRONG_FORM, sort_of_failure
@@ -11,6 +14,7 @@ from grader.judge.cases import case_runner, examine_public
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
 from grader.judge.mistake_matching import GENERIC_MISTAKES
+from grader.judge.stand_ins import run_cases
 from grader.kinds.function_programs import FunctionPrograms
 from grader.remote.session import Session
 from grader.result import Verdict
@@ -61,17 +65,31 @@ def _attempt(
     examination: Examination, exercise: Exercise, alternative: Alternative, selection: Selection
 ) -> Evidence | None:
     """None unless the function is right, or is plainly meant for this exercise."""
-    helpers = set(selection.function.calls).intersection(exercise.builds_on)
-    may_count_if_wrong = alternative.is_named_for_it or alternative.has_telling_parameters
-    is_probe_enough = not may_count_if_wrong and all(map(examination.has_passed, helpers))
-    if is_probe_enough and not case_runner(examination, exercise, selection).may_be_right():
-        return None
     try:
+        if not _is_worth_a_run(examination, exercise, alternative, selection):
+            return None
         evidence = examine_public(examination, exercise, selection)
     except Blocked:
         return None
-    is_meant = may_count_if_wrong and _behaves_as_attempt(evidence, alternative)
-    return evidence if evidence.passes_public or is_meant else None
+    is_meant = alternative.is_named_for_it or alternative.has_telling_parameters
+    counts = evidence.passes_public or (is_meant and _behaves_as_attempt(evidence, alternative))
+    return evidence if counts else None
+
+
+def _is_worth_a_run(
+    examination: Examination, exercise: Exercise, alternative: Alternative, selection: Selection
+) -> bool:
+    """The last case is tried alone first, since the function may well train a whole model."""
+    if alternative.is_named_for_it:
+        return True
+    runner = case_runner(examination, exercise, selection)
+    last = len(runner.cases) - 1
+    _, probe = run_cases(examination, selection, structs.replace(runner, cases=runner.cases[last:]))
+    if probe.right or probe.stopped or not alternative.has_telling_parameters:
+        return probe.right
+    samples = (mistake.samples[0] for mistake in exercise.suite_for(probe.target).mistakes)
+    got, rtol = probe.last_floats[0], exercise.rules.rtol
+    return any(at == last and isclose(got, number, rel_tol=rtol) for at, number, _ in samples)
 
 
 def _behaves_as_attempt(evidence: Evidence, alternative: Alternative) -> bool:
