@@ -11,7 +11,8 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "assignment.api": "check data_files dataset exercise hidden mistake provided requires "
-    "returned_together rubric source_notebook synonyms written",
+    "returned_together rubric synonyms written",
+    "assignment.notebooks.api": "source_notebook",
     "assignment.programs": "program",
     "assignment.recipes": "choice dependent floats integers labels size tensors",
     "assignment.suites.declaring": "tests",

@@ -11,7 +11,6 @@ from typing import Any
 from grader.assignment import draft
 from grader.assignment.draft import Cases, CheckDraft, Decorated, ExerciseDraft, MistakeDraft
 from grader.assignment.key import Rules
-from grader.assignment.kit_file import is_kit
 from grader.assignment.questions import WRITTEN, Question
 from grader.remote.protocol import STDOUT
 from grader.values import MAX_BYTES, encode
@@ -84,7 +83,7 @@ def exercise(
     if labels not in ("same", "any", "none"):
         raise ValueError(f'give labels "same", "any" or "none", not {labels!r}')
     if points is None:
-        if name in _current().exercises and not _in_hidden_file():
+        if name in current_draft().exercises and not _in_hidden_file():
             return _exercise(name)
         raise TypeError(f'give it points: exercise("{name}", points=10)')
     rules = Rules(
@@ -110,7 +109,7 @@ def declare_exercise(declared: ExerciseDraft) -> ExerciseDraft:
     if _in_hidden_file():
         raise ValueError("the template is made from checks.py; declare the exercise there")
     _check_row(declared.name, declared.rules.points)
-    _current().exercises[declared.name] = declared
+    current_draft().exercises[declared.name] = declared
     return declared
 
 
@@ -163,7 +162,7 @@ def check(
 
     def declare(function: Decorated) -> Decorated:
         _check_row(function.__name__, points)
-        _current().checks[function.__name__] = CheckDraft(
+        current_draft().checks[function.__name__] = CheckDraft(
             function, points, seconds, _in_hidden_file(), pass_if_functions_pass
         )
         return function
@@ -204,7 +203,7 @@ def mistake(
     clue = f"(?s)(?=.*(?:{when}))" + f"(?!.*(?:{unless}))" * bool(unless)
     re.compile(clue)  # so that a faulty pattern is blamed on its line
     declared = MistakeDraft(names, id, hint, list(edits), clue if when or unless else None, credit)
-    _current().mistakes.append(declared)
+    current_draft().mistakes.append(declared)
 
     def declare(function: Decorated) -> Decorated:
         declared.id = id or function.__name__.replace("_", "-")
@@ -219,7 +218,7 @@ def dataset(sample: str) -> Callable[[Decorated], Decorated]:
     """Decorate the function that turns a path into `data`. `--data` replaces `sample`."""
 
     def declare(load: Decorated) -> Decorated:
-        _current().sample, _current().load_data = sample, load
+        current_draft().sample, current_draft().load_data = sample, load
         return load
 
     return declare
@@ -227,7 +226,7 @@ def dataset(sample: str) -> Callable[[Decorated], Decorated]:
 
 def synonyms(**others: Names) -> None:
     """For each parameter, the other names that students give it."""
-    _current().synonyms.update({name: _names(names) for name, names in others.items()})
+    current_draft().synonyms.update({name: _names(names) for name, names in others.items()})
 
 
 def returned_together(*exercises: ExerciseDraft, by: Names) -> None:
@@ -238,12 +237,12 @@ def returned_together(*exercises: ExerciseDraft, by: Names) -> None:
 
 def provided(*names: Names) -> None:
     """Helpers and constants of solution.py that stay whole in the template."""
-    _current().provided.update(dict.fromkeys(_names(names), draft.caller()))
+    current_draft().provided.update(dict.fromkeys(_names(names), draft.caller()))
 
 
 def requires(*packages: Names) -> None:
     """Packages, by import name, that the grading machine must have."""
-    _current().requires.extend(_names(packages))
+    current_draft().requires.extend(_names(packages))
 
 
 def data_files(*names: str) -> None:
@@ -251,36 +250,21 @@ def data_files(*names: str) -> None:
     if _in_hidden_file():
         raise ValueError("a student's code can read these files; declare them in checks.py")
     for name in names:
-        path = _current().folder / name
+        path = current_draft().folder / name
         if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
             raise ValueError(f"`{name}` is not in the assignment's folder. Put it there.")
         if Path(name).as_posix() in draft.AUTHOR_FILES:
             raise ValueError(f"this would hand {name} to every student; remove it")
         if path.stat().st_size > 2 * MAX_BYTES:
             raise ValueError(f"`{name}` is over 16 MB. Use a part of it.")
-        _current().files.append(Path(name).as_posix())
-
-
-def source_notebook(*names: str, seconds: float = 10, memory: int = 1024) -> None:
-    """Notebooks in the assignment's folder that take the place of solution.py. Their questions
-    for Otter or nbgrader are graded, and the handout is made from them.
-
-    seconds: of CPU, for one test or one statement of the notebook.
-    memory: in MB.
-    """
-    current = _current()
-    current.has_notebooks = True
-    if current.folder.is_dir() and not is_kit(current.folder):  # elsewhere, the key has it all
-        from grader.assignment.notebooks.declaring import declare_notebooks
-
-        declare_notebooks(current, names, seconds, memory)
+        current_draft().files.append(Path(name).as_posix())
 
 
 def _in_hidden_file() -> bool:
     return Path(draft.caller()[0]).name == "hidden.py"
 
 
-def _current() -> draft.Draft:
+def current_draft() -> draft.Draft:
     if not draft.being_written:
         raise RuntimeError("Only `grade` runs an assignment's files. Try `grade verify FOLDER`.")
     return draft.being_written[-1]
@@ -296,7 +280,7 @@ def _names(names: Any) -> list[str]:
 
 
 def _exercise(name: str) -> ExerciseDraft:
-    exercises = _current().exercises
+    exercises = current_draft().exercises
     if name not in exercises:
         raise ValueError(f"checks.py has no exercise `{name}`; it has {', '.join(exercises)}")
     return exercises[name]
@@ -319,7 +303,7 @@ def _check_weights(weights: dict[str, float]) -> None:
 
 
 def _check_row(name: str, points: float) -> None:
-    if name in _current().exercises or name in _current().checks:
+    if name in current_draft().exercises or name in current_draft().checks:
         raise ValueError(f"`{name}` is declared twice; remove one")
     if not isinstance(points, int | float) or not 0 < points < float("inf"):
         raise ValueError(f"points must be a number above 0, not {points!r}")

@@ -102,6 +102,17 @@ def explain(raised: Raised) -> ExceptionHint:
             f"{message} If it is a file of yours, grade its folder with --single.",
             f"The code needs the missing module {package}.",
         )
+    if known := _known_cause(raised, kind, text, name):
+        return known
+    if gone := _removed(kind, text, name):
+        return ExceptionHint(gone, f"may be right with older libraries: {gone}")
+    message = f"Your code raises {kind}{': ' if text else '.'}{text}"
+    if raised.suggestion.isidentifier():
+        message = f"{message.rstrip('.')}. Did you mean `{raised.suggestion[:60]}`?"
+    return ExceptionHint(message, settled=False)
+
+
+def _known_cause(raised: Raised, kind: str, text: str, name: str) -> ExceptionHint | None:
     if kind == "NameError" and name in _USUAL_IMPORTS:
         return ExceptionHint(f"`{name}` is not defined. Add `{_USUAL_IMPORTS[name]}` at the top.")
     if name in PYTHON_2 and (kind == "NameError" or text.startswith("'dict' object has no")):
@@ -115,12 +126,7 @@ def explain(raised: Raised) -> ExceptionHint:
             f"`.{name}` belongs to pandas, and this value is a numpy array. The arguments are "
             "given in the types that the template describes, whatever your own script passes."
         )
-    if gone := _removed(kind, text, name):
-        return ExceptionHint(gone, f"may be right with older libraries: {gone}")
-    message = f"Your code raises {kind}{': ' if text else '.'}{text}"
-    if raised.suggestion.isidentifier():
-        message = f"{message.rstrip('.')}. Did you mean `{raised.suggestion[:60]}`?"
-    return ExceptionHint(message, settled=False)
+    return None
 
 
 def _removed(kind: str, text: str, name: str) -> str | None:

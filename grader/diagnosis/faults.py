@@ -222,6 +222,11 @@ def _advice_on_node(old: Any, new: Any) -> str | None:
             OTHER_PREFIX not in name
         ):
             return "{code} on {line} is a fixed number. Should it depend on the input?"
+    return _advice_on_statement(old, new)
+
+
+def _advice_on_statement(old: Any, new: Any) -> str | None:
+    match old, new:
         case ast.Expr(ast.Call(ast.Name("print"))), ast.Return():
             return "You print on {line}, and printing is not returning."
         case ast.Expr(value), ast.Assign() | ast.Return() if _dump(value) == _dump(new.value):

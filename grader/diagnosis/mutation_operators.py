@@ -10,6 +10,9 @@ from collections.abc import Iterator
 from itertools import combinations, product
 from typing import Any
 
+# Each with its rank.
+Replacements = Iterator[tuple[int, ast.AST]]
+
 _ARITHMETIC: list[type[ast.operator]] = [ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.MatMult]
 _OPERATORS: dict[type, list[Any]] = {
     **{kind: [other for other in _ARITHMETIC if other is not kind] for kind in _ARITHMETIC},
@@ -87,42 +90,74 @@ def _off_by_one(node: ast.expr) -> list[ast.expr]:
     return [ast.BinOp(node, step(), ast.Constant(1)) for step in (ast.Add, ast.Sub)]
 
 
-def replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AST]]:
-    """Other forms of one node."""
+def replacements(node: ast.AST, names: list[str]) -> Replacements:
+    """Other forms of one node. `names` are the function's own variables."""
     match node:
-        case ast.BinOp(left, op, right):
-            yield from ((0, _with(node, op=other())) for other in _OPERATORS.get(type(op), []))
-            yield from [(1, left), (1, right), (1, ast.BinOp(right, op, left))]
-            if isinstance(left, ast.BinOp):  # the parentheses, moved
-                yield 0, ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right))
-            if isinstance(right, ast.BinOp):
-                yield 0, ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
-                yield 2, ast.BinOp(right.left, right.op, ast.BinOp(left, op, right.right))
-            if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp):
-                joined = ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right.left))
-                yield 0, ast.BinOp(joined, right.op, right.right)
-                inner = ast.BinOp(ast.BinOp(left.right, op, right.left), right.op, right.right)
-                yield 0, ast.BinOp(left.left, left.op, inner)
-                for other in _OPERATORS.get(type(left.op), []):  # the same slip, twice
-                    yield 2, ast.BinOp(_with(left, op=other()), op, _with(right, op=other()))
-            if isinstance(left, ast.UnaryOp):
-                yield 0, ast.UnaryOp(left.op, ast.BinOp(left.operand, op, right))
-            if isinstance(op, ast.Pow) and isinstance(left, ast.Constant):
-                yield 1, _with(node, left=ast.Constant(math.e))
-            if isinstance(right, ast.Call) and right.args:
-                yield 1, _with(right, args=[ast.BinOp(left, op, right.args[0]), *right.args[1:]])
-            if isinstance(left, ast.Call) and left.args:
-                yield 1, _with(left, args=[ast.BinOp(left.args[0], op, right), *left.args[1:]])
-        case ast.BoolOp(op) | ast.AugAssign(_, op):
-            yield from ((0, _with(node, op=other())) for other in _OPERATORS.get(type(op), []))
-            if isinstance(node, ast.AugAssign):
-                yield 0, ast.Assign([node.target], node.value, lineno=0)
+        case ast.BinOp():
+            yield from _other_arithmetic(node)
+        case ast.stmt():
+            yield from _other_statements(node, names)
+        case ast.Name(name, ast.Load()):
+            yield from _other_names(node, name, names)
+        case ast.Slice() | ast.Subscript() | ast.Attribute():
+            yield from _other_parts(node)
+        case ast.Call():
+            yield from _other_calls(node)
+        case _:
+            yield from _other_expressions(node)
+
+
+def _other_operators(node: ast.BinOp | ast.BoolOp | ast.AugAssign) -> Replacements:
+    return ((0, _with(node, op=other())) for other in _OPERATORS.get(type(node.op), []))
+
+
+def _other_arithmetic(node: ast.BinOp) -> Replacements:
+    left, op, right = node.left, node.op, node.right
+    yield from _other_operators(node)
+    yield from [(1, left), (1, right), (1, ast.BinOp(right, op, left))]
+    yield from _other_groupings(left, op, right)
+    if isinstance(op, ast.Pow) and isinstance(left, ast.Constant):
+        yield 1, _with(node, left=ast.Constant(math.e))
+    if isinstance(right, ast.Call) and right.args:
+        yield 1, _with(right, args=[ast.BinOp(left, op, right.args[0]), *right.args[1:]])
+    if isinstance(left, ast.Call) and left.args:
+        yield 1, _with(left, args=[ast.BinOp(left.args[0], op, right), *left.args[1:]])
+
+
+def _other_groupings(left: ast.expr, op: ast.operator, right: ast.expr) -> Replacements:
+    if isinstance(left, ast.BinOp):  # the parentheses, moved
+        yield 0, ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right))
+    if isinstance(right, ast.BinOp):
+        yield 0, ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
+        yield 2, ast.BinOp(right.left, right.op, ast.BinOp(left, op, right.right))
+    if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp):
+        joined = ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right.left))
+        yield 0, ast.BinOp(joined, right.op, right.right)
+        inner = ast.BinOp(ast.BinOp(left.right, op, right.left), right.op, right.right)
+        yield 0, ast.BinOp(left.left, left.op, inner)
+        for other in _OPERATORS.get(type(left.op), []):  # the same mistake, twice
+            yield 2, ast.BinOp(_with(left, op=other()), op, _with(right, op=other()))
+    if isinstance(left, ast.UnaryOp):
+        yield 0, ast.UnaryOp(left.op, ast.BinOp(left.operand, op, right))
+
+
+def _other_statements(node: ast.stmt, names: list[str]) -> Replacements:
+    match node:
+        case ast.AugAssign():
+            yield from _other_operators(node)
+            yield 0, ast.Assign([node.target], node.value, lineno=0)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
             yield from ((2, ast.AugAssign(target, op(), value)) for op in (ast.Add, ast.Sub))
         case ast.Expr(ast.Call(func, arguments) as call):  # its result, thrown away
             for kept in [getattr(func, "value", None), *arguments[:1]]:
                 if isinstance(kept, ast.Name) and kept.id in names:
                     yield 1, ast.Assign([kept], call, lineno=0)
+
+
+def _other_expressions(node: ast.AST) -> Replacements:
+    match node:
+        case ast.BoolOp():
+            yield from _other_operators(node)
         case ast.Tuple(items, ast.Load()) | ast.List(items, ast.Load()):
             yield from ((1, _with(node, elts=other)) for other in _neighbours_swapped(items))
         case ast.Compare(left, [op], [right]):
@@ -138,6 +173,12 @@ def replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AST
                 [value + 1, value - 1, 0, 1, 2, 0.5, -value, value * 10, value / 10]
             )
             yield from ((0, ast.Constant(other)) for other in others if other != value)
+        case ast.IfExp(_, body, orelse):
+            yield 1, _with(node, body=orelse, orelse=body)
+
+
+def _other_parts(node: ast.AST) -> Replacements:
+    match node:
         case ast.Slice():
             for field, missing in (("lower", 1), ("upper", -1)):
                 bound = getattr(node, field)
@@ -153,35 +194,26 @@ def replacements(node: ast.AST, names: list[str]) -> Iterator[tuple[int, ast.AST
             yield from ((1, _with(node, attr=other)) for other in _siblings(name))
             if name == "T":
                 yield 1, value
-        case ast.Name(name, ast.Load()):
-            yield from ((1, ast.Name(other)) for other in _siblings(name))
-            if name in names:
-                yield from ((2, ast.Name(other)) for other in names if other != name)
-                yield from ((3, other) for other in _off_by_one(node))
-                yield 3, ast.UnaryOp(ast.USub(), node)
-                yield 3, ast.BinOp(ast.Constant(1), ast.Sub(), node)
-                yield 3, ast.Attribute(node, "T")
-                yield from (
-                    (3, ast.BinOp(node, op(), ast.Constant(2)))
-                    for op in (ast.Mult, ast.Div, ast.Pow)
-                )
-                yield from (
-                    (FAR_FETCHED, ast.BinOp(node, ast.Sub(), ast.Name(other))) for other in names
-                )
-        case ast.IfExp(_, body, orelse):
-            yield 1, _with(node, body=orelse, orelse=body)
-        case ast.Call():
-            yield from _other_calls(node)
 
 
-def _other_calls(call: ast.Call) -> Iterator[tuple[int, ast.AST]]:
+def _other_names(node: ast.Name, name: str, names: list[str]) -> Replacements:
+    yield from ((1, ast.Name(other)) for other in _siblings(name))
+    if name in names:
+        yield from ((2, ast.Name(other)) for other in names if other != name)
+        yield from ((3, other) for other in _off_by_one(node))
+        yield 3, ast.UnaryOp(ast.USub(), node)
+        yield 3, ast.BinOp(ast.Constant(1), ast.Sub(), node)
+        yield 3, ast.Attribute(node, "T")
+        yield from (
+            (3, ast.BinOp(node, op(), ast.Constant(2))) for op in (ast.Mult, ast.Div, ast.Pow)
+        )
+        yield from ((FAR_FETCHED, ast.BinOp(node, ast.Sub(), ast.Name(other))) for other in names)
+
+
+def _other_calls(call: ast.Call) -> Replacements:
     arguments = call.args
     if isinstance(call.func, ast.Name) and call.func.id == "range":
-        for at, bound in enumerate(arguments):
-            for other in _off_by_one(bound):
-                yield 0, _with(call, args=[*arguments[:at], other, *arguments[at + 1 :]])
-        if len(arguments) == 1:
-            yield 0, _with(call, args=[ast.Constant(1), *arguments])
+        yield from _other_ranges(call)
     if isinstance(call.func, ast.Attribute):
         yield 1, call.func.value  # the method, dropped
     if arguments and not isinstance(first := arguments[0], ast.Starred):
@@ -198,6 +230,14 @@ def _other_calls(call: ast.Call) -> Iterator[tuple[int, ast.AST]]:
     for keyword in call.keywords:
         yield 1, _with(call, keywords=[other for other in call.keywords if other is not keyword])
     yield 3, ast.UnaryOp(ast.USub(), call)
+
+
+def _other_ranges(call: ast.Call) -> Replacements:
+    for at, bound in enumerate(call.args):
+        for other in _off_by_one(bound):
+            yield 0, _with(call, args=[*call.args[:at], other, *call.args[at + 1 :]])
+    if len(call.args) == 1:
+        yield 0, _with(call, args=[ast.Constant(1), *call.args])
 
 
 def _siblings(name: str) -> list[str]:

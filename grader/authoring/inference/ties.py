@@ -40,9 +40,8 @@ def tie_rules(name: str, sample: Sample) -> Iterator[TieRule]:
     item = sample.items().only()
     for at in range(len(item.fields())):
         yield TieRule(no_ties_in(f"field {at}"), distinct(f"item[{at}]"))
-    if item.kind is dict and item.values:
-        for key in item.values[0]:
-            yield filtered(no_ties_in(repr(key)), distinct(f"item[{key!r}]"))
+    for key in item.values[0] if item.kind is dict and item.values else ():
+        yield filtered(no_ties_in(repr(key)), distinct(f"item[{key!r}]"))
     if item.kind in (int, float, str):
         yield filtered("has one most frequent item", f"len(multimode({name})) <= 1")
     if item.kind in (str, list):

@@ -7,11 +7,10 @@ from numbers import Real
 from typing import Any
 
 from grader.remote.handles.namespaces import Namespace
-from grader.remote.testing.context import Context, shortened
+from grader.remote.testing.context import REMEMBER, Context, shortened, shown
 from grader.remote.testing.suite import CellTest, TestResult
 
 _FILE = "<test>"
-REMEMBER = "__remember__"
 
 
 def run_cell_test(context: Context, module: str, test: CellTest) -> TestResult:
@@ -73,10 +72,3 @@ def _last_line(error: BaseException) -> int | None:
     while step and step.tb_next:
         step = step.tb_next
     return step.tb_lineno if step and step.tb_frame.f_code.co_filename == _FILE else None
-
-
-def shown(value: Any) -> str:
-    try:
-        return repr(value)
-    except BaseException:  # the student's own __repr__
-        return f"a {type(value).__name__}"

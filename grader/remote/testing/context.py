@@ -27,6 +27,9 @@ from grader.values import seed_libraries
 
 MAX_LINES, MAX_LINE_LENGTH = 20, 300
 
+# The name of a function that notes the left side of a comparison, for a failure to show.
+REMEMBER = "__remember__"
+
 
 class Context:
     """The working folder is shared with the student's child. The private one is not."""
@@ -140,3 +143,10 @@ def _words_of(error: BaseException) -> str:
     with suppress(Exception, Disconnected):
         return f"{name}: {text}" if (text := str(error)) else name
     return name
+
+
+def shown(value: object) -> str:
+    try:
+        return repr(value)
+    except BaseException:  # the student's own __repr__
+        return f"a {type(value).__name__}"

@@ -6,8 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from grader.remote.testing.cell_tests import REMEMBER, shown
-from grader.remote.testing.context import Context, shortened
+from grader.remote.testing.context import REMEMBER, Context, shortened, shown
 from grader.remote.testing.suite import TestResult
 
 # numpy 2 prints np.float64(0.5) and np.True_, where numpy 1 printed 0.5 and True.
