@@ -88,13 +88,14 @@ def _call(evidence: Evidence, results: CaseResults, index: int) -> str:
 
 
 def _clearest_failure(evidence: Evidence, results: CaseResults) -> int:
-    """The smallest in which something is typed, if any is. A named mistake is no crash."""
+    """The one with the fewest typed lines, but some if any has. A named mistake is no crash."""
     failing = results.failing
     if evidence.mistake:
         failing = [at for at in failing if not results.outcomes[at].raised] or failing
     if results.passed_a_limit:  # the cases after the one that passed it were not run
         return failing[0]
-    return next((at for at in failing if results.cases[at].inputs[0] != []), failing[0])
+    counts = {at: len(typed_lines(results.cases[at].inputs[0])) for at in failing}
+    return min(failing, key=lambda at: (not counts[at], counts[at]))
 
 
 def _show(evidence: Evidence, results: CaseResults, index: int, verdict: Verdict) -> None:
