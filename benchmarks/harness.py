@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import json
 import os
 import resource
 import statistics
@@ -10,7 +11,8 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -130,6 +132,22 @@ def background(*command, **more):
 
 
 @contextmanager
+def dask_cluster(grade):
+    """A scheduler and two workers on loopback. Gives its address."""
+    contact = fresh() / "scheduler.json"
+    program = [Path(grade).resolve().with_name("python"), "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", "--no-nanny", "--nthreads", "1", "--local-directory", fresh()]
+    ready = f"import distributed as d; d.Client(scheduler_file='{contact}').wait_for_workers(2)"
+    with ExitStack() as cluster:
+        for words in (["scheduler", "--port", "0"], worker, worker):
+            words = [*program, *words, *local, "--scheduler-file", contact]
+            cluster.enter_context(background(*words, stdout=subprocess.DEVNULL))
+        run("timeout", "60", program[0], "-c", ready)
+        yield json.loads(contact.read_text())["address"]
+
+
+@contextmanager
 def sampling(measure, pause=None):
     """A list of measure()'s values. By default the pause grows from 5 ms to half a second."""
     samples, done = [], threading.Event()
@@ -140,10 +158,10 @@ def sampling(measure, pause=None):
             if done.wait(pause or min(0.5, 0.005 + len(samples) / 2000)):
                 return
 
-    thread = threading.Thread(target=sample)
-    thread.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as thread:
+        sampled = thread.submit(sample)
+        try:
+            yield samples
+        finally:
+            done.set()
+        sampled.result()  # raises what measure() raised

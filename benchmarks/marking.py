@@ -25,14 +25,15 @@ class Page:
     def __init__(self, process):
         self.address = urlsplit(process.stdout.readline().split()[-1])
 
-    def ask(self, path, fields=None):
+    def ask(self, path, fields=None, find=""):
         body = json.dumps(fields).encode() if fields else None
-        with DIRECT.open(self.address._replace(path=path).geturl(), body) as reply:
+        address = self.address._replace(path=path, query=f"{self.address.query}&find={find}")
+        with DIRECT.open(address.geturl(), body) as reply:
             return reply.read().decode()
 
-    def form(self, path):
-        """What the page's form would send, for the first that is not marked."""
-        aside = re.search(r"<aside[^>]*>", self.ask(path))[0]
+    def form(self, path, find=""):
+        """What the page's form would send, for that student or the first that is not marked."""
+        aside = re.search(r"<aside[^>]*>", self.ask(path, find=find))[0]
         data = dict(re.findall(r'data-(\w+)="(.*?)"', aside))
         about = {name: data[name] for name in ("kind", "exercise")}
         return about | {"key": data["subject"], "work_digest": data["work"], "marker": "m"}

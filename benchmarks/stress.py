@@ -1,19 +1,25 @@
-"""Grade a class with bad apples in it twice, and compare.
+"""Grade a class of each kind of exercise twice, with bad apples in it, and compare.
 
-The first run is quiet. The second is on a busy machine, and is killed three times on the way.
+The first run is quiet. The second is on a busy machine, and is killed three times on the way while
+a marker works in `grade mark`. With --dask, the second is on a cluster instead.
 """
 
 import os
 import random
+import shutil
 import statistics
 import sys
 import time
-from contextlib import ExitStack
-from itertools import cycle
+from contextlib import ExitStack, contextmanager
+from itertools import chain, count, cycle
+from pathlib import Path
+from typing import NamedTuple
 
 import harness
 import psutil
-from harness import background, descendants, fresh, over_tree, require, run, timed
+from example_work import KINDS
+from harness import background, descendants, fresh, over_tree, require, run
+from marking import Page
 from students import Student, check_class, hand_in, make_class, notebook, student
 
 # Bodies for `predict`. Each is bounded, so that it does no harm even where nothing stops it.
@@ -34,9 +40,23 @@ FAILING = [
     "os.makedirs('a/b', exist_ok=True); open('a/b/c', 'w').write('x' * 9999)",
 ]
 NOISY = "print('x' * 50_000); return x @ theta > 0"  # and right
+# What bad apples run in the other kinds of exercise, besides SLOW.
+STATEMENTS = ["os._exit(0)", "sys.exit(0)", "os.kill(os.getpid(), 9)", "b'x' * (700 << 20)"]
+STATEMENTS += ["os.fork() or time.sleep(60); os._exit(0)"]
+EARLY = 8  # students who are graded first, so that the marker has work from the start
 FINISHED = (0, 3)  # 3 is a fault of the grader's own: the table counts those
 # Ends by itself if this program dies.
 BURN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): pass"
+
+
+class Class(NamedTuple):
+    folder: Path
+    assignment: str | Path
+    known: dict[str, Student]  # the students whose verdicts are known
+    row: str  # the one that the marker works on
+
+    def command(self, grade, out):
+        return [grade, self.folder, "-a", self.assignment, "--out", out]
 
 
 def misbehaving(number, body):
@@ -56,9 +76,9 @@ def damaged(number):
     ]
 
 
-def write_class(folder, size, every):
-    """Returns the students whose verdicts are known. Two bad apples in 100 use up a time limit."""
-    students, bodies = make_class(size), cycle([*FAILING, NOISY])
+def microchips_class(size, every):
+    """Two bad apples in 100 use up a time limit."""
+    folder, students, bodies = fresh(), make_class(size), cycle([*FAILING, NOISY])
     for turn, name in enumerate(list(students)[::every]):
         if turn % 100 < len(SLOW):
             students[name] = misbehaving(size + turn, SLOW[turn % 100])
@@ -68,8 +88,27 @@ def write_class(folder, size, every):
             suffix, content = damaged(size + turn)[turn % 5]
             (folder / f"{name}{suffix}").write_bytes(content)
             del students[name]
-    hand_in(folder, students)
-    return students
+    return Class(hand_in(folder, students), "microchips", students, "predict")
+
+
+def example_class(grade, example, size, every):
+    """Half of it is wrong. No two students have the same code, so each is really graded."""
+    folder, kit, students = fresh(), fresh(), {}
+    assignment = example.assignment([grade], fresh())
+    run(grade, "pack", assignment, "--for", "students", "--out", kit)
+    right = example.right_work(kit)
+    statements = chain(STATEMENTS, SLOW, cycle(STATEMENTS))
+    for number in range(size):
+        expression = example.wrong if number % 2 else example.right
+        if number % every == every - 1:
+            code = f"import os, sys, time\n{next(statements)}"
+            expression = f"exec({code!r}, {{}})"
+        name, status = f"s{number:05}", "passed" if expression == example.right else "failed"
+        for file, text in example.edited(right, f"[{expression}, {number}][0]").items():
+            (folder / name / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name / file).write_text(text)
+        students[name] = Student("", {example.row: status})
+    return Class(folder, assignment, students, example.row)
 
 
 def interrupted(command, out, size):
@@ -79,7 +118,7 @@ def interrupted(command, out, size):
         with background(*command) as grader:
             while (pages := len(list(out.glob("feedback/*.html")))) < size * quarter // 4:
                 require(grader.poll() is None, "the grader ended before it could be killed.")
-                time.sleep(min(0.5, size / 10_000))
+                time.sleep(min(0.5, size / 20_000))
         kills += [pages] * (grader.returncode == -9)
     run(*command, statuses=FINISHED)
     return kills
@@ -91,51 +130,113 @@ def growth(samples):
     return [round(statistics.median(samples[at * quarter :][: quarter + 1])) for at in (1, 3)]
 
 
-def stress(grade, size, every):
-    folder, quiet, busy, scratch = (fresh() for _ in range(4))
-    students = write_class(folder, size, every)
+@contextmanager
+def marker_at_work(grade, out, row):
+    """Opens students in turn and scores them. Gives the last score that each was told is saved."""
+    scores, turns = {}, count()
+    with background(grade, "mark", out, "--no-browser") as server:
+        page = Page(server)
+
+        def mark_one():
+            turn = next(turns)
+            name = f"s{turn % EARLY:05}"
+            form = page.form(f"/question/{row}", find=name)
+            page.ask("/mark", form | {"score": str(turn % 100 / 100), "comment": f"Mark {turn}"})
+            scores[name] = turn % 100 / 100
+            page.ask(f"/groups/{row}")
+
+        with harness.sampling(mark_one, pause=0.3) as saved:
+            yield scores, saved
+        server.terminate()
+        said = server.communicate()[0]
+    require(server.returncode == 0 and "Traceback" not in said, f"grade mark said:\n{said}")
+
+
+def busy_run(grade, group, quiet, out, size):
+    """Returns its own checks. The quiet run then gets the same marks."""
+    early = fresh()
+    for path in sorted(group.folder.iterdir())[:EARLY]:
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, early / path.name)
+    run(*group._replace(folder=early).command(grade, out), statuses=FINISHED)
+    with ExitStack() as stack:
+        for _ in os.sched_getaffinity(0):
+            stack.enter_context(background(sys.executable, "-c", BURN, str(os.getpid())))
+        scores, saved = stack.enter_context(marker_at_work(grade, out, group.row))
+        kills = interrupted(group.command(grade, out), out, size)
+    results = check_class(out, {})
+    lost = [
+        name
+        for name, score in scores.items()
+        if [row["score"] for row in results[name]["exercises"] if row["name"] == group.row]
+        != [score]
+    ]
+    shutil.copytree(out / "marks", quiet / "marks")
+    run(*group.command(grade, quiet), statuses=FINISHED)
+    return {
+        "pages at each kill": (kills, len(kills) == 3),
+        "marks saved": (len(saved), bool(saved)),
+        "marks lost": (len(lost), not lost),
+    }
+
+
+def stress(grade, group, size, with_dask):
+    """Returns what each check found, and whether it holds."""
+    quiet, second, scratch = fresh(), fresh(), fresh()
     scratch.chmod(0o711)
     os.environ["TMPDIR"] = str(scratch)
-    command = [grade, folder, "-a", "microchips", "--out"]
-    run(grade, hand_in(fresh(), {"work": student(0)}) / "work.py")  # builds the answer key
+    run(grade, "--single", min(group.folder.iterdir()), "-a", group.assignment, statuses=(0, 1))
     measures = (harness.megabytes, psutil.Process.num_fds)
-    with harness.sampling(lambda: [*map(over_tree, measures)], pause=0.25) as samples:
-        calm, _ = timed(lambda: run(*command, quiet, statuses=FINISHED))
-    expected = check_class(quiet, students)
-    with ExitStack() as load:
-        for _ in os.sched_getaffinity(0):
-            load.enter_context(background(sys.executable, "-c", BURN, str(os.getpid())))
-        rough, kills = timed(lambda: interrupted([*command, busy], busy, size))
-    results = check_class(busy, students)
-    print(f"{size:,} students: {calm.wall:.0f} s quiet; {rough.wall:.0f} s busy and killed.")
+    with harness.sampling(lambda: [*map(over_tree, measures)], pause=0.1) as samples:
+        run(*group.command(grade, quiet), statuses=FINISHED)
+    check_class(quiet, group.known)
+    checks = {}
+    if with_dask:
+        with harness.dask_cluster(grade) as address:
+            run(*group.command(grade, second), "--scheduler", address, statuses=FINISHED)
+    else:
+        checks = busy_run(grade, group, quiet, second, size)
+    expected, results = check_class(quiet, {}), check_class(second, {})
 
     differing = [name for name in expected | results if results.get(name) != expected.get(name)]
-    faults = [
-        name
-        for name, result in results.items()
-        if any(row["status"] == "error" for row in result["exercises"])
-    ]
-    left, litter = descendants(), sorted(os.listdir(scratch))
-    memory, descriptors = zip(*samples, strict=True)
-    yield "pages written at each kill", kills, len(kills) == 3
-    yield "students with a result", len(results), len(results) == size
-    yield "results unlike the quiet run's", f"{len(differing)} {differing[:5]}", not differing
-    yield "results with a fault of the grader", f"{len(faults)} {faults[:5]}", not faults
-    yield "processes left, with their descriptors", [each.pid for each in left], not left
-    yield "scratch folders left", litter, not litter
-    yield "quiet run: peak MB", round(max(memory)), "-"
-    for what, values in (("MB", memory), ("open descriptors", descriptors)):
-        early, late = growth(values)
-        yield f"quiet run: {what}, early and late", f"{early}, {late}", late <= 1.25 * early
+    for name in differing[:3]:
+        print(f"Quiet: {expected.get(name)}\nSecond: {results.get(name)}", file=sys.stderr)
+    faults = sum(any(row["status"] == "error" for row in r["exercises"]) for r in results.values())
+    left = psutil.wait_procs(descendants(), timeout=10)[1]
+    litter = [*scratch.glob("grade-*"), *second.rglob("*.partial")]
+    memory, descriptors = map(growth, zip(*samples, strict=True))
+    return checks | {
+        "results": (len(results), len(results) == size),
+        "unlike the quiet run's": (len(differing), not differing),
+        "faults of the grader": (faults, not faults),
+        "processes left": ([each.pid for each in left] or 0, not left),
+        "files left": ([each.name for each in litter] or 0, not litter),
+        "MB, early and late": (memory, memory[1] <= 1.25 * memory[0]),
+        "open descriptors": (descriptors, descriptors[1] <= 1.25 * descriptors[0]),
+    }
+
+
+def main():
+    kinds = ["microchips", *KINDS]
+    parser = harness.options(__doc__)
+    parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
+    parser.add_argument("--students", type=int, default=1000, help="in each class; at least 40")
+    parser.add_argument("--every", type=int, default=20, help="one in so many is a bad apple")
+    parser.add_argument("--dask", action="store_true")
+    args = parser.parse_args()
+    failed = []
+    with harness.workspace():
+        for kind in args.only:
+            if kind in KINDS:
+                group = example_class(args.grade, KINDS[kind], args.students, args.every)
+            else:
+                group = microchips_class(args.students, args.every)
+            began = time.monotonic()
+            checks = stress(args.grade, group, args.students, args.dask)
+            found = "; ".join(f"{what}: {value}" for what, (value, _) in checks.items())
+            print(f"{kind}, {time.monotonic() - began:.0f} s\n    {found}", flush=True)
+            failed += [f"{kind}: {what}" for what, (_, holds) in checks.items() if not holds]
+    require(not failed, f"these checks do not hold: {'; '.join(failed)}.")
 
 
 if __name__ == "__main__":
-    parser = harness.options(__doc__)
-    parser.add_argument("--students", type=int, default=10_000)
-    parser.add_argument("--every", type=int, default=20, help="one in so many is a bad apple")
-    args = parser.parse_args()
-    with harness.workspace():
-        rows = list(stress(args.grade, args.students, args.every))
-    words = {True: "yes", False: "no", "-": "-"}
-    harness.table(["check", "found", "holds"], ([*row[:2], words[row[2]]] for row in rows))
-    require(all(row[2] for row in rows), "a check does not hold.")
+    main()

@@ -127,7 +127,9 @@ def check_class(out, students):
         results = {result["student"]: result for result in map(json.loads, lines)}
     for name, each in students.items():
         rows = {row["name"]: row["status"] for row in results[name]["exercises"]}
-        full = results[name]["score"] == results[name]["max_score"]
+        waiting = [row for row in results[name]["exercises"] if row["status"] == "pending"]
+        unmarked = sum(row["max_score"] for row in waiting)
+        full = results[name]["score"] + unmarked == results[name]["max_score"]
         right = each.statuses.items() <= rows.items() and full == each.is_right
         require(right, f"expected {each.statuses} for {name}, but grade gave {results[name]}")
         require((out / f"feedback/{name}.html").exists(), f"{name} has no page.")

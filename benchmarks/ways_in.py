@@ -5,11 +5,8 @@ returns a check of the marks, which is run off the clock.
 """
 
 import base64
-import json
 import os
 import random
-import subprocess
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -153,17 +150,7 @@ def export():
 
 
 def dask():
-    contact = fresh() / "scheduler.json"
-    program = [Path(args.grade).resolve().with_name("python"), "-m", "dask"]
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", "--no-nanny", "--nthreads", "1", "--local-directory", fresh()]
-    ready = f"import distributed as d; d.Client(scheduler_file='{contact}').wait_for_workers(2)"
-    with ExitStack() as cluster:
-        for words in (["scheduler", "--port", "0"], worker, worker):
-            words = [*program, *words, *local, "--scheduler-file", contact]
-            cluster.enter_context(background(*words, stdout=subprocess.DEVNULL))
-        run("timeout", "60", program[0], "-c", ready)
-        address = json.loads(contact.read_text())["address"]
+    with harness.dask_cluster(args.grade) as address:
         for size in (args.class_size // 10, args.class_size):
             yield f"Dask, {size:,} students", grade_class(size, "--scheduler", address)
 
