@@ -26,9 +26,10 @@ def command(code: str) -> list[str]:
 
 
 def start_environment() -> dict[str, str]:
-    """It holds no secret. The fixed hash seed gives a set of strings one order in every child."""
+    """It holds no secret. The fixed hash seed gives a set of strings one order in every child,
+    and `open` reads UTF-8 on Windows too, as it did where the kit was made."""
     needed = {name: os.environ[name] for name in os.environ if name.startswith(_NEEDED_TO_START)}
-    return needed | ONE_THREAD | {"PYTHONHASHSEED": "0"}
+    return needed | ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
 def child_environment() -> dict[str, str]:

@@ -24,7 +24,9 @@ def _start_python(command: list[str], **options: Any) -> Any:
         env=interpreter.start_environment(),
         stdin=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        # Ctrl-C, or closing the terminal, must not end the process that cleans up.
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # Windows has no sessions
         **options,
     )
 
