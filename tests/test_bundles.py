@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 from machines import (
+    CHECKOUT,
     bare_venv,
     doublers,
     environment,
+    grade,
     without,
     write_assignment,
 )
@@ -220,3 +222,33 @@ def test_a_required_package_is_listed_under_the_name_that_pip_knows(root):
     listed = (root / "bundle/requirements.txt").read_text().split()
     assert listed[-1] == "python-dateutil" and any(each.startswith("numpy") for each in listed)
     assert f"hypothesis=={metadata.version('hypothesis')}" in listed
+
+
+@needs_landlock
+def test_gradescope_marks_a_package(root):
+    shapes = CHECKOUT / "examples/assignments/shapes"
+    home = set_up_gradescope(root, shapes)
+    shutil.copytree(shapes / "solution/geometry", home / "submission/geometry")
+    points = home / "submission/geometry/points.py"
+    points.write_text(points.read_text().replace(" ** 0.5", ""))
+
+    result, log = gradescope_result(root)
+
+    assert result.get("score") == 80, log
+    assert [test["score"] for test in result["tests"]] == [20, 60]
+    assert "square of the distance" in result["tests"][0]["output"]
+
+
+@needs_landlock
+def test_gradescope_marks_a_notebook_with_its_data_and_hidden_tests(root):
+    made = grade(root, "new", "rain", "--from", CHECKOUT / "examples/notebooks/rainfall.ipynb")
+    assert made.returncode == 0, made.stderr
+    home = set_up_gradescope(root, root / "rain")
+    handout = grade(root, "template", "rain", "--notebook", "--print").stdout
+    scores = []
+    for total in ("sum(rain)", "max(rain)"):  # only the hidden test tells them apart
+        (home / "submission/rain.ipynb").write_text(handout.replace("= ...", f"= {total}"))
+        result, log = gradescope_result(root)
+        assert "score" in result, log
+        scores.append(result["tests"][0]["score"])
+    assert scores == [1, 0]
