@@ -15,6 +15,9 @@ from grader.assignment import package
 from grader.assignment.draft import AUTHOR_FILES, Draft, Place, being_written
 from grader.errors import GradeError
 
+# Any bare name, as a loop may declare programs. Elsewhere, "name.py" is a test or a course module.
+_PROGRAM_NAME = re.compile(r"""["']([\w-]+)(?=["'])|program\(\s*["']([\w-]+)\.py""")
+
 
 class AuthorError(GradeError):
     def __init__(self, place: Place, message: str) -> None:
@@ -149,7 +152,7 @@ def read_sources(folder: Path, names: list[str] = AUTHOR_FILES) -> dict[str, str
     if "solution.py" in names and "solution.py" not in sources:
         sources |= _read_package(folder)
     if "solution.py" in names and "program(" in (checks := sources.get("checks.py", "")):
-        named = set(re.findall(r"""["']([\w-]+)(?:\.py)?(?=["'])""", checks))
+        named = {bare or file for bare, file in _PROGRAM_NAME.findall(checks)}
         scripts = {path.name for path in folder.glob("*.py") if path.stem in named}
         sources |= read_sources(folder, sorted(scripts.difference(AUTHOR_FILES)))
     return sources
