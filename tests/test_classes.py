@@ -95,11 +95,19 @@ def by_method(tmp_path_factory, shared_launcher):
         ("len(self.items)", "len(self.items) + 1", "_own", {"__len__": "failed"}),
         ("return self.items[-1]", "pass", "_own", {"peek": "blank"}),
         ("self.items.append(item)", "pass", "items", {"push": "blank"}),
+        ("self.items[-1]", "self.items[-1", "_own", {"peek": "failed"}),
+        ("item: int) -> None:", "item)", "items", {"push": "failed"}),
     ],
 )
 def test_one_wrong_method_costs_once(by_method, old, new, attribute, lost):
     marks = statuses(by_method(STACK.replace(old, new).replace(".items", f".{attribute}")))
     assert {name[6:]: mark for name, mark in marks.items() if mark != "passed"} == lost
+
+
+@pytest.mark.parametrize("fault", ["def __init__(self) ->", "size = = 0\n    def __init__(self):"])
+def test_a_syntax_error_outside_the_graded_methods_is_shown_for_each(by_method, fault):
+    verdicts = by_method(STACK.replace("def __init__(self) -> None:", fault)).values()
+    assert {(*each.mistakes, each.line) for each in verdicts} == {("syntax-error", 3)}
 
 
 def test_a_hidden_sequence_counts_and_is_not_shown(by_method):

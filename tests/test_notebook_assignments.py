@@ -69,6 +69,11 @@ def test_a_students_own_tests_count_for_nothing(rainfall, rows):
     assert scores(rows(rainfall, *cells, otter={"tests": {"total": forged}}))["total"] == 0
 
 
+def test_a_courses_file_is_found_under_the_students_own_path(rainfall, rows):
+    in_colab = code("total = sum(float(r.split(',')[1]) for r in [*open('/content/rain.csv')][1:])")
+    assert rows(rainfall, in_colab)["total"].status == "passed"
+
+
 def test_both_handouts_are_blank(rainfall, rows):
     for files in template.notebooks(rainfall, None, "a"), {"a.py": template.script(rainfall)}:
         found = rows(rainfall, files={name: each.encode() for name, each in files.items()})

@@ -43,6 +43,7 @@ def test_a_kit_gives_the_package_with_blanks(tmp_path, monkeypatch):
     assert not any(b"** 0.5" in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
     monkeypatch.chdir(tmp_path)
     assert "grade --single mysubmission" in run("template").output
+    assert "grade --single mysubmission" in (tmp_path / "README.md").read_text()
     assert "total = 0.0" in (tmp_path / "mysubmission/geometry/polygons.py").read_text()
     assert json.loads(run("--single", "mysubmission", "--json").output)["score"] == 0
     assert "failed" not in run("--single", "mysubmission").output

@@ -214,6 +214,17 @@ def test_an_authors_error_gives_the_line_and_the_fix(assignment, line, message):
     assert message in str(error.value)
 
 
+def test_a_program_may_stand_beside_imported_tests(assignment):
+    checks = """
+        program("echo", 1).example(stdin=["a"])
+        tests("test_one.py", points=1)
+    """
+    folder = assignment(solution="def one(): return 1", checks=checks)
+    (folder / "echo.py").write_text("print(input())")
+    (folder / "test_one.py").write_text("import solution\ndef test_one(): assert solution.one()")
+    assert open_assignment(folder).points == {"echo": 1, "test_one": 1}
+
+
 def test_an_authors_own_comparison_gets_the_text(assignment):
     checks = """
     p = program("p", points=1)

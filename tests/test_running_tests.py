@@ -213,6 +213,21 @@ def test_a_hang_or_a_crash_costs_only_that_test(launcher):
     assert "endless loop" in results.tests["test_1"].message
 
 
+def test_a_fixture_that_meets_a_missing_name_or_an_exit_serves_later_tests(launcher):
+    tests = """
+        import pytest, sys, work
+
+        @pytest.fixture(params=[lambda: work.absent(), sys.exit, lambda: work.double(2)])
+        def four(request):
+            return request.param()
+
+        def test_four(four):
+            assert four == 4
+    """
+    results = run_files(launcher, {"test_a.py": tests})
+    assert list(statuses(results).values()) == ["failed", "failed", "passed"]
+
+
 def test_a_reload_runs_in_the_students_child_and_nothing_runs_the_source_beside_the_tests(launcher):
     tests = """
         import ast, importlib, runpy, work

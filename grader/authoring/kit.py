@@ -28,12 +28,17 @@ _README = """# {name}
 
 With the grader installed, in this folder:
 
-    grade template            # writes mysubmission.py; add --notebook for Jupyter
-    grade mysubmission.py     # as often as you like, offline
+{commands}
 
 From another folder, add `-a` and the path of this one. Leave checks.py and answers.key as they
 are. Your mark comes from your instructor's run, which uses other inputs and may check more.
 """
+_FOR_ONE_FILE = """\
+    grade template            # writes mysubmission.py; add --notebook for Jupyter
+    grade mysubmission.py     # as often as you like, offline"""
+_FOR_A_FOLDER = """\
+    grade template                # writes the folder mysubmission
+    grade --single mysubmission   # as often as you like, offline"""
 
 
 def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
@@ -53,9 +58,11 @@ def kit_key(folder: Path, data: Path | None, seed: int | None) -> Key:
 
 
 def kit_files(folder: Path, key: Key) -> dict[str, bytes]:
+    scripts = template.scripts(folder, "template")
+    commands = _FOR_ONE_FILE if template.KIT_TEMPLATE in scripts else _FOR_A_FOLDER
     texts = {
-        "README.md": _README.format(name=key.name),
-        **template.scripts(folder, "template"),
+        "README.md": _README.format(name=key.name, commands=commands),
+        **scripts,
         **template.notebooks(folder, None, "template"),
     }
     own = {"checks.py": (folder / "checks.py").read_bytes(), KIT_KEY: pack_key(key)}

@@ -30,7 +30,7 @@ def template(name: str | None, notebook: bool, only_print: bool) -> None:
     if not notebook:
         texts = templates.scripts(folder, "mysubmission")
     elif not (texts := templates.notebooks(folder, name, "mysubmission")):
-        raise InputError("A package has no notebook. Leave out --notebook.")
+        raise InputError("An assignment of several files has no notebook. Leave out --notebook.")
     if only_print:
         if len(texts) > 1:
             raise InputError(f"This assignment has {len(texts)} files. Leave out --print.")

@@ -11,6 +11,7 @@ from grader.remote.session import STATEMENT_SECONDS, Code
 from grader.remote.testing.run import Plan, Results, TestedCode, run_tests
 from grader.remote.testing.suite import Suite, TestResult
 from grader.sandbox.launcher import Launcher
+from grader.submission.data_files import with_course_paths
 from grader.submission.program import Program
 from grader.submission.reader import Submission
 
@@ -30,6 +31,7 @@ def prepare(submission: Submission, group: Group, key: Key) -> tuple[Program, Te
     positions: Mapping[str, int] = {}
     if group.notebook:
         program, positions = _notebook_program(submission, group)
+        program.statements = [with_course_paths(each, key.files) for each in program.statements]
         modules = dict.fromkeys(group.suite.modules, program.main)
     else:
         from grader.submission.imported_modules import importable_program

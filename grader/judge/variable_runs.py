@@ -1,10 +1,9 @@
 """Runs statements of a script in a child, and reads variables on the way."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from grader.assignment.key import Key, Rules
 from grader.judge.reference import may_be_random
@@ -13,13 +12,12 @@ from grader.remote.session import IMPORT_SECONDS, MAX_STOPPED_STATEMENTS, Code, 
 from grader.sandbox.child import Stopped
 from grader.sandbox.launcher import Launcher
 from grader.sandbox.limits import Budget
+from grader.submission.data_files import with_course_paths
 from grader.submission.variables import Script
 from grader.values import encode, unwrapped
 
 CHILD_MODULE = "grader.remote.variables"
 FIGURE_MODULE = "grader.remote.figures.reading"
-# A whole string that names a folder and a file.
-_PATH = re.compile(r"""(?<=["'])[\w.:~/\\ -]{1,200}[/\\](?P<name>[\w. -]{1,80}\.\w+)(?=["'])""")
 _TOOLS = "_variable_tools"
 # Of the time, for a statement that runs only in case it is needed after all.
 _SHARE_IF_UNNEEDED = 0.2
@@ -118,7 +116,9 @@ class ScriptRunner:
             if has_figures and self._starts_cell(place):
                 _call(session, Request(place, "end_cell", [], [], Rules(0)))
             if place in seconds:
-                statement = self._with_our_paths(self.script.statements[place].statement)
+                statement = with_course_paths(
+                    self.script.statements[place].statement, self.key.files
+                )
                 budget = Budget(max(seconds[place], IMPORT_SECONDS * statement.is_import))
                 try:
                     if raised := session.execute(statement, budget):
@@ -128,16 +128,6 @@ class ScriptRunner:
                     return readings
                 longest = max(longest, budget.cpu + budget.asleep)
         return readings
-
-    def _with_our_paths(self, statement: Statement) -> Statement:
-        """A data file lies elsewhere on each student's machine, as in "/content/rain.csv"."""
-
-        def our_path(found: re.Match[str]) -> str:
-            ours = [path for path in self.key.files if f"/{path}".endswith(f"/{found['name']}")]
-            is_meant = len(ours) == 1 and not ours[0].endswith(found[0])
-            return ours[0] if is_meant else found[0]
-
-        return structs.replace(statement, source=_PATH.sub(our_path, statement.source))
 
     def _starts_cell(self, place: int) -> bool:
         return any(s.starts_cell or s.starts_question for s in self.script.statements[place:][:1])

@@ -76,6 +76,8 @@ def student_function(
     definitions = (s for s in steps if not s.error and (s.names.depth or s is chosen.origin))
     global_read = source_problems.global_read(slicer.project, chosen, steps, inputs)
     explained = chosen.match.fits or (chosen.match.lacks and global_read)
+    errors = [step.error for step in steps if step.error]
+    method_errors = {name: each for step in steps for name, each in step.method_errors.items()}
 
     def uses(method: str, apart: Collection[str]) -> dict[str, Place]:
         from grader.submission.uses import find_uses, steps_of_method  # only `forbid` needs it
@@ -95,7 +97,8 @@ def student_function(
         needs=sorted({index[step] for step in reach.steps if step in index}),
         definitions=list(dict.fromkeys(index[step] for step in definitions if step in index)),
         calls=dict(sorted(reach.calls.items())),
-        syntax_error=next((step.error for step in steps if step.error), None),
+        syntax_error=next(iter([*errors, *method_errors.values()]), None),
+        method_errors={} if errors else method_errors,
         misfit=None if explained else source_problems.misfit(chosen),
         global_read=global_read,
         find_uses=uses,

@@ -4,11 +4,13 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+
+from msgspec import structs
 
 from grader.submission.limits import is_junk
 from grader.submission.module import Step
-from grader.submission.program import Work
+from grader.submission.program import Statement, Work
 from grader.submission.source import is_code
 
 # How files start that hold other students' names or marks, wherever they are found.
@@ -21,6 +23,8 @@ _RECORDS = [
     r'"schema": *\d+,\s*"assignment"',  # our result documents
     r"default-src 'none'; img-src data:; style-src",  # our pages
 ]
+# A whole string that names a folder and a file.
+_PATH = re.compile(r"""(?<=["'])[\w.:~/\\ -]{1,200}[/\\](?P<name>[\w. -]{1,80}\.\w+)(?=["'])""")
 
 
 def named_data_files(work: Work, steps: list[Step]) -> tuple[dict[str, bytes], list[str]]:
@@ -40,6 +44,17 @@ def named_data_files(work: Work, steps: list[Step]) -> tuple[dict[str, bytes], l
             if not is_junk(written) and "\0" not in written:
                 found.setdefault(written, work.files[path])
     return found, list(notes.values())
+
+
+def with_course_paths(statement: Statement, files: Collection[str]) -> Statement:
+    """A course's file lies elsewhere on each student's machine, as in "/content/rain.csv"."""
+
+    def course_path(found: re.Match[str]) -> str:
+        ours = [path for path in files if f"/{path}".endswith(f"/{found['name']}")]
+        is_meant = len(ours) == 1 and not ours[0].endswith(found[0])
+        return ours[0] if is_meant else found[0]
+
+    return structs.replace(statement, source=_PATH.sub(course_path, statement.source))
 
 
 def _paths_in(steps: list[Step]) -> Iterator[tuple[str, str]]:

@@ -69,6 +69,15 @@ class Step(Struct, eq=False):
         return self.node.value if isinstance(self.node, ast.Assign | ast.AnnAssign) else None
 
     @property
+    def method_errors(self) -> dict[str, SourceProblem]:
+        """For a class, the methods that do not parse, by names such as "Stack.pop"."""
+        node, errors = self.node, self.module.errors
+        if not isinstance(node, ast.ClassDef):
+            return {}
+        methods = (each for each in node.body if isinstance(each, ast.FunctionDef))
+        return {f"{node.name}.{m.name}": errors[m.lineno] for m in methods if m.lineno in errors}
+
+    @property
     def is_block(self) -> bool:
         return isinstance(self.node, _BLOCKS)
 

@@ -60,6 +60,8 @@ class StudentFunction(Struct):
     may_take_matrices: bool = False
     # It, or a helper that it needs, does not parse.
     syntax_error: SourceProblem | None = None
+    # Where all that does not parse is methods: their errors, by names such as "Stack.pop".
+    method_errors: dict[str, SourceProblem] = {}
     # No order of the template's arguments can fill its parameters.
     misfit: SourceProblem | None = None
     # It reads a module-level value where an argument, or an argument's size, belongs.

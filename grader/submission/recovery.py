@@ -106,7 +106,32 @@ class _Recovery:
             return self._statement(start, earlier_end, indent)
         if re.match(r"(if|try|with|for|while)\b", self.code[start].lstrip()):
             return stop, self._recover_inside(starts, stop, indent)
-        return stop, error
+        return stop, None if self._recover_methods(starts, stop, indent) else error
+
+    def _recover_methods(self, starts: list[int], stop: int, indent: str) -> bool:
+        """If this is a class whose faults all lie in its methods, makes those raise."""
+        start, body = starts[0], [at for at in starts if _indent(self.code[at]) != indent]
+        header = starts[starts.index(body[0]) - 1] if body else start
+        if not (body and re.match(r"class\s", self.code[header].lstrip())):
+            return False
+        written, known, margin = (
+            self.code[start:stop],
+            set(self.errors),
+            _indent(self.code[body[0]]),
+        )
+        self._block(body[0], stop, margin)
+        faulty = [line - 1 for line in self.errors if line not in known]
+        methods = [re.match(r"\s*def\s+(\w+)", written[at - start]) for at in faulty]
+        for at, method in zip(faulty, methods, strict=True):
+            if method:
+                error = f"SyntaxError('`{method[1]}` does not parse.')"
+                self.code[at] = f"{margin}def {method[1]}(*_, **__): raise {error}"
+        if all(methods) and not self._error(start, stop, indent):
+            return True
+        self.code[start:stop] = written
+        for at in faulty:
+            del self.errors[at + 1]
+        return False
 
     def _earlier_end(self, error: SyntaxError, starts: list[int], stop: int, indent: str) -> int:
         """Where a faulty statement really ends, if it has swallowed the next one; otherwise 0.

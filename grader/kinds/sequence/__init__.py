@@ -2,7 +2,7 @@
 Python that use it, which the author writes or Hypothesis draws."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from msgspec import structs
@@ -19,7 +19,7 @@ from grader.kinds.with_cases import blank, failed_by
 from grader.remote.protocol import Statement, Target
 from grader.remote.sequences import IMPORTS
 from grader.result import Verdict
-from grader.submission.program import Program, StudentFunction
+from grader.submission.program import Program, SourceProblem, StudentFunction
 from grader.submission.scope import is_blank
 from grader.submission.stubs import returns_a_placeholder
 from grader.values import decode, literal
@@ -51,12 +51,12 @@ class Sequence(Function):
         program, session = FunctionPrograms.of(examination).load(whole)
         if not (function := program.functions.get(exercise.owner)):
             return blank(exercise, program.blank[exercise.owner])
-        if function.syntax_error:
-            return failed_by(exercise, function.syntax_error, "syntax-error")
+        rows = examination.assignment.points
+        if error := _syntax_error_of(exercise, function, rows):
+            return failed_by(exercise, error, "syntax-error")
         function = _with_what_its_lines_use(examination, exercise, program, function)
         if exercise.method and (why := _narrow_to_method(exercise, program, function)):
             return blank(exercise, why)
-        rows = examination.assignment.points
         apart = [name for name in decode(exercise.details) if f"{exercise.owner}.{name}" in rows]
         forbid = exercise.rules.forbid
         if forbidden := first_forbidden(forbid, function, program, exercise.method, apart):
@@ -85,6 +85,16 @@ class Sequence(Function):
 
 
 KIND = Sequence()
+
+
+def _syntax_error_of(
+    exercise: Exercise, function: StudentFunction, rows: Collection[str]
+) -> SourceProblem | None:
+    """A method with a row of its own pays for its own error."""
+    faulty = function.method_errors
+    if exercise.method and faulty and all(name in rows for name in faulty):
+        return faulty.get(exercise.name)
+    return function.syntax_error
 
 
 def _with_what_its_lines_use(

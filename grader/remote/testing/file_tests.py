@@ -9,7 +9,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -112,6 +112,18 @@ class _Plugin:
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         missing.require_names_of(_function_of(item))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: Any
+    ) -> Generator[None, Any, Any]:
+        """After an exit or a missing name, pytest would leave the fixture unfit for later tests."""
+        try:
+            return (yield)
+        except BaseException as error:
+            failure = None, fixturedef.cache_key(request), (error, error.__traceback__)
+            fixturedef.cached_result = fixturedef.cached_result or failure
+            raise
 
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
