@@ -237,3 +237,8 @@ def test_an_array_that_holds_an_iterator_is_not_its_items(judge):
     source = edited("sigmoid(x @ theta) >= 0.5", "np.array(map(bool, x @ theta > 0))")
     assert failed(judge(source)) == ["predict"]
     assert failed(judge(source.replace("np.array(map", "list(map"))) == []
+
+
+def test_a_cost_without_its_logarithms_is_named(judge):
+    source = edited("np.log(h)", "h", "np.log(1 - h)", "(1 - h)")
+    assert judge(source)["J_reg"].mistakes == ["log-missing"]

@@ -180,6 +180,13 @@ mistake(
     credit=0.25,
 )
 mistake(
+    "J_reg",
+    "log-missing",
+    "You add up the probabilities themselves. The cost needs their logarithms.",
+    {LOGS: "sigmoid(z), sigmoid(-z)"},
+    credit=0.25,
+)
+mistake(
     BOTH,
     "log-base",
     "Your logarithm has base 2 or 10. The cost uses the natural logarithm.",
