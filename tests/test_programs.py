@@ -214,12 +214,12 @@ def test_an_authors_error_gives_the_line_and_the_fix(assignment, line, message):
     assert message in str(error.value)
 
 
-def test_a_program_may_stand_beside_imported_tests(assignment):
+def test_a_program_may_stand_beside_imported_tests(tmp_path):
     checks = """
         program("echo", 1).example(stdin=["a"])
         tests("test_one.py", points=1)
     """
-    folder = assignment(solution="def one(): return 1", checks=checks)
+    folder = write(tmp_path, solution="def one(): return 1", checks=checks)
     (folder / "echo.py").write_text("print(input())")
     (folder / "test_one.py").write_text("import solution\ndef test_one(): assert solution.one()")
     assert open_assignment(folder).points == {"echo": 1, "test_one": 1}
