@@ -4,7 +4,7 @@ from functools import cached_property
 
 from grader.assignment.key import Case, Exercise
 from grader.diagnosis.conditions import Condition, Conditions
-from grader.diagnosis.input_facts import degeneracy
+from grader.diagnosis.input_facts import DEGENERATE, degeneracy
 from grader.judge.case_runner import CaseResults
 from grader.remote.protocol import Target
 from grader.values import literal
@@ -24,12 +24,21 @@ class CaseOverview:
         def rank(index: int) -> tuple[int, int, int]:
             case = self._cases[index]
             magnitude = sum(abs(each) for each in case.inputs if isinstance(each, int))
-            return degeneracy(case.inputs), case_size(case), magnitude
+            return self._degeneracies[index], case_size(case), magnitude
 
         return sorted(range(len(self._cases)), key=rank)
 
+    def ordinary_failures(self, results: CaseResults) -> list[int]:
+        """The failing cases whose inputs are not degenerate, the most telling first."""
+        failing = (index for index in self.order if not results.passed[index])
+        return [index for index in failing if self._degeneracies[index] < DEGENERATE]
+
     def condition(self, results: CaseResults) -> Condition | None:
         return self._conditions.of_failures(results.passed) if any(results.passed) else None
+
+    @cached_property
+    def _degeneracies(self) -> list[int]:
+        return [degeneracy(case.inputs) for case in self._cases]
 
     @cached_property
     def _conditions(self) -> Conditions:

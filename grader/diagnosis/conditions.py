@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from grader.diagnosis.input_facts import degeneracy, facts_about, is_degenerate, measures
+from grader.diagnosis.input_facts import DEGENERATE, degeneracy, facts_about, measures
 
 # Among dozens of statements one may fit by luck. So a statement is made only if failures that
 # were spread at random would all meet it less often than this.
@@ -22,8 +22,6 @@ class Condition(Struct, frozen=True):
     text: str
     # True if every input that meets it fails. Otherwise some of those pass.
     always_fails: bool
-    # True if no ordinary input fails, but only such as an empty list.
-    is_edge_case: bool = False
 
     @property
     def clause(self) -> str:
@@ -40,8 +38,9 @@ class Conditions:
     def __init__(self, names: Sequence[str], inputs: Sequence[Sequence[Any]]) -> None:
         self._count = len(inputs)
         self._measures = [measures(names, values) for values in inputs]
-        self._degenerate = _mask([is_degenerate(values) for values in inputs])
-        self._plain = _mask([not degeneracy(values) for values in inputs])
+        degeneracies = list(map(degeneracy, inputs))
+        self._degenerate = _mask([each >= DEGENERATE for each in degeneracies])
+        self._plain = _mask([not each for each in degeneracies])
         self._masks: dict[str, int] = {}
         for index, values in enumerate(inputs):
             for text, holds in facts_about(names, values).items():
@@ -54,8 +53,7 @@ class Conditions:
         # Any statement would do for a function that is right only where there is nothing to do.
         if not failing or not passing & (self._plain or ~self._degenerate):
             return None
-        found = next(self._conditions(failing, passed), None)
-        return found and structs.replace(found, is_edge_case=not failing & ~self._degenerate)
+        return next(self._conditions(failing, passed), None)
 
     def _conditions(self, failing: int, passed: Sequence[bool]) -> Iterator[Condition]:
         only_degenerate = not failing & ~self._degenerate

@@ -79,7 +79,7 @@ class Diagnosis:
         )
 
     def _show_telling_case(self) -> int:
-        shown = telling_case(self.exercise, self.results, self.overview.order)
+        shown = telling_case(self.exercise, self.results, self.overview)
         show_case(self.verdict, self.evidence, self.results, shown)
         return shown
 
@@ -110,9 +110,9 @@ class Diagnosis:
                 )
         if is_explained := self._hint_explains(set(ids), shown):
             verdict.message = hint
-        condition = self.overview.condition(self.results)
-        is_news = condition and (condition.is_edge_case or set(ids) <= _MISTAKES_OF_CONDUCT)
-        self._locate(shown, condition=condition if is_news else None)
+        is_edge_case = not self.overview.ordinary_failures(self.results)
+        is_news = is_edge_case or set(ids) <= _MISTAKES_OF_CONDUCT
+        self._locate(shown, condition=self.overview.condition(self.results) if is_news else None)
         if not is_explained:
             verdict.message = add_sentence(verdict.message, f"Also, {hint[:1].lower()}{hint[1:]}")
 

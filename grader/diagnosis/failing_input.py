@@ -1,12 +1,12 @@
 """Find the input to show: the most telling case, the one that hangs, or a smaller one."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from grader.assignment.key import Case, Exercise
-from grader.diagnosis.input_facts import degeneracy, is_degenerate
+from grader.diagnosis.case_overview import CaseOverview
+from grader.diagnosis.input_facts import degeneracy
 from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
@@ -19,11 +19,11 @@ MAX_SHRINKS = 120
 CRASH, WRONG_FORM, WRONG_VALUE = range(3)
 
 
-def telling_case(exercise: Exercise, results: CaseResults, order: Sequence[int]) -> int:
+def telling_case(exercise: Exercise, results: CaseResults, overview: CaseOverview) -> int:
     """A crash or a wrong shape is shown before a wrong value, unless only a degenerate input has
     it."""
-    failing = [index for index in order if not results.passed[index]]
-    ordinary = [index for index in failing if not is_degenerate(results.cases[index].inputs)]
+    failing = [index for index in overview.order if not results.passed[index]]
+    ordinary = overview.ordinary_failures(results)
     return min(ordinary or failing, key=lambda index: sort_of_failure(exercise, results, index))
 
 

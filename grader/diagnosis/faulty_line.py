@@ -17,6 +17,7 @@ from grader.diagnosis.right_solutions import RightSolutions, can_compare
 from grader.judge.case_runner import CaseResults, CaseRunner
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
+from grader.judge.mistake_matching import has_authors_hint
 from grader.submission.program import Place
 
 # The exercise's own definition, and the first of its helpers.
@@ -57,7 +58,7 @@ def find_faulty_lines(
         with RepairTester(_runner_for_repairs(evidence), results, definition, own_steps) as tester:
             candidates = Candidates(definition.source, right, helpers)
             search = RepairSearch(tester, candidates, results.passed, order, shown)
-            if not (repair := search.find()):
+            if not (repair := search.find(only_for_line=has_authors_hint(evidence))):
                 continue
             changes = search.changes_that_matter(repair)
         lines = [

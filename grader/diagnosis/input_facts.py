@@ -12,7 +12,8 @@ from grader.values.base import with_article
 
 # A larger collection is described by its size alone.
 _MAX_ITEMS = 2000
-_DEGENERATE = 10
+# An input with this `degeneracy` has an argument that is empty or has one element.
+DEGENERATE = 10
 
 # Each statement comes with whether it holds. The more familiar ones come first.
 _Statements = Iterator[tuple[str, bool]]
@@ -40,15 +41,11 @@ def degeneracy(values: Sequence[Any]) -> int:
     total = 0
     for argument in (_Argument("", value) for value in values):
         if argument.length is not None:
-            total += _DEGENERATE * {0: 2, 1: 1}.get(argument.length, 0) + (argument.columns == 1)
+            total += DEGENERATE * {0: 2, 1: 1}.get(argument.length, 0) + (argument.columns == 1)
             total += len(set(argument.elements or argument.numbers or ())) == 1
         elif argument.is_number:
             total += argument.value in (0, 1)
     return total
-
-
-def is_degenerate(values: Sequence[Any]) -> bool:
-    return degeneracy(values) >= _DEGENERATE
 
 
 def measures(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from grader.judge import patterns
 from grader.judge.case_runner import CaseResults
 from grader.judge.evidence import Evidence
 from grader.judge.examination import Examination
-from grader.judge.mistake_matching import GENERIC_MISTAKES
+from grader.judge.mistake_matching import has_authors_hint
 from grader.remote.protocol import FIGURE, NOTHING, RETURN
 from grader.remote.tracing import UNFINISHED
 from grader.result import Verdict
@@ -113,8 +113,8 @@ class Locator:
             words = f"It is enough to change `{fault.code}` on {_THIS_LINE}."
         if likely and likely.place == place and (fault.says_little or likely.words):
             words = likely.words if fault.says_little else add_sentence(likely.words, words)
-        if set(self._evidence.mistake_ids).difference(GENERIC_MISTAKES):
-            return Sign(place)  # the author's hint says what the fault is
+        if has_authors_hint(self._evidence):
+            return Sign(place)
         if others and lines.is_small:
             other_place, other = others[0]
             is_same = (other.advice, other.code) == (fault.advice, fault.code)

@@ -50,8 +50,9 @@ class Candidates:
     def of(self, source: str) -> "Candidates":
         return Candidates(source, self._right, self._helpers)
 
-    def rounds(self) -> Iterator[Iterator[Candidate]]:
-        """A candidate is made only when it is asked for."""
+    def rounds(self, only_for_line: bool = False) -> Iterator[Iterator[Candidate]]:
+        """A candidate is made only when it is asked for. A graft shows the line but not what is
+        wrong in it, so grafts come last unless the line is all that is sought."""
         edits = ranked_edits(self.student.source, self.student.is_script)
         is_function = bool(self.student.header)
         own = chain(self._general_changes() if is_function else (), self._block_changes())
@@ -59,7 +60,7 @@ class Candidates:
             0: self._changed(chain(own, self._single_changes())),
             2: self._changed(self._combined_changes(2)),
             3: self._changed(self._combined_changes(3)),
-            FAR_FETCHED: self._grafts() if is_function else iter(()),
+            1 if only_for_line else FAR_FETCHED: self._grafts() if is_function else iter(()),
         }
         for rank in range(FAR_FETCHED + 1):
             yield chain(by_rank.get(rank, ()), (Candidate(edit.source) for edit in edits(rank)))

@@ -48,15 +48,18 @@ class RepairSearch:
         self._passing = [index for index in order if passed[index]]
         self._seen: set[str] = set()
 
-    def find(self, limits: Sequence[int] = _MAX_CANDIDATES) -> Repair | None:
-        """The repair that explains best. It mends the shown case, and breaks none."""
+    def find(
+        self, limits: Sequence[int] = _MAX_CANDIDATES, only_for_line: bool = False
+    ) -> Repair | None:
+        """The repair that explains best. It mends the shown case, and breaks none. Where only its
+        line is sought, the first round that mends everything will do."""
         wholes: list[Repair] = []
         steps: list[Repair] = []
-        for number, each_round in enumerate(self._candidates.rounds(), 1):
+        for number, each_round in enumerate(self._candidates.rounds(only_for_line), 1):
             for repair in self._repairs(self._unseen(each_round, limits[0])):
                 (wholes if all(repair.passed) else steps).append(repair)
             enough = SMALL_COST if number >= _LIKELY_ROUNDS else _TINY_COST
-            if small := [each for each in wholes if each.cost <= enough]:
+            if small := [each for each in wholes if only_for_line or each.cost <= enough]:
                 return min(small, key=_by_cost)
             if number >= _LIKELY_ROUNDS and (wholes or steps):
                 break

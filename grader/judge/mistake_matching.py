@@ -10,7 +10,7 @@ from typing import Any
 from grader.assignment.key import Exercise, Mistake
 from grader.judge import patterns
 from grader.judge.case_runner import CaseResults, CaseRunner
-from grader.judge.evidence import Explanation, NamedMistake, Selection
+from grader.judge.evidence import Evidence, Explanation, NamedMistake, Selection
 from grader.judge.numbers import Pairs, Sizes
 from grader.judge.recorded_mistakes import fits, shared_by
 from grader.judge.relations import may_be_multiple, named_relation
@@ -57,6 +57,11 @@ def name_mistake(
         if found and (results is best or not {"scalar-only", "array-only"} & set(found.ids)):
             return NamedMistake(found, results)
     return None
+
+
+def has_authors_hint(evidence: Evidence) -> bool:
+    """Whether it shows a mistake that the author has named, and so has said what the fault is."""
+    return not set(evidence.mistake_ids).issubset(GENERIC_MISTAKES)
 
 
 def _shapes(target: Target) -> tuple[list[int], bool]:

@@ -10,7 +10,7 @@ from grader.assignment.source_names import code_of
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
 from grader.judge.forbidden import first_forbidden
-from grader.judge.mistake_matching import GENERIC_MISTAKES
+from grader.judge.mistake_matching import has_authors_hint
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds.function_programs import FunctionPrograms
 from grader.kinds.function_search import better_attempt
@@ -65,7 +65,7 @@ class Function(KindWithCases):
         """The whole script, since the function may need a statement that was left out."""
         function, exercise = failed.selection.function, failed.exercise
         is_explained = function.misfit or function.global_read
-        if is_explained or set(failed.mistake_ids).difference(GENERIC_MISTAKES):
+        if is_explained or has_authors_hint(failed):
             return
         if failed.selection.program.may_lack(exercise.owner):
             selection = self.selection(examination, exercise, whole=True)

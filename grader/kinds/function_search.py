@@ -13,7 +13,7 @@ from grader.judge.author_checks import Blocked
 from grader.judge.cases import case_runner, examine_public
 from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
-from grader.judge.mistake_matching import GENERIC_MISTAKES
+from grader.judge.mistake_matching import has_authors_hint
 from grader.judge.stand_ins import run_cases
 from grader.kinds.function_programs import FunctionPrograms
 from grader.remote.session import Session
@@ -96,7 +96,7 @@ def _behaves_as_attempt(evidence: Evidence, alternative: Alternative) -> bool:
     """It makes one of this exercise's own mistakes; or its name and parameters suit the exercise,
     and its answers have no other form."""
     results = evidence.results
-    if alternative.is_first_choice or set(evidence.mistake_ids).difference(GENERIC_MISTAKES):
+    if alternative.is_first_choice or has_authors_hint(evidence):
         return True
     if results.passed_a_limit or not alternative.is_named_for_it:
         return False
