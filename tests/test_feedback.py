@@ -76,6 +76,7 @@ FAULTS = {
         ["`items` is empty", "whenever `items` is empty"],
     ),
     "misspelt": (LOOP + "return len(itmes)", 5, ["Did you mean `items`?"]),
+    "never set": ("sort.append(x)\nreturn sort", 2, ["Nothing in your code gives `sort` a value"]),
     "misspelt method": ("return items.indx(x)", 2, ["Did you mean `index`?"]),
     "wrong type": ("return len(items + x)", 2, ["(a list) and `x` is", "(an int)"]),
     "brackets": ("return len[items]", 2, ["`len` is a function"]),

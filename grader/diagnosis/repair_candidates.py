@@ -136,9 +136,15 @@ class Candidates:
                     yield [
                         self._rewrite(index, (*tokens[:start], helper, "(", *tokens[start:], ")"))
                     ]
-            for at in (at for at, token in enumerate(tokens) if token.isdigit()):
-                for name in self.student.header[1:]:
-                    yield [self._rewrite(index, (*tokens[:at], name, *tokens[at + 1 :]))]
+            for at, token in enumerate(tokens):
+                for other in self._other_tokens(token):
+                    yield [self._rewrite(index, (*tokens[:at], other, *tokens[at + 1 :]))]
+
+    def _other_tokens(self, token: str) -> Sequence[str]:
+        """A parameter for a fixed number, and a test of equality for one of order."""
+        if token.isdigit():
+            return self.student.header[1:]
+        return ("==", "!=") if token in ("<", "<=", ">", ">=") else ()
 
     def _grafts(self) -> Iterator[Candidate]:
         """The reference runs first, and one of its values stands in for a part of one line. This

@@ -73,14 +73,16 @@ class RepairSearch:
         return min(wholes, key=_by_cost, default=None)
 
     def changes_that_matter(self, repair: Repair) -> list[Change]:
-        """Those of its changes without which the shown case fails come first."""
+        """Less any that only copies another's style. Those that the shown case needs are first."""
         own = self._candidates.student.lines
         changes = differences(own, repair.lines)
-        if len(changes) == 1:
-            return changes
-        without = [render(apply(own, [c for c in changes if c is not each])) for each in changes]
-        results = self._test(without, [self._shown])
-        return sorted(changes, key=lambda each: results[changes.index(each)])
+        bears_on_shown = {}
+        for change in list(changes):
+            if others := [each for each in changes if each is not change]:
+                (passed,) = self._test([render(apply(own, others))], range(len(self._order)))
+                bears_on_shown[change] = not passed[self._shown]
+                changes = others if passed == repair.passed else changes
+        return sorted(changes, key=lambda each: not bears_on_shown.get(each))
 
     def _after(self, step: Repair) -> "RepairSearch":
         candidates = self._candidates.of(step.source)

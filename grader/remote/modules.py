@@ -97,7 +97,10 @@ def describe(error: BaseException, modules: Container[str]) -> Raised:
 def _known_names(error: Exception, frame: FrameType) -> tuple[str, ...]:
     if isinstance(error, AttributeError):
         return tuple(dir(error.obj))
-    return (*frame.f_code.co_varnames, *frame.f_globals, *frame.f_builtins)
+    # Among so many built-ins, `sorted` would be offered for a variable `sort` that was never set.
+    length = len(getattr(error, "name", ""))
+    built_in = (name for name in frame.f_builtins if abs(len(name) - length) <= 1)
+    return (*frame.f_code.co_varnames, *frame.f_globals, *built_in)
 
 
 @lru_cache(maxsize=16)
