@@ -11,8 +11,9 @@ from grader.assignment.key import Assignment
 from grader.assignment.variables import VARIABLE
 from grader.classroom.same_code import CannotMove, moved_row, node_lines, syntax_tree, wording
 from grader.classroom.worker import NextTask, Task
+from grader.remote.protocol import Statement
 from grader.result import Result, Verdict
-from grader.submission.program import Place, Program, Statement
+from grader.submission.program import Place, Program
 from grader.submission.reader import prepare, read
 
 _MOST_REMEMBERED = 2_000

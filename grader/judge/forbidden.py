@@ -5,7 +5,6 @@ from collections.abc import Collection
 from grader.submission.program import (
     COMPUTED_ATTRIBUTE,
     Place,
-    Program,
     SourceProblem,
     StudentFunction,
 )
@@ -20,7 +19,6 @@ _HIDES_NAMES = ["__import__", "importlib", "sys.modules", "builtins", "__builtin
 def first_forbidden(
     forbidden: list[str],
     function: StudentFunction,
-    program: Program,
     method: str = "",
     apart: Collection[str] = (),
 ) -> SourceProblem | None:

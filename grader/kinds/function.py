@@ -67,7 +67,7 @@ class Function(KindWithCases):
         is_explained = function.misfit or function.global_read
         if is_explained or has_authors_hint(failed):
             return
-        if failed.selection.program.may_lack(exercise.owner):
+        if failed.selection.program.may_lack():
             selection = self.selection(examination, exercise, whole=True)
             if isinstance(selection, Selection):
                 yield selection
@@ -88,7 +88,7 @@ def _selection_in(exercise: Exercise, program: Program, session: Session) -> Sel
         return failed_by(exercise, function.syntax_error, "syntax-error")
     if function.misfit and not function.orders:
         return failed_by(exercise, function.misfit)
-    if forbidden := first_forbidden(exercise.rules.forbid, function, program):
+    if forbidden := first_forbidden(exercise.rules.forbid, function):
         return failed_by(exercise, forbidden)
     targets = ways_to_call(exercise, function, session.code.seeded)
     return Selection(program, session, targets, function, call_text)

@@ -138,7 +138,7 @@ def _select(examination: Examination, exercise: Exercise) -> Selection | Verdict
     examination.programs.append(program)
     if script.syntax_error:
         return failed_by(exercise, script.syntax_error, "syntax-error")
-    if forbidden := first_forbidden(exercise.rules.forbid, script, program):
+    if forbidden := first_forbidden(exercise.rules.forbid, script):
         return failed_by(exercise, forbidden)
     session = examination.session(program)
     target = structs.replace(exercise.target(program.main), seeded=session.code.seeded)

@@ -113,7 +113,7 @@ def _forbidden(judge: VariableJudge, finding: Finding) -> SourceProblem | None:
         return None
     uses = find_uses(script.project, steps, [], loops_anywhere=True)
     code = StudentFunction("", finding.name, steps[0].place, find_uses=lambda *_: uses)
-    return first_forbidden(forbidden, code, script.program)
+    return first_forbidden(forbidden, code)
 
 
 def _failure(judge: VariableJudge, finding: Finding) -> Verdict:

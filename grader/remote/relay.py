@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from msgspec import msgpack
 
-from grader.remote.protocol import Relayed as Relayed
+from grader.remote.protocol import Relayed
 from grader.sandbox import channel
 
 if TYPE_CHECKING:

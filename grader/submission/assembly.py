@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
+from grader.remote.protocol import Statement
 from grader.submission import source_problems
 from grader.submission.candidates import Candidate
 from grader.submission.data_files import named_data_files
 from grader.submission.emit import empty_module, in_running_order, step_statement
 from grader.submission.module import Module, Step
 from grader.submission.notes import MAX_NOTES_OF_A_KIND
-from grader.submission.program import Place, Program, Statement, StudentFunction, Work
+from grader.submission.program import Place, Program, StudentFunction, Work
 from grader.submission.project import Project
 from grader.submission.slicing import Reach, Slicer
 
@@ -57,7 +58,7 @@ def bare_program(
         imports=sorted(name for name in imports if not name.startswith(".")),
         notes=withheld[:MAX_NOTES_OF_A_KIND],
         flags=[],
-        may_lack=lambda name: False,
+        may_lack=lambda: False,
         sources={name: "\n".join(project.by_name[name].code) for name in names},
     )
 

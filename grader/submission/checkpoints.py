@@ -13,8 +13,9 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct, structs
 
+from grader.remote.protocol import Statement
 from grader.submission.notebooks import Cell
-from grader.submission.program import Program, Statement
+from grader.submission.program import Program
 from grader.submission.reader import Submission, whole_program
 from grader.submission.scope import base_name, last_name
 from grader.submission.source import module_path

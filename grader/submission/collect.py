@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from grader.errors import InputError
 from grader.submission import own_folder
-from grader.submission.limits import MAX_BYTES as MAX_BYTES
 from grader.submission.limits import (
+    MAX_BYTES,
     MAX_CODE_FILES,
     MAX_DATA_BYTES,
     MAX_DATA_FILES,
@@ -21,9 +21,9 @@ from grader.submission.limits import (
     MAX_TOTAL_DATA_BYTES,
     MAX_ZIP_DEPTH,
     MB,
+    is_junk,
+    suffix,
 )
-from grader.submission.limits import is_junk as is_junk
-from grader.submission.limits import suffix as suffix
 from grader.submission.program import Work
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterator
 
 from msgspec import structs
 
+from grader.remote.protocol import Statement
 from grader.submission.limits import is_junk
 from grader.submission.module import Step
-from grader.submission.program import Statement, Work
+from grader.submission.program import Work
 from grader.submission.source import is_code
 
 # How files start that hold other students' names or marks, wherever they are found.

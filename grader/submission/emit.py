@@ -5,9 +5,9 @@ import builtins
 from collections.abc import Collection, Iterator
 from itertools import accumulate, groupby
 
+from grader.remote.protocol import Statement
 from grader.submission.imports import Import
 from grader.submission.module import Module, Step
-from grader.submission.program import Statement
 from grader.submission.project import Project
 
 # A node, and the text that takes its place.

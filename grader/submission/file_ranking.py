@@ -6,7 +6,7 @@ from typing import Any
 from grader.submission.candidates import Candidate
 from grader.submission.module import Module
 from grader.submission.name_match import snake_case
-from grader.submission.project import copy_number
+from grader.submission.source import copy_number
 
 # For each module, its best candidate for each exercise. One that it imports counts too.
 Offers = dict[Module, dict[str, Candidate]]

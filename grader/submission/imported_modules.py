@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Mapping
 
+from grader.remote.protocol import Statement
 from grader.submission.module import Module
-from grader.submission.program import Program, Statement
+from grader.submission.program import Program
 from grader.submission.reader import Submission, whole_program
 from grader.submission.source import copy_number, module_path
 

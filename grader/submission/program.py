@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
-from grader.remote.protocol import Statement as Statement
+from grader.remote.protocol import Statement
 
 # Among a function's uses, stands for the like of `getattr(xs, "so" + "rt")`.
 COMPUTED_ATTRIBUTE = "getattr with a computed name"
@@ -94,7 +94,7 @@ class Program(Struct):
     # Reasons for the instructor to take a look.
     flags: list[str]
     # For a function's name: whether the whole script runs something that these statements do not.
-    may_lack: Callable[[str], bool]
+    may_lack: Callable[[], bool]
     # The text of each module of the statements, with the same line numbers.
     sources: dict[str, str] = {}
     # In a whole program, the module that is run as the script, whose `__name__` is "__main__".

@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from grader.submission.imports import root
 from grader.submission.module import END, Module, Step
-from grader.submission.source import copy_number as copy_number
 
 # The builtins that `from LIBRARY import *` replaces.
 _NUMPY_BUILTINS = {"abs", "all", "any", "bool", "divmod", "max", "min", "pow", "round", "sum"}

@@ -196,7 +196,7 @@ def prepare(
     steps = {module: own for module, own in steps.items() if own or module in modules}
     statements, index = statements_of(project, steps, running)
 
-    def may_lack(name: str) -> bool:
+    def may_lack() -> bool:
         differing = running.symmetric_difference(whole_script(project, modules, needed))
         return not whole and not all(map(does_nothing, differing))
 

@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
+from grader.remote.protocol import Statement
 from grader.submission.checkpoints import ToolCalls, checks_after, is_left_out
 from grader.submission.emit import statement
 from grader.submission.imports import root
 from grader.submission.module import Module, Step
-from grader.submission.program import Program, SourceProblem, Statement
+from grader.submission.program import Program, SourceProblem
 from grader.submission.reader import Submission, whole_program
 from grader.submission.scope import base_name, last_name, scan
 

@@ -65,7 +65,6 @@ class HandMarked(Struct):
     model_answer: list[Cell]
     # What the handout has in the answer's place.
     starter: list[str]
-    is_code: bool = False
 
 
 class SourceNotebook(Struct):

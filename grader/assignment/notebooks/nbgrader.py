@@ -69,7 +69,6 @@ def _add(notebook: SourceNotebook, cell: Cell, settings: _CellSettings) -> None:
                 prompt=_text_before(notebook.cells) if settings.solution else starter,
                 model_answer=[model_answer] if model_answer.source else [],
                 starter=[starter] if settings.solution else [],
-                is_code=cell.type == "code",
             )
         )
     notebook.cells.append(source_cell(cell, cell.source, starter, role=role))

@@ -222,7 +222,6 @@ def _hand_marked(
         prompt="\n\n".join(cell.handout or "" for cell in shown if cell not in starter),
         model_answer=model_answer,
         starter=[cell.handout or "" for cell in starter],
-        is_code=any(cell.type == "code" and cell.role == "answer" for cell in starter),
     )
 
 

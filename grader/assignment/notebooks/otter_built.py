@@ -172,5 +172,4 @@ def _hand_marked(count: int, region: list[SourceCell], cells: dict[int, Cell]) -
         prompt,
         model_answer=[cells[cell.number] for cell in answers],
         starter=[cell.handout or "" for cell in answers],
-        is_code=any(cell.type == "code" for cell in answers),
     )

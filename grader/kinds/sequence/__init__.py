@@ -59,7 +59,7 @@ class Sequence(Function):
             return blank(exercise, why)
         apart = [name for name in decode(exercise.details) if f"{exercise.owner}.{name}" in rows]
         forbid = exercise.rules.forbid
-        if forbidden := first_forbidden(forbid, function, program, exercise.method, apart):
+        if forbidden := first_forbidden(forbid, function, exercise.method, apart):
             return failed_by(exercise, forbidden)
         target = exercise.target(function.module)
         target.name, target.seeded = function.name, session.code.seeded

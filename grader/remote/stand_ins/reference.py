@@ -15,8 +15,7 @@ from grader.remote.handles.connection import Connection
 from grader.remote.handles.messages import Disconnected
 from grader.remote.handles.proxies import peer_of
 from grader.remote.modules import Modules
-from grader.remote.protocol import Load, Loaded, Offer
-from grader.remote.relay import Relayed
+from grader.remote.protocol import Load, Loaded, Offer, Relayed
 from grader.remote.runner import Runner
 from grader.remote.stand_ins import FORWARD, METHODS
 from grader.sandbox import channel

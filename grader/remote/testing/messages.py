@@ -2,7 +2,7 @@
 
 from msgspec import msgpack
 
-from grader.remote.relay import Relayed
+from grader.remote.protocol import Relayed
 from grader.remote.testing.suite import CellTest, FileTest, Suite, TestResult
 from grader.sandbox.channel import Message
 

@@ -9,12 +9,12 @@ from typing import IO, Any
 from msgspec import msgpack
 
 from grader.remote import relay
-from grader.remote.protocol import Load, Statement
+from grader.remote.protocol import Load, Relayed, Statement
 from grader.remote.runner import Runner
 from grader.remote.testing.importing import RUN_AGAIN
 from grader.sandbox import channel
 
-_requests = msgpack.Decoder(Load | relay.Relayed)
+_requests = msgpack.Decoder(Load | Relayed)
 _read_line = builtins.input
 
 
@@ -33,7 +33,7 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     connection = relay.connect(incoming, outgoing, guarded=False, roots=roots, files=runner.modules)
     while True:
         match channel.receive(incoming, _requests):
-            case relay.Relayed(data):
+            case Relayed(data):
                 connection.answer(data)
             case Load() as request:
                 runner.load(request)
