@@ -6,10 +6,10 @@ from authoring import judge_by, run, statuses, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.assignment.recipes import Drawing
+from grader.assignment.recipes import DrawState
 from grader.authoring.inference.clues import Clues
 from grader.authoring.inference.samples import Sample
-from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.settings import Settings, StrategyContext
 from grader.authoring.inference.source import evaluate
 from grader.authoring.inference.strategies import strategy
 
@@ -227,6 +227,6 @@ values = st.recursive(
 @settings(derandomize=True, database=None, max_examples=40, deadline=None)
 @given(values, st.data())
 def test_a_strategy_inferred_from_a_value_draws_its_type(value, data):
-    source = evaluate(strategy(Sample(values=[value]), Context(Settings(), Clues(), "x")))
-    drawn = Drawing(data.draw, lambda _: (1, 3)).value(source)
+    source = evaluate(strategy(Sample(values=[value]), StrategyContext(Settings(), Clues(), "x")))
+    drawn = DrawState(data.draw, lambda _: (1, 3)).value(source)
     assert type(drawn) is type(value)

@@ -9,7 +9,7 @@ from grader.remote.handles.outline import outline_of
 from grader.remote.protocol import Statement
 from grader.remote.session import Code
 from grader.remote.testing.run import Plan, TestedCode, run_tests
-from grader.remote.testing.suite import CellTest, Question, Suite
+from grader.remote.testing.suite import CellTest, Suite, SuiteQuestion
 from grader.sandbox.launcher import Launcher
 
 WORK = """\
@@ -276,12 +276,14 @@ def test_a_notebooks_tests_run_among_its_statements(launcher):
     )
     function = "def check(y, env):\n    assert y == 2 and env['x'] == 2"
     questions = [
-        Question("late", [CellTest("statements", "assert x == kept\n0.5", partial_credit=True)]),
-        Question("early", [CellTest("statements", "kept = 2\nassert x == 1")]),
-        Question("doctest", [CellTest("doctest", ">>> x = 9\n>>> y, f()\n(2.0, 2)")]),
-        Question("function", [CellTest("function", function, "check")]),
-        Question("wrong", [CellTest("statements", "assert f() == 3")]),
-        Question("printed", [CellTest("doctest", ">>> print(x)\n3")]),
+        SuiteQuestion(
+            "late", [CellTest("statements", "assert x == kept\n0.5", partial_credit=True)]
+        ),
+        SuiteQuestion("early", [CellTest("statements", "kept = 2\nassert x == 1")]),
+        SuiteQuestion("doctest", [CellTest("doctest", ">>> x = 9\n>>> y, f()\n(2.0, 2)")]),
+        SuiteQuestion("function", [CellTest("function", function, "check")]),
+        SuiteQuestion("wrong", [CellTest("statements", "assert f() == 3")]),
+        SuiteQuestion("printed", [CellTest("doctest", ">>> print(x)\n3")]),
     ]
     tested = code_of(notebook)
     tested.code.seconds, tested.code.preload, tested.positions = 0.4, ["numpy"], {"early": 1}

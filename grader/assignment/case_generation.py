@@ -12,7 +12,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 from grader.assignment.cache import cache_folder
 from grader.assignment.draft import Given, call_by_name
-from grader.assignment.recipes import Drawing, Recipe
+from grader.assignment.recipes import DrawState, Recipe
 from grader.errors import GradeError
 
 Inputs = dict[str, Any]
@@ -68,7 +68,7 @@ def _search(
     def cases(draw: strategies.DrawFn) -> Inputs:
         if next(tried) > tries:
             raise Enough
-        drawing = Drawing(draw, given.size_range)
+        drawing = DrawState(draw, given.size_range)
         inputs = drawing.inputs
         for name, source in given.sources.items():
             inputs[name] = drawing.value(source)

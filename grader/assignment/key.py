@@ -107,14 +107,14 @@ class Mistake(Struct, array_like=True, dict=True):
         return samples
 
 
-class Suite(Struct, dict=True):
+class CaseSuite(Struct, dict=True):
     """Cases, simplest first. Mistakes are most of a key, so they stay packed until needed."""
 
     cases: list[Case]
     packed_mistakes: Raw
 
     @classmethod
-    def of(cls, cases: list[Case], mistakes: list[Mistake]) -> "Suite":
+    def of(cls, cases: list[Case], mistakes: list[Mistake]) -> "CaseSuite":
         return cls(cases, Raw(msgpack.encode(mistakes)))
 
     @cached_property
@@ -144,7 +144,7 @@ class Exercise(Struct, dict=True):
     sequence: SequenceRules | None = None
 
     # By the optional parameters that a student's function leaves out, joined by spaces.
-    suites: dict[str, Suite] = {}
+    suites: dict[str, CaseSuite] = {}
     hidden: list[Case] = []
     advice: dict[str, Case] = {}
     # By a mistake's id: what to say, the share of the points that it keeps, and for a few a
@@ -224,7 +224,7 @@ class Exercise(Struct, dict=True):
         passed = [target.parameters[position] for position in target.order]
         return {name: value for name, value in self.rules.optional.items() if name not in passed}
 
-    def suite_for(self, target: Target) -> Suite:
+    def suite_for(self, target: Target) -> CaseSuite:
         return self.suites[" ".join(sorted(self.left_out(target)))]
 
     def positions(self, names: list[str]) -> list[int]:

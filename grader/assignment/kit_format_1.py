@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from grader.assignment.key import Case, Check, Exercise, Key, Mistake, Rules, Suite
+from grader.assignment.key import Case, CaseSuite, Check, Exercise, Key, Mistake, Rules
 from grader.remote.protocol import ARGUMENT, NOTHING, RETURN, STDOUT, Outcome, Raised
 from grader.signature import Signature
 from grader.values import encode
@@ -51,9 +51,9 @@ def _exercise(stored: Stored, earlier: list[str]) -> Exercise:
         ids, cases, answers, doubled = packed
         return Mistake(ids, cases, list(map(outcome, answers)), list(map(outcome, doubled)))
 
-    def suite(packed: Stored) -> Suite:
+    def suite(packed: Stored) -> CaseSuite:
         mistakes = list(map(mistake, packed["packed_mistakes"]))
-        return Suite.of(list(map(case, packed["cases"])), mistakes)
+        return CaseSuite.of(list(map(case, packed["cases"])), mistakes)
 
     rules = convert(stored["rules"], Rules)
     rules.observe = [STDOUT] if stored["rules"]["prints"] else []

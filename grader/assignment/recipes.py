@@ -17,7 +17,7 @@ _MAX_DRAWN_ELEMENTS = 100
 _FUNCTIONS = ("min", "max")
 
 
-class Drawing:
+class DrawState:
     """The state of one case while it is drawn."""
 
     def __init__(
@@ -57,7 +57,7 @@ class Drawing:
 
 
 class Recipe:
-    def __init__(self, make: Callable[[Drawing], Any]) -> None:
+    def __init__(self, make: Callable[[DrawState], Any]) -> None:
         self.make = make
 
     def map(self, change: Callable[[Any], Any]) -> "Recipe":
@@ -98,7 +98,7 @@ def tensors(
     """A torch tensor. With `requires_grad`, the gradient for this input is compared too."""
     numbers = (floats if "float" in dtype else integers)(shape, low, high)
 
-    def make(drawing: Drawing) -> Any:
+    def make(drawing: DrawState) -> Any:
         import torch
 
         kind = getattr(torch, dtype)
@@ -112,7 +112,7 @@ def tensors(
 def choice(*options: Any) -> Recipe:
     """One of several constants, recipes or strategies. Put the simplest first."""
 
-    def make(drawing: Drawing) -> Any:
+    def make(drawing: DrawState) -> Any:
         from hypothesis import assume
 
         assume(options)  # as from an empty list that was drawn before
@@ -148,7 +148,7 @@ def _filled(shape: str, dtype: type, elements: Callable[..., Any], *bounds: floa
     if not any(isinstance(bound, str) for bound in bounds):
         check(*bounds)
 
-    def make(drawing: Drawing) -> Any:
+    def make(drawing: DrawState) -> Any:
         sizes = tuple(map(drawing.number, shape.replace(",", " ").split()))
         low, high = map(drawing.number, bounds)
         check(low, high)

@@ -37,7 +37,7 @@ _NEXT_STEPS = {
 }
 
 
-class Settings(Struct):
+class BundleSettings(Struct):
     """What `grader.cli.hosted` grades with. Paths start at the folder of this file."""
 
     assignment: str
@@ -78,7 +78,7 @@ def _assessment_entry(assignment: Assignment, out: Path) -> str:
 def _for_github(folder: Path, data: Path | None, seed: int | None) -> Files:
     """The workflow runs in a student's own repository, where they can read all that it can."""
     key, scripts = kit.kit_key(folder, data, seed), _scripts("github")
-    own = _engine(key, Settings("kit")) | _under("kit", kit.kit_files(folder, key))
+    own = _engine(key, BundleSettings("kit")) | _under("kit", kit.kit_files(folder, key))
     return {
         **key.files,
         **_starter(folder, ".grade/kit"),
@@ -140,7 +140,7 @@ def _with_solution(folder: Path, data: Path | None, seed: int | None) -> Files:
     for name in own:
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise InputError(f"{name} lies outside {folder}. Move it in, and name it so there.")
-    settings = Settings(f"assignment/{assignment.name}", seed=seed)
+    settings = BundleSettings(f"assignment/{assignment.name}", seed=seed)
     files = _under(settings.assignment, own)
     if data:
         settings.data = f"course-data/{data.name}"
@@ -148,7 +148,7 @@ def _with_solution(folder: Path, data: Path | None, seed: int | None) -> Files:
     return files | _engine(assignment.key, settings)
 
 
-def _engine(key: Key, settings: Settings) -> Files:
+def _engine(key: Key, settings: BundleSettings) -> Files:
     """The grader, without the built-in solutions that an install holds."""
     package = {
         path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes()

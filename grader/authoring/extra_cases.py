@@ -17,11 +17,11 @@ from grader.assignment.recipes import Dependent, Recipe, choice
 from grader.authoring.inference.clues import read_clues
 from grader.authoring.inference.parameters import Parameters
 from grader.authoring.inference.samples import CannotInfer, Sample
-from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.settings import Settings, StrategyContext
 from grader.authoring.inference.source import evaluate, imports_for
 from grader.authoring.inference.strategies import strategy
 from grader.authoring.inference.typed_lines import with_other_numbers
-from grader.authoring.template import Outline
+from grader.authoring.template import SolutionOutline
 from grader.keys.cases import complexity, refusal
 from grader.keys.running_solution import Solution
 from grader.remote.protocol import CALLS
@@ -84,7 +84,7 @@ def _inferred(solution: Solution, exercise: Exercise, givens: list[Given]) -> It
             for name, values in seen.items()
             if name != CALLS and any(v is not None for v in values)
         }
-    outline = Outline(solution.assignment.sources.get("solution.py", ""), solution.path)
+    outline = SolutionOutline(solution.assignment.sources.get("solution.py", ""), solution.path)
     clues = read_clues(outline.tree, exercise.owner, parameters)
     hints = _hints(solution, exercise, outline)
     examples = [case for case in exercise.cases if case.example]
@@ -95,13 +95,13 @@ def _inferred(solution: Solution, exercise: Exercise, givens: list[Given]) -> It
             if _may_be_replaced(base.sources.get(name), values):
                 with suppress(CannotInfer):
                     sample = Sample(hints.get(name, Any), values)
-                    wider[name] = _any_of_type(sample, Context(settings, clues, name))
+                    wider[name] = _any_of_type(sample, StrategyContext(settings, clues, name))
         if wider:
             conditions = base.conditions or [c for each in bases for c in each.conditions]
             yield structs.replace(base, sources=base.sources | wider, conditions=conditions)
 
 
-def _hints(solution: Solution, exercise: Exercise, outline: Outline) -> dict[str, Any]:
+def _hints(solution: Solution, exercise: Exercise, outline: SolutionOutline) -> dict[str, Any]:
     """The annotations of the driver, or else of the solution's function."""
     module, function = outline.tree, outline.homes.get(exercise.name)
     if exercise.driver:
@@ -120,7 +120,7 @@ def _may_be_replaced(source: Any, values: list[Any]) -> bool:
     return is_plain and not is_shaped and not isinstance(source, Dependent)
 
 
-def _any_of_type(sample: Sample, context: Context) -> Any:
+def _any_of_type(sample: Sample, context: StrategyContext) -> Any:
     """Or one of the values seen, as some inputs are valid only at those."""
     try:
         seen, others = strategies.sampled_from(sample.values), evaluate(strategy(sample, context))

@@ -11,7 +11,7 @@ import grader
 from grader.assignment.kit_file import KIT_KEY
 from grader.assignment.loading import read_sources
 from grader.authoring.inference.source import imports_for, names_in
-from grader.authoring.template import Outline, script
+from grader.authoring.template import SolutionOutline, script
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
 from grader.keys.store import open_assignment
@@ -66,8 +66,8 @@ class Scaffold:
             return read_sources(Path(folder), ["solution.py"])["solution.py"]
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline(self.solution, str(self.source))
+    def outline(self) -> SolutionOutline:
+        return SolutionOutline(self.solution, str(self.source))
 
     @property
     def graded(self) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from grader.assignment.key import Exercise, Key
-from grader.assignment.suites.recorded import Group, groups_of
+from grader.assignment.suites.recorded import SuiteGroup, groups_of
 from grader.authoring.mutants import Survivor, diff_of
 from grader.diagnosis.edits import Edit, edits
 from grader.judge.suites import is_perfect, plan_for, prepare, tests_of
@@ -24,7 +24,9 @@ _SECONDS_FOR_A_MUTANT = 0.5
 class _Trial:
     """One group of tests, with the solution as a student's work."""
 
-    def __init__(self, launcher: Launcher, key: Key, group: Group, rows: list[Exercise]) -> None:
+    def __init__(
+        self, launcher: Launcher, key: Key, group: SuiteGroup, rows: list[Exercise]
+    ) -> None:
         self._launcher, self._rules, self.suite = (
             launcher,
             rows[0].rules,

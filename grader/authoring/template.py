@@ -35,7 +35,7 @@ _DEFINITION = (ast.FunctionDef, ast.ClassDef)
 _INTERFACE = ("property", "setter", "staticmethod", "classmethod", "dataclass")
 
 
-class Outline:
+class SolutionOutline:
     """The top-level statements of a solution, whole or as stubs."""
 
     def __init__(self, source: str, path: str) -> None:
@@ -224,7 +224,7 @@ def _programs(folder: Path) -> dict[str, str]:
 
 
 def _one_file(draft: Draft, sources: dict[str, str]) -> str:
-    outline = Outline(sources.get("solution.py", ""), str(draft.folder / "solution.py"))
+    outline = SolutionOutline(sources.get("solution.py", ""), str(draft.folder / "solution.py"))
     of_other_kinds = (each for each in draft.exercises.values() if each.kind)
     blocks = [kind_named(each.kind).template(each, sources) for each in of_other_kinds]
     return "\n\n\n".join(filter(None, [outline.template(draft), *blocks])) + "\n"
@@ -254,7 +254,7 @@ def notebooks(folder: Path, assignment: str | None, stem: str) -> dict[str, str]
             f"{stem}{ending}": handout.for_assignment(text, assignment)
             for ending, text in handouts.items()
         }
-    blocks = Outline(script(folder), str(folder / KIT_TEMPLATE)).blocks()
+    blocks = SolutionOutline(script(folder), str(folder / KIT_TEMPLATE)).blocks()
     call = f"from grader import grade\n\ngrade({json.dumps(assignment) if assignment else ''})"
     cells = [handout.new_cell(*cell) for block in [*blocks, call] for cell in cells_of_block(block)]
     return {f"{stem}.ipynb": handout.notebook_file(cells)}

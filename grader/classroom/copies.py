@@ -13,7 +13,7 @@ from grader.assignment.key import Assignment
 from grader.classroom.fingerprints import Fingerprint, fingerprints
 from grader.classroom.similarity import Index, Match, total_weight
 from grader.classroom.starter import known_solutions, starter_code
-from grader.report.copies import MOST_SHOWN, Comparison, Side, copies_page
+from grader.report.copies import MOST_SHOWN, Side, SideBySide, copies_page
 from grader.report.overview import LIKELY_COPY
 from grader.report.sources import Block, code_blocks
 from grader.result import Result
@@ -72,7 +72,7 @@ class LikelyCopies:
         if not self._ranked:
             return None
         comparisons = [
-            Comparison(
+            SideBySide(
                 [_called(student) for student in copy.students],
                 f"{copy.relation} {copy.solution or 'each other'}",
                 self._sides(copy) if rank < MOST_SHOWN else [],

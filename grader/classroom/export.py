@@ -10,7 +10,7 @@ from grader.classroom import feedback_zip
 from grader.classroom.export_source import ExportSource, open_for_export
 from grader.classroom.gradebooks import READERS, Gradebook
 from grader.classroom.manual import MANUAL
-from grader.classroom.matching import Match, match, participant
+from grader.classroom.matching import RosterMatch, match, participant
 from grader.classroom.outputs import FEEDBACK, check_not_ours, page_names
 from grader.classroom.sheet import as_csv, number
 from grader.errors import InputError
@@ -103,7 +103,7 @@ class _Export:
             lines += ["", f"{title} ({len(entries)}):", *(f"  {entry}" for entry in entries)]
         return lines
 
-    def _match(self, result: Result) -> Match:
+    def _match(self, result: Result) -> RosterMatch:
         return self._matches[result.student]
 
     def _roster_times(self) -> dict[str, str]:

@@ -17,7 +17,7 @@ Index = dict[str, set[int]]
 _GROUP_NAME = r"(?i)\d|team|group"
 
 
-class Match(Struct):
+class RosterMatch(Struct):
     """The roster's lines for one piece of work, or why it has none."""
 
     lines: set[int] = set()
@@ -25,13 +25,15 @@ class Match(Struct):
     is_group: bool = False
 
 
-def match(results: list[Result], book: Gradebook, lms: str, trust_ids: bool) -> dict[str, Match]:
+def match(
+    results: list[Result], book: Gradebook, lms: str, trust_ids: bool
+) -> dict[str, RosterMatch]:
     roster = _Roster(book, lms, trust_ids, [result.name or result.student for result in results])
     matches = {result.student: roster.find(result) for result in results}
     claims = Counter(line for found in matches.values() for line in found.lines)
     for student, found in matches.items():
         if contested := {line for line in found.lines if claims[line] > 1}:
-            matches[student] = Match(problem=f"other work also fits {_lines(contested)}")
+            matches[student] = RosterMatch(problem=f"other work also fits {_lines(contested)}")
     return matches
 
 
@@ -59,23 +61,23 @@ class _Roster:
         columns = (_Groups(book, at) for at in book.groups)
         self._groups = [groups for groups in columns if any(map(groups.find, names))]
 
-    def find(self, result: Result) -> Match:
+    def find(self, result: Result) -> RosterMatch:
         person = self._find_person(result)
         if person.lines and self._lms == "moodle" and result.name:
             return person
         return self._find_group(result) or person
 
-    def _find_group(self, result: Result) -> Match | None:
+    def _find_group(self, result: Result) -> RosterMatch | None:
         if result.name is None and self._lms != "blackboard" and len(self._book.groups) > 1:
             return None  # A file's name may fit a cell of some other column by chance.
         found = [
             lines for each in self._groups for lines in each.find(result.name or result.student)
         ]
         if len(found) > 1:
-            return Match(problem="fits more than one group; call the right column “Group”")
-        return Match(found[0], is_group=True) if found else None
+            return RosterMatch(problem="fits more than one group; call the right column “Group”")
+        return RosterMatch(found[0], is_group=True) if found else None
 
-    def _find_person(self, result: Result) -> Match:
+    def _find_person(self, result: Result) -> RosterMatch:
         student = plain_id(result.student)
         by_id = self._by_id.get(student, set())
         by_name = self._lines_named(result.name or student)
@@ -90,22 +92,22 @@ class _Roster:
             return _only(by_name | by_id)
         return self._by_id_alone(result.name, student, min(by_id))
 
-    def _by_id_alone(self, name: str, student: str, line: int) -> Match:
+    def _by_id_alone(self, name: str, student: str, line: int) -> RosterMatch:
         """The id fits this line, but the name is not quite that of any line."""
         theirs = self._name(line)
         if not student.isdigit() or any(_agree(name, each) for each in readings(theirs)):
-            return Match({line})
+            return RosterMatch({line})
         if self._lms == "moodle":
             identifier = self._book.sheet.rows[line][self._book.ids[0]]
             if squashed(f"{name}{participant(identifier)}") in map(squashed, readings(identifier)):
-                return Match({line})  # Blind marking calls everyone "Participant".
+                return RosterMatch({line})  # Blind marking calls everyone "Participant".
             if self._groups:  # A group's number is not a participant's.
-                return Match(problem="is no group of the roster")
+                return RosterMatch(problem="is no group of the roster")
         # Canvas lists a group's work under the group's name and one member's user id.
         is_group = self._lms == "canvas" and bool(re.search(_GROUP_NAME, name))
         if is_group or self._trust_ids or not (theirs or self._lms == "moodle"):
-            return Match({line}, is_group=is_group)
-        return Match(
+            return RosterMatch({line}, is_group=is_group)
+        return RosterMatch(
             problem=f"{_lines({line})} has this number, but the name “{theirs}”. "
             "If the number is right, add --trust-ids"
         )
@@ -148,10 +150,10 @@ def _group_keys(name: str) -> list[str]:
     return [f"moodle {cleaned}", f"canvas {squashed(name)}"] if squashed(name) else []
 
 
-def _only(lines: set[int]) -> Match:
+def _only(lines: set[int]) -> RosterMatch:
     if len(lines) == 1:
-        return Match(lines)
-    return Match(problem=f"fits {_lines(lines)}" if lines else "not in the roster")
+        return RosterMatch(lines)
+    return RosterMatch(problem=f"fits {_lines(lines)}" if lines else "not in the roster")
 
 
 def _lines(lines: set[int]) -> str:

@@ -16,7 +16,7 @@ from pathlib import Path
 from msgspec import json
 
 from grader.assignment.key import Assignment
-from grader.authoring.bundles import SETTINGS, Settings
+from grader.authoring.bundles import SETTINGS, BundleSettings
 from grader.errors import GradeError, InputError
 from grader.files import PACKAGE, write_whole
 from grader.grading import Grader
@@ -55,7 +55,7 @@ def grade(platform: str, submission: Path, destination: Path, *secrets: Path) ->
 
 
 def _open_assignment() -> Assignment:
-    settings = json.decode((BUNDLE / SETTINGS).read_bytes(), type=Settings)
+    settings = json.decode((BUNDLE / SETTINGS).read_bytes(), type=BundleSettings)
     data = BUNDLE / settings.data if settings.data else None
     return open_assignment(BUNDLE / settings.assignment, data, settings.seed)
 

@@ -33,7 +33,7 @@ class Line(Struct, frozen=True):
         return Line(max(0, self.depth + levels), self.tokens)
 
 
-class Change(Struct, frozen=True):
+class LineChange(Struct, frozen=True):
     """Put `new` in place of the lines from `start` up to `stop`."""
 
     start: int
@@ -89,7 +89,7 @@ def render(lines: Iterable[Line]) -> str:
     return "\n".join(" " * line.depth + " ".join(line.tokens) for line in lines)
 
 
-def apply(lines: Sequence[Line], changes: Sequence[Change]) -> list[Line]:
+def apply(lines: Sequence[Line], changes: Sequence[LineChange]) -> list[Line]:
     """The changes are in order, and do not overlap."""
     changed = list(lines)
     for change in reversed(changes):
@@ -131,7 +131,7 @@ def pair_lines(own: Sequence[Line], other: Sequence[Line]) -> list[tuple[int, in
     return list(best[-1][1])
 
 
-def differences(own: Sequence[Line], other: Sequence[Line]) -> list[Change]:
+def differences(own: Sequence[Line], other: Sequence[Line]) -> list[LineChange]:
     """The changes that turn `own` into `other`: one for each paired line that differs, and one
     for each run of lines without a pair."""
     changes = []
@@ -143,8 +143,8 @@ def differences(own: Sequence[Line], other: Sequence[Line]) -> list[Change]:
     next_own = next_other = start
     for i, j in [*((i + start, j + start) for i, j in pairs), (own_stop, other_stop)]:
         if i > next_own or j > next_other:
-            changes.append(Change(next_own, i, tuple(other[next_other:j])))
+            changes.append(LineChange(next_own, i, tuple(other[next_other:j])))
         if i < own_stop and own[i] != other[j]:
-            changes.append(Change(i, i + 1, (other[j],)))
+            changes.append(LineChange(i, i + 1, (other[j],)))
         next_own, next_other = i + 1, j + 1
     return changes

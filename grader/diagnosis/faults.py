@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.diagnosis.code_lines import Change, Line, Listing, block_end, render
+from grader.diagnosis.code_lines import Line, LineChange, Listing, block_end, render
 from grader.diagnosis.right_solutions import OTHER_PREFIX
 
 _MAX_QUOTED = 60
@@ -38,7 +38,9 @@ class Fault(Struct):
         return self.advice.format(line=place, code=f"`{self.code}`")
 
 
-def describe(student: Listing, repaired: Sequence[Line], changes: Sequence[Change]) -> list[Fault]:
+def describe(
+    student: Listing, repaired: Sequence[Line], changes: Sequence[LineChange]
+) -> list[Fault]:
     """A fault for each line that the changes touch, in the order of the changes."""
     own, statements = student.lines, student.statements()
     if moved := _moved(own, repaired):
@@ -60,7 +62,7 @@ def describe(student: Listing, repaired: Sequence[Line], changes: Sequence[Chang
     return list(faults.values())
 
 
-def _starts_variable(change: Change) -> bool:
+def _starts_variable(change: LineChange) -> bool:
     is_new = change.start == change.stop
     return is_new and all(line.tokens[0].startswith(OTHER_PREFIX) for line in change.new)
 
@@ -71,7 +73,7 @@ def _number(statements: Sequence[ast.stmt | None], index: int) -> int:
     return next((max(1, node.lineno - distance) for distance, node in later if node), 1)
 
 
-def _only_indents(own: Sequence[Line], change: Change) -> bool:
+def _only_indents(own: Sequence[Line], change: LineChange) -> bool:
     old = own[change.start : change.stop]
     return [line.tokens for line in old] == [line.tokens for line in change.new]
 
@@ -105,7 +107,9 @@ def _is_in_loop(lines: Sequence[Line], index: int, from_depth: int = 0) -> bool:
     return any(lines[at].depth >= from_depth and block_end(lines, at) > index for at in loops)
 
 
-def _missing(own: Sequence[Line], statements: Sequence[ast.stmt | None], change: Change) -> Fault:
+def _missing(
+    own: Sequence[Line], statements: Sequence[ast.stmt | None], change: LineChange
+) -> Fault:
     first, index = change.new[0], change.start
     what = _MISSING.get(first.tokens[0], "a step")
     if index < len(own) and own[index].depth >= first.depth:
@@ -114,7 +118,9 @@ def _missing(own: Sequence[Line], statements: Sequence[ast.stmt | None], change:
     return Fault(_number(statements, index - 1), f"After {where}{{line}}, {what} is missing.")
 
 
-def _rewritten(student: Listing, statements: Sequence[ast.stmt | None], change: Change) -> Fault:
+def _rewritten(
+    student: Listing, statements: Sequence[ast.stmt | None], change: LineChange
+) -> Fault:
     statement, new = statements[change.start], _parse(change.new[0])
     is_one_line = change.stop - change.start == len(change.new) == 1
     if isinstance(statement, ast.Pass):

@@ -7,8 +7,8 @@ from itertools import chain, combinations
 from msgspec import Struct
 
 from grader.diagnosis.code_lines import (
-    Change,
     Line,
+    LineChange,
     apply,
     block_end,
     differences,
@@ -17,14 +17,14 @@ from grader.diagnosis.code_lines import (
 )
 from grader.diagnosis.edits import ranked_edits
 from grader.diagnosis.mutation_operators import FAR_FETCHED
-from grader.diagnosis.right_solutions import OTHER_PREFIX, RightSolutions, Solution
+from grader.diagnosis.right_solutions import OTHER_PREFIX, ComparableDefinition, RightSolutions
 
 _NEAREST = 15
 # A repair that brings more lines than this is another solution, and shows no fault.
 _MAX_NEW_LINES = 4
 
 
-class Candidate(Struct):
+class RepairCandidate(Struct):
     source: str
     # The student's lines as it leaves them, where they are at hand without parsing.
     lines: list[Line] | None = None
@@ -34,7 +34,7 @@ class Candidates:
     def __init__(self, source: str, right: RightSolutions, helpers: Sequence[str] = ()) -> None:
         """`helpers` names the student's other functions, a call of which may have been left out."""
         self.student, self._right, self._helpers = (
-            Solution(source, right.are_scripts),
+            ComparableDefinition(source, right.are_scripts),
             right,
             helpers,
         )
@@ -50,7 +50,7 @@ class Candidates:
     def of(self, source: str) -> "Candidates":
         return Candidates(source, self._right, self._helpers)
 
-    def rounds(self, only_for_line: bool = False) -> Iterator[Iterator[Candidate]]:
+    def rounds(self, only_for_line: bool = False) -> Iterator[Iterator[RepairCandidate]]:
         """A candidate is made only when it is asked for. A graft shows the line but not what is
         wrong in it, so grafts come last unless the line is all that is sought."""
         edits = ranked_edits(self.student.source, self.student.is_script)
@@ -63,17 +63,19 @@ class Candidates:
             1 if only_for_line else FAR_FETCHED: self._grafts() if is_function else iter(()),
         }
         for rank in range(FAR_FETCHED + 1):
-            yield chain(by_rank.get(rank, ()), (Candidate(edit.source) for edit in edits(rank)))
+            yield chain(
+                by_rank.get(rank, ()), (RepairCandidate(edit.source) for edit in edits(rank))
+            )
 
-    def _changed(self, candidates: Iterator[Sequence[Change]]) -> Iterator[Candidate]:
+    def _changed(self, candidates: Iterator[Sequence[LineChange]]) -> Iterator[RepairCandidate]:
         for changes in candidates:
             lines = apply(self._lines, changes)
-            yield Candidate(render(lines), lines)
+            yield RepairCandidate(render(lines), lines)
 
-    def _is_small(self, change: Change) -> bool:
+    def _is_small(self, change: LineChange) -> bool:
         return max(len(change.new), change.stop - change.start) <= _MAX_NEW_LINES
 
-    def _single_changes(self) -> Iterator[list[Change]]:
+    def _single_changes(self) -> Iterator[list[LineChange]]:
         """One difference from a near solution, or one part of it."""
         for change in dict.fromkeys(chain.from_iterable(self._differences)):
             yield [change]
@@ -83,23 +85,23 @@ class Candidates:
             # The other solution may nest the same code more or less deeply.
             for depth in {line.depth for line in self._lines[max(start - 1, 0) : start + 1]}:
                 moved = tuple(line.indented(depth - new[0].depth) for line in new)
-                yield [Change(start, change.stop, moved)]
+                yield [LineChange(start, change.stop, moved)]
             if len(new) == change.stop - start == 1:
                 yield from self._token_changes(start, new[0])
             else:
                 for at in {start, change.stop}:
-                    yield [Change(at, at, new[: block_end(new, 0)])]
+                    yield [LineChange(at, at, new[: block_end(new, 0)])]
 
-    def _token_changes(self, index: int, other: Line) -> Iterator[list[Change]]:
+    def _token_changes(self, index: int, other: Line) -> Iterator[list[LineChange]]:
         own = self._lines[index].tokens
         for tag, i, j, k, m in SequenceMatcher(None, own, other.tokens, False).get_opcodes():
             if tag != "equal" and (tokens := (*own[:i], *other.tokens[k:m], *own[j:])):
                 yield [self._rewrite(index, tokens)]
 
-    def _rewrite(self, index: int, tokens: Sequence[str]) -> Change:
-        return Change(index, index + 1, (Line(self._lines[index].depth, tuple(tokens)),))
+    def _rewrite(self, index: int, tokens: Sequence[str]) -> LineChange:
+        return LineChange(index, index + 1, (Line(self._lines[index].depth, tuple(tokens)),))
 
-    def _combined_changes(self, count: int) -> Iterator[Sequence[Change]]:
+    def _combined_changes(self, count: int) -> Iterator[Sequence[LineChange]]:
         for changes in self._differences:
             if len(changes) <= count + 2:
                 chosen = list(combinations(changes, count))
@@ -109,24 +111,24 @@ class Candidates:
                 if sum(len(change.new) for change in each) <= _MAX_NEW_LINES:
                     yield each
 
-    def _block_changes(self) -> Iterator[list[Change]]:
+    def _block_changes(self) -> Iterator[list[LineChange]]:
         """A statement moved out of the block around it. A block taken out, or just its header."""
         for start, line in enumerate(self._lines):
             stop = block_end(self._lines, start)
             block = self._lines[start:stop]
             for levels in range(1, line.depth + self.student.is_script):
-                yield [Change(start, stop, tuple(each.indented(-levels) for each in block))]
+                yield [LineChange(start, stop, tuple(each.indented(-levels) for each in block))]
             if line.opens_block and line.depth:
                 if len(block) <= _MAX_NEW_LINES:
-                    yield [Change(start, stop, ())]
-                    yield [Change(start, stop, tuple(each.indented(-2) for each in block[1:]))]
-                yield [Change(start, stop, tuple(each.indented(-1) for each in block[1:]))]
+                    yield [LineChange(start, stop, ())]
+                    yield [LineChange(start, stop, tuple(each.indented(-2) for each in block[1:]))]
+                yield [LineChange(start, stop, tuple(each.indented(-1) for each in block[1:]))]
 
-    def _general_changes(self) -> Iterator[list[Change]]:
+    def _general_changes(self) -> Iterator[list[LineChange]]:
         names = [*self.student.header[1:], *self.student.variables]
         end = len(self._lines)
         for name in names:
-            yield [Change(end, end, (Line(1, ("return", name)),))]
+            yield [LineChange(end, end, (Line(1, ("return", name)),))]
         for index, line in enumerate(self._lines[1:], 1):
             tokens = line.tokens
             if tokens[0] == "print":
@@ -146,7 +148,7 @@ class Candidates:
             return self.student.header[1:]
         return ("==", "!=") if token in ("<", "<=", ">", ">=") else ()
 
-    def _grafts(self) -> Iterator[Candidate]:
+    def _grafts(self) -> Iterator[RepairCandidate]:
         """The reference runs first, and one of its values stands in for a part of one line. This
         finds the line in a formula that is written quite unlike any right solution."""
         for reference in self._right.solutions[:1]:
@@ -163,7 +165,7 @@ class Candidates:
                     for value in values:
                         tokens = (*line.tokens[:start], *joint, *value, *line.tokens[stop:])
                         lines = apply(self._lines, [self._rewrite(index, tokens)])
-                        yield Candidate(render([lines[0], *steps, *lines[1:]]), lines)
+                        yield RepairCandidate(render([lines[0], *steps, *lines[1:]]), lines)
 
 
 def _terms(line: Line) -> Iterator[tuple[int, int]]:

@@ -5,8 +5,8 @@ from itertools import islice
 
 from msgspec import Struct
 
-from grader.diagnosis.code_lines import Change, Line, Listing, apply, differences, render
-from grader.diagnosis.repair_candidates import Candidate, Candidates
+from grader.diagnosis.code_lines import Line, LineChange, Listing, apply, differences, render
+from grader.diagnosis.repair_candidates import Candidates, RepairCandidate
 from grader.diagnosis.repair_ranking import SMALL_COST, cost
 
 # Counts, not clocks, so that the same file always gets the same answer. Each entry is the number
@@ -72,7 +72,7 @@ class RepairSearch:
                 return step
         return min(wholes, key=_by_cost, default=None)
 
-    def changes_that_matter(self, repair: Repair) -> list[Change]:
+    def changes_that_matter(self, repair: Repair) -> list[LineChange]:
         """Less any that only copies another's style. Those that the shown case needs are first."""
         own = self._candidates.student.lines
         changes = differences(own, repair.lines)
@@ -89,7 +89,7 @@ class RepairSearch:
         shown = next(index for index in self._order if not step.passed[index])
         return RepairSearch(self._test, candidates, step.passed, self._order, shown)
 
-    def _unseen(self, candidates: Iterator[Candidate], limit: int) -> list[Candidate]:
+    def _unseen(self, candidates: Iterator[RepairCandidate], limit: int) -> list[RepairCandidate]:
         unseen = (each for each in candidates if each.source not in self._seen)
         chosen = []
         for candidate in islice(unseen, limit - len(self._seen)):
@@ -97,7 +97,7 @@ class RepairSearch:
             chosen.append(candidate)
         return chosen
 
-    def _repairs(self, chosen: list[Candidate]) -> Iterator[Repair]:
+    def _repairs(self, chosen: list[RepairCandidate]) -> Iterator[Repair]:
         """Nearly every candidate fails the shown case, and most of the rest fail a few probes."""
         for cases in ([self._shown], _spread(self._passing)):
             results = self._test([each.source for each in chosen], cases)

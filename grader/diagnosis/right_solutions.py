@@ -24,7 +24,7 @@ def can_compare(source: str) -> bool:
         return False
 
 
-class Solution(Listing):
+class ComparableDefinition(Listing):
     """A definition, with what is needed to compare it with one that uses other names."""
 
     def __init__(self, source: str, is_script: bool = False) -> None:
@@ -71,7 +71,7 @@ class Solution(Listing):
                     uses[token] |= {(before, 0), (0, after), (before, after), (padded, at)}
         return uses
 
-    def in_names_of(self, student: "Solution") -> list[Line]:
+    def in_names_of(self, student: "ComparableDefinition") -> list[Line]:
         names = dict(zip(self.header, student.header, strict=False))
         pairs = [(mine, theirs) for mine in self.variables for theirs in student.variables]
         likeness = {(a, b): _likeness(self.uses[a], student.uses[b]) for a, b in pairs}
@@ -86,15 +86,15 @@ class RightSolutions:
 
     def __init__(self, sources: Iterable[str], are_scripts: bool = False) -> None:
         self.are_scripts = are_scripts
-        distinct: dict[tuple[Line, ...], Solution] = {}
+        distinct: dict[tuple[Line, ...], ComparableDefinition] = {}
         for source in filter(can_compare, dict.fromkeys(sources)):
             if len(distinct) == MAX_SOLUTIONS:
                 break
-            solution = Solution(source, are_scripts)
+            solution = ComparableDefinition(source, are_scripts)
             distinct.setdefault(solution.nameless, solution)
         self.solutions = list(distinct.values())
 
-    def nearest(self, student: Solution, count: int) -> list[Solution]:
+    def nearest(self, student: ComparableDefinition, count: int) -> list[ComparableDefinition]:
         return heapq.nlargest(
             count, self.solutions, key=lambda each: _likeness(each.features, student.features)
         )

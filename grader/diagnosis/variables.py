@@ -11,7 +11,7 @@ from grader.assignment.variables import variable_of
 from grader.diagnosis import exception_hints
 from grader.diagnosis.wording import point_at, stop_text
 from grader.judge.variable_values import Value, expected, figure_differences, is_right
-from grader.judge.variables import Attempt, Finding
+from grader.judge.variables import Attempt, VariableFinding
 from grader.remote.variables import DATA, FIGURES, LARGE_TABLE, MODEL
 from grader.result import Verdict
 from grader.submission.name_match import nearest_spelling
@@ -28,7 +28,7 @@ _TYPED_IN = (
 )
 
 
-def why_missing(finding: Finding, script: Script) -> str:
+def why_missing(finding: VariableFinding, script: Script) -> str:
     name = finding.name
     own = sorted({n for each in script.statements for n in each.writes} - script.graded)
     said = f"`{name}` is not defined."
@@ -40,7 +40,9 @@ def why_missing(finding: Finding, script: Script) -> str:
     return said
 
 
-def word_failure(verdict: Verdict, finding: Finding, script: Script, own: list[int]) -> None:
+def word_failure(
+    verdict: Verdict, finding: VariableFinding, script: Script, own: list[int]
+) -> None:
     """`own` are the statements that it needs, less those that other exercises need."""
     attempt, name = finding.shown, finding.name
     assert attempt
@@ -108,7 +110,7 @@ def _why_unread(name: str, attempt: Attempt) -> str:
     return f"`{name}` cannot be used as it should be. If it is a model, check its features."
 
 
-def _difference(finding: Finding, got: Value) -> str:
+def _difference(finding: VariableFinding, got: Value) -> str:
     variable, rules, name = variable_of(finding.exercise), finding.exercise.rules, finding.name
     if not got.has_form(variable.form):
         said = f"`{name}` is {got.form}; it should be {variable.form}."

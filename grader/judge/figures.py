@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from grader.judge.printed_text import text_difference
-from grader.remote.figures.plots import Drawing, Mark, MarkKind, Plot, Row, decode_drawing
+from grader.remote.figures.plots import Drawing, MarkKind, Plot, PlotMark, Row, decode_drawing
 from grader.remote.protocol import FIGURE, NOTHING, Outcome
 from grader.result import Figure
 from grader.values import Tolerance, answer_text, decode_untrusted
@@ -72,7 +72,7 @@ class _PlotComparison:
     def __init__(self, got: Plot, want: Plot, tolerance: Tolerance, labels: str) -> None:
         self._got, self._want, self._tolerance, self._labels = got, want, tolerance, labels
         # Each series of the reference's, after the student's that shows the same data.
-        self._pairs: list[tuple[Mark, Mark]] = []
+        self._pairs: list[tuple[PlotMark, PlotMark]] = []
 
     def problems(self) -> Iterator[str]:
         """Gravest first. Each completes "Your plot ...", and only the first is to be taken."""
@@ -92,7 +92,7 @@ class _PlotComparison:
             yield from self._titles()
             yield from self._legend()
 
-    def _data(self, got: list[Mark], want: list[Mark]) -> Iterator[str]:
+    def _data(self, got: list[PlotMark], want: list[PlotMark]) -> Iterator[str]:
         kind = want[0].kind
         if len(want) == 1 and kind in {"points", *_BARS}:
             got = [_merged(got)]  # colouring one series in parts is a matter of style
@@ -111,7 +111,7 @@ class _PlotComparison:
         for found, wanted in zip(unmatched, missing, strict=False):
             yield self._wrong_rows(found, wanted) or ""
 
-    def _wrong_rows(self, got: Mark, want: Mark) -> str | None:
+    def _wrong_rows(self, got: PlotMark, want: PlotMark) -> str | None:
         kind = want.kind
         found, wanted = self._comparable(got, want), self._comparable(want, want)
         if self._are_close(found, wanted):
@@ -120,7 +120,7 @@ class _PlotComparison:
             self._are_close(found[::-1], wanted) or self._is_same_curve(found, wanted)
         ):
             return None
-        swapped = self._comparable(Mark(kind, [row[::-1] for row in got.rows]), want)
+        swapped = self._comparable(PlotMark(kind, [row[::-1] for row in got.rows]), want)
         if kind in ("line", "points") and self._are_close(swapped, wanted):
             return "has x and y the wrong way round"
         if self._are_close(_in_order(found), _in_order(wanted)):
@@ -152,7 +152,7 @@ class _PlotComparison:
         gaps = (abs(np.interp(xs, *other) - ys) for (xs, ys), other in (curves, curves[::-1]))
         return all((gap <= allowed + self._tolerance.atol).all() for gap in gaps)
 
-    def _comparable(self, mark: Mark, like: Mark) -> list[Row]:
+    def _comparable(self, mark: PlotMark, like: PlotMark) -> list[Row]:
         rows = mark.rows
         if mark.kind in _BARS:  # their positions count only for their order
             return [row[:3] for row in sorted(rows, key=lambda row: _sort_key(row[3:]))]
@@ -221,12 +221,12 @@ def _kinds(plot: Plot) -> list[MarkKind]:
     return list(dict.fromkeys(mark.kind for mark in plot.marks))
 
 
-def _series(plot: Plot, kind: MarkKind) -> list[Mark]:
+def _series(plot: Plot, kind: MarkKind) -> list[PlotMark]:
     return [mark for mark in plot.marks if mark.kind == kind]
 
 
-def _merged(marks: list[Mark]) -> Mark:
-    return Mark(marks[0].kind, [row for mark in marks for row in mark.rows], marks[0].label)
+def _merged(marks: list[PlotMark]) -> PlotMark:
+    return PlotMark(marks[0].kind, [row for mark in marks for row in mark.rows], marks[0].label)
 
 
 def _in_order(rows: list[Row]) -> list[Row]:

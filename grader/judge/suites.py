@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct, structs
 
 from grader.assignment.key import Exercise, Key, Rules
-from grader.assignment.suites.recorded import Group, RecordedTest, row_of
+from grader.assignment.suites.recorded import RecordedTest, SuiteGroup, row_of
 from grader.judge.reference import may_be_random
 from grader.remote.session import STATEMENT_SECONDS, Code
 from grader.remote.testing.run import Plan, Results, TestedCode, run_tests
@@ -26,7 +26,7 @@ class SuiteRun(Struct):
     shown: Results
 
 
-def prepare(submission: Submission, group: Group, key: Key) -> tuple[Program, TestedCode]:
+def prepare(submission: Submission, group: SuiteGroup, key: Key) -> tuple[Program, TestedCode]:
     """The student's code as this group's tests need it."""
     positions: Mapping[str, int] = {}
     if group.notebook:
@@ -50,7 +50,7 @@ def prepare(submission: Submission, group: Group, key: Key) -> tuple[Program, Te
     return program, TestedCode(code, modules, key.files, positions, is_main=bool(group.notebook))
 
 
-def _notebook_program(submission: Submission, group: Group) -> tuple[Program, dict[str, int]]:
+def _notebook_program(submission: Submission, group: SuiteGroup) -> tuple[Program, dict[str, int]]:
     from grader.submission.checkpoints import Seed, notebook_program
 
     names = [question.name for question in group.suite.questions]
@@ -69,7 +69,7 @@ def tests_of(rows: list[Exercise]) -> list[RecordedTest]:
 
 
 def run_group(
-    launcher: Launcher, submission: Submission, key: Key, group: Group, rows: list[Exercise]
+    launcher: Launcher, submission: Submission, key: Key, group: SuiteGroup, rows: list[Exercise]
 ) -> SuiteRun:
     """Right work takes one run. The code could repeat a hidden test's input in a later failure,
     so the words for such a failure come from a second run, of the public tests alone."""

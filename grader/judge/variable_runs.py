@@ -25,7 +25,7 @@ _SHARE_IF_UNNEEDED = 0.2
 Fault = Raised | str
 
 
-class Request(Struct):
+class VariableRequest(Struct):
     """A call of a function of `remote/variables.py`, at a place in the script."""
 
     place: int
@@ -43,7 +43,7 @@ class Reading(Struct):
     took: float = 0
 
 
-class ScriptRunner:
+class VariableRunner:
     """Each run has a fresh child. A statement that had to be stopped is not run again."""
 
     def __init__(
@@ -55,10 +55,10 @@ class ScriptRunner:
 
     def run(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[VariableRequest],
         files: dict[str, bytes] | None = None,
         whole: bool = False,
-        inserted: dict[int, list[Request | Statement]] | None = None,
+        inserted: dict[int, list[VariableRequest | Statement]] | None = None,
     ) -> list[Reading]:
         """`files` replace the assignment's. With `whole`, unneeded statements run too. `inserted`
         has, by place, what is done there before the script goes on."""
@@ -72,7 +72,7 @@ class ScriptRunner:
         given_up = Reading(Outcome(raised=Raised(["Stopped"], "")), dict(self.stopped))
         return [readings.get(at, given_up) for at in range(len(requests))]
 
-    def _seconds(self, requests: list[Request], whole: bool) -> dict[int, float]:
+    def _seconds(self, requests: list[VariableRequest], whole: bool) -> dict[int, float]:
         """For each statement that is to run."""
         last = max(each.place for each in requests)
         unneeded = self._share * max(each.rules.seconds for each in requests)
@@ -99,9 +99,9 @@ class ScriptRunner:
     def _run(
         self,
         session: Session,
-        requests: dict[int, Request],
+        requests: dict[int, VariableRequest],
         seconds: dict[int, float],
-        inserted: dict[int, list[Request | Statement]],
+        inserted: dict[int, list[VariableRequest | Statement]],
     ) -> dict[int, Reading]:
         """It returns early if the child has to be ended."""
         readings, faults, longest = {}, dict[int, Fault](self.stopped), 0.0
@@ -114,7 +114,7 @@ class ScriptRunner:
                 if not session.has_child:
                     return readings
             if has_figures and self._starts_cell(place):
-                _call(session, Request(place, "end_cell", [], [], Rules(0)))
+                _call(session, VariableRequest(place, "end_cell", [], [], Rules(0)))
             if place in seconds:
                 statement = with_course_paths(
                     self.script.statements[place].statement, self.key.files
@@ -132,7 +132,7 @@ class ScriptRunner:
     def _starts_cell(self, place: int) -> bool:
         return any(s.starts_cell or s.starts_question for s in self.script.statements[place:][:1])
 
-    def _insert(self, session: Session, steps: list[Request | Statement]) -> bool:
+    def _insert(self, session: Session, steps: list[VariableRequest | Statement]) -> bool:
         try:
             for step in steps:
                 if isinstance(step, Statement):
@@ -150,12 +150,12 @@ def arguments(*values: Any) -> list[bytes]:
 
 def read_request(
     script: Script, name: str, place: int, rules: Rules, probe: bytes | None = None
-) -> Request:
+) -> VariableRequest:
     given = [encode(name), probe or NOTHING, encode(rules.ordered)]
-    return Request(place, "read", given, script.needed([name], place), rules)
+    return VariableRequest(place, "read", given, script.needed([name], place), rules)
 
 
-def _call(session: Session, request: Request) -> Outcome:
+def _call(session: Session, request: VariableRequest) -> Outcome:
     count = len(request.arguments)
     target = Target(_TOOLS, request.function, "call", [""] * count, list(range(count)))
     call = Call("", list(map(unwrapped, request.arguments)))

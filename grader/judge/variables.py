@@ -11,7 +11,13 @@ from grader.assignment.source_names import closure, free_names
 from grader.assignment.variables import VARIABLE, variable_of
 from grader.errors import GradeError
 from grader.judge.examination import Examination
-from grader.judge.variable_runs import Reading, Request, ScriptRunner, arguments, read_request
+from grader.judge.variable_runs import (
+    Reading,
+    VariableRequest,
+    VariableRunner,
+    arguments,
+    read_request,
+)
 from grader.judge.variable_values import A_FIGURE, A_MODEL, Value, expected, is_right, value_in
 from grader.remote.protocol import Outcome, Statement
 from grader.submission.scope import scan
@@ -25,7 +31,7 @@ _RIGHT_FUNCTIONS = "_right_functions"
 class Attempt(Struct):
     """A variable as it was read at one place, and what is wrong with it."""
 
-    request: Request
+    request: VariableRequest
     reading: Reading
     # None if it could not be read.
     value: Value | None
@@ -34,7 +40,7 @@ class Attempt(Struct):
     complaint: str | None = None
 
 
-class Finding(Struct):
+class VariableFinding(Struct):
     """All that is known of one variable. Only `shown` may be put into words."""
 
     exercise: Exercise
@@ -64,15 +70,17 @@ class VariableJudge:
         self.examination, key = examination, examination.assignment.key
         self.exercises = [each for each in key.exercises if each.kind == VARIABLE]
         self.script = Script(examination.submission, graded_names(key))
-        self.runner = ScriptRunner(examination.launcher, key, self.script)
-        self.findings = {each.name: Finding(each, self._name_of(each)) for each in self.exercises}
+        self.runner = VariableRunner(examination.launcher, key, self.script)
+        self.findings = {
+            each.name: VariableFinding(each, self._name_of(each)) for each in self.exercises
+        }
         self._draws = [{}, *variable_of(self.exercises[0]).draws]
         # By the number of a draw and whether the whole script ran: each exercise's reading.
         self._runs: dict[tuple[int, bool], dict[str, Reading]] = {}
         self._requests = {name: self._likeliest(each) for name, each in self.findings.items()}
         self._judged: set[str] = set()
 
-    def finding(self, exercise: Exercise) -> Finding:
+    def finding(self, exercise: Exercise) -> VariableFinding:
         finding = self.findings[exercise.name]
         if exercise.name not in self._judged:
             self._judged.add(exercise.name)
@@ -84,12 +92,14 @@ class VariableJudge:
         names = [variable_of(exercise).name, *exercise.signature.aliases]
         return next(filter(self.script.writers, names), names[0])
 
-    def _likeliest(self, finding: Finding) -> Request | None:
+    def _likeliest(self, finding: VariableFinding) -> VariableRequest | None:
         script, variable = self.script, variable_of(finding.exercise)
         rules = finding.exercise.rules
         if variable.form == A_FIGURE:
             end = len(script.statements)
-            return Request(end, "read_figures", [], script.needed([], end, with_plots=True), rules)
+            return VariableRequest(
+                end, "read_figures", [], script.needed([], end, with_plots=True), rules
+            )
         if not (ends := script.question_ends(finding.name)):
             return None
         place = ends[min(variable.question, len(ends) - 1)]
@@ -107,11 +117,11 @@ class VariableJudge:
     def _is_change_of_mind(self, name: str) -> bool:
         return all(self.script.statements[at].is_typed_in for at in self.script.writers(name))
 
-    def _request(self, finding: Finding, place: int) -> Request:
+    def _request(self, finding: VariableFinding, place: int) -> VariableRequest:
         probe = variable_of(finding.exercise).probe
         return read_request(self.script, finding.name, place, finding.exercise.rules, probe)
 
-    def _judge(self, finding: Finding, request: Request) -> None:
+    def _judge(self, finding: VariableFinding, request: VariableRequest) -> None:
         finding.shown = self._attempt(finding, request, self._reading(finding, request, 0, False))
         if not finding.shown.passes:
             finding.mistake = _mistake(finding.exercise, finding.shown.value)
@@ -126,7 +136,7 @@ class VariableJudge:
                     finding.passes, finding.fails_on_draws = False, draw > 0
                     return
 
-    def _look_further(self, finding: Finding, first: Attempt) -> None:
+    def _look_further(self, finding: VariableFinding, first: Attempt) -> None:
         """It may need a statement that was left out, or be meant at another place."""
         for request, whole in self._other_ways(finding, first):
             attempt = self._attempt(finding, request, self._reading(finding, request, 0, whole))
@@ -136,7 +146,9 @@ class VariableJudge:
             if attempt.passes:
                 return
 
-    def _other_ways(self, finding: Finding, first: Attempt) -> Iterator[tuple[Request, bool]]:
+    def _other_ways(
+        self, finding: VariableFinding, first: Attempt
+    ) -> Iterator[tuple[VariableRequest, bool]]:
         """Trying several answers must earn nothing. So an earlier value within a question counts
         only if the last is another sort of thing, and a guessable answer has one question."""
         request, variable = first.request, variable_of(finding.exercise)
@@ -153,7 +165,9 @@ class VariableJudge:
         for place in others[:_MOST_OTHER_PLACES]:
             yield self._request(finding, place), False
 
-    def _reading(self, finding: Finding, request: Request, draw: int, whole: bool) -> Reading:
+    def _reading(
+        self, finding: VariableFinding, request: VariableRequest, draw: int, whole: bool
+    ) -> Reading:
         name, files = finding.exercise.name, self._draws[draw]
         if request is not self._requests[name]:
             return self.runner.run([request], files, whole)[0]
@@ -169,10 +183,10 @@ class VariableJudge:
     def _is_in_run(self, name: str, draw: int) -> bool:
         return not draw or len(variable_of(self.findings[name].exercise).answers) > draw
 
-    def _passes_at_once(self, name: str, request: Request) -> bool:
+    def _passes_at_once(self, name: str, request: VariableRequest) -> bool:
         return self._attempt(self.findings[name], request, self._runs[0, False][name]).passes
 
-    def _passes_alone(self, finding: Finding, draw: int) -> bool:
+    def _passes_alone(self, finding: VariableFinding, draw: int) -> bool:
         assert finding.shown
         if not draw or not finding.shown.passes:
             return finding.shown.passes
@@ -180,10 +194,10 @@ class VariableJudge:
         reading = self._reading(finding, request, draw, finding.is_whole)
         return self._attempt(finding, request, reading, draw).passes
 
-    def _passes_with_right_inputs(self, finding: Finding, draw: int) -> bool:
+    def _passes_with_right_inputs(self, finding: VariableFinding, draw: int) -> bool:
         """This child holds right answers, so nothing but pass or fail is taken from it."""
         assert finding.shown
-        request, inserted = finding.shown.request, dict[int, list[Request | Statement]]()
+        request, inserted = finding.shown.request, dict[int, list[VariableRequest | Statement]]()
         read = {name for at in request.needs for name in self.script.statements[at].reads}
         for name in variable_of(finding.exercise).inputs:
             source = self.examination.assignment.key.exercise(name)
@@ -194,7 +208,7 @@ class VariableJudge:
                 inserted.setdefault(place, []).extend(self._stand_in(source, own_name, draw))
         if not any(inserted.values()):
             return False
-        runner = ScriptRunner(self.runner.launcher, self.runner.key, self.script)
+        runner = VariableRunner(self.runner.launcher, self.runner.key, self.script)
         runner.stopped = dict(self.runner.stopped)
         (reading,) = runner.run([request], self._draws[draw], finding.is_whole, inserted)
         return self._attempt(finding, request, reading, draw).passes
@@ -209,12 +223,14 @@ class VariableJudge:
         writers = self.script.writers(name, min(before, request.place if request else before))
         return writers[-1] + 1 if writers else 0
 
-    def _stand_in(self, source: Exercise, name: str, draw: int) -> list[Request | Statement]:
+    def _stand_in(
+        self, source: Exercise, name: str, draw: int
+    ) -> list[VariableRequest | Statement]:
         """Nothing in a kit."""
         if source.kind == VARIABLE:
             dumps = variable_of(source).dumps
             given = arguments(name, dumps[min(draw, len(dumps) - 1)]) if dumps else []
-            return [Request(0, "assign", given, [], source.rules)] if given else []
+            return [VariableRequest(0, "assign", given, [], source.rules)] if given else []
         if not (solution := self.examination.assignment.sources.get("solution.py")):
             return []
         tree = ast.parse(solution)
@@ -228,7 +244,7 @@ class VariableJudge:
         ]
 
     def _attempt(
-        self, finding: Finding, request: Request, reading: Reading, draw: int = 0
+        self, finding: VariableFinding, request: VariableRequest, reading: Reading, draw: int = 0
     ) -> Attempt:
         exercise, variable = finding.exercise, variable_of(finding.exercise)
         if reading.outcome.raised:

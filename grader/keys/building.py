@@ -5,7 +5,7 @@ from itertools import combinations
 from pathlib import Path
 
 from grader.assignment.draft import Draft, place_of
-from grader.assignment.key import Exercise, Key, Rules, Suite
+from grader.assignment.key import CaseSuite, Exercise, Key, Rules
 from grader.assignment.loading import AuthorError, blaming, in_folder, quietly
 from grader.errors import GradeError, InputError
 from grader.files import DATA
@@ -95,7 +95,9 @@ def _add_suites(solution: Solution, exercise: Exercise, mistakes: Mistakes, seed
             if sum(case.outcome.size for case in cases) > MAX_BYTES // 2:
                 message = f"{name}'s answers are over 4 MB. Use smaller inputs."
                 raise AuthorError(declared.place, message)
-            exercise.suites[" ".join(omitted)] = Suite.of(cases, mistakes.record(exercise, cases))
+            exercise.suites[" ".join(omitted)] = CaseSuite.of(
+                cases, mistakes.record(exercise, cases)
+            )
     if rules.atol == Rules(0).atol:
         # Among answers of 1e-11, the usual tolerance would let `return 0` pass.
         sizes = [size for case in exercise.cases if (size := largest_float(case.outcome.value))]

@@ -21,8 +21,8 @@ from grader.judge.reference import LOAD_SECONDS, cure, may_be_random
 from grader.judge.variable_runs import (
     CHILD_MODULE,
     Reading,
-    Request,
-    ScriptRunner,
+    VariableRequest,
+    VariableRunner,
     arguments,
     read_request,
 )
@@ -126,7 +126,7 @@ class ReferenceScript:
                 if at < own and at in needs:
                     yield other.name
 
-    def request(self, exercise: Exercise, function: str = "read") -> Request:
+    def request(self, exercise: Exercise, function: str = "read") -> VariableRequest:
         """The reference has at least the time that its module has to load."""
         variable, place = self.variables[exercise.name], self.places[exercise.name]
         rules = structs.replace(exercise.rules, seconds=max(exercise.rules.seconds, LOAD_SECONDS))
@@ -138,14 +138,14 @@ class ReferenceScript:
 
     def run(
         self,
-        requests: list[Request],
+        requests: list[VariableRequest],
         files: dict[str, bytes] | None = None,
         is_reseeded: bool = False,
         script: Script | None = None,
     ) -> list[Reading]:
         """The whole script, so that the answers are those that Python gives."""
         launcher, script = self.solution.reference.launcher, script or self.script
-        runner = ScriptRunner(launcher, self.solution.key, script, share=1)
+        runner = VariableRunner(launcher, self.solution.key, script, share=1)
         return runner.run(requests, files, True, {0: [RESEED] if is_reseeded else []})
 
     def _read_all(self, files: dict[str, bytes]) -> dict[str, tuple[Reading, Reading | None]]:

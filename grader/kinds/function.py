@@ -27,7 +27,7 @@ from grader.values.arrays import is_array
 MAX_WRITTEN_BYTES = 200_000
 
 
-class Function(KindWithCases):
+class FunctionKind(KindWithCases):
     def claims(self, declared: ExerciseDraft, reference: Reference) -> bool:
         return True
 
@@ -78,7 +78,7 @@ class Function(KindWithCases):
         return _selection_in(exercise, *FunctionPrograms.of(examination).load(whole))
 
 
-KIND = Function()
+KIND = FunctionKind()
 
 
 def _selection_in(exercise: Exercise, program: Program, session: Session) -> Selection | Verdict:

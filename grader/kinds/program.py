@@ -28,7 +28,7 @@ from grader.submission.source import module_path
 _SHOWN_LINES_OF_A_FILE = 12
 
 
-class Program(KindWithCases):
+class ProgramKind(KindWithCases):
     def outline(
         self, declared: ExerciseDraft, draft: Draft, reference: Reference
     ) -> list[Exercise]:
@@ -104,7 +104,7 @@ class Program(KindWithCases):
             diagnose_script(examination, evidence, verdict)
 
 
-KIND = Program()
+KIND = ProgramKind()
 
 
 def _file_of(declared: ExerciseDraft, sources: dict[str, str]) -> str:

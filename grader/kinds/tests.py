@@ -17,7 +17,7 @@ from grader.kinds.base import Kind
 from grader.result import Verdict
 
 
-class Tests(Kind):
+class TestsKind(Kind):
     def outline(
         self, declared: ExerciseDraft, draft: Draft, reference: Reference
     ) -> list[Exercise]:
@@ -66,7 +66,7 @@ class Tests(Kind):
         return verdict
 
 
-KIND = Tests()
+KIND = TestsKind()
 
 
 def _run_of(examination: Examination, exercise: Exercise) -> suites.SuiteRun:

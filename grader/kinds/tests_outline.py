@@ -8,11 +8,11 @@ from grader.assignment.draft import ExerciseDraft
 from grader.assignment.key import Exercise
 from grader.assignment.loading import AuthorError
 from grader.assignment.suites.declaring import DEFAULT_POINTS, DeclaredTests
-from grader.assignment.suites.recorded import RecordedTest, Row, row_of
+from grader.assignment.suites.recorded import RecordedTest, SuiteRow, row_of
 from grader.judge.reference import Reference
 from grader.kinds.tests_recording import Recorder, counted
 from grader.remote.testing.run import Results
-from grader.remote.testing.suite import FileTest, Question, TestResult
+from grader.remote.testing.suite import FileTest, SuiteQuestion, TestResult
 from grader.signature import Signature
 
 
@@ -20,7 +20,7 @@ def outline(declared: ExerciseDraft, reference: Reference) -> list[Exercise]:
     group, results = Recorder(declared, reference).record()
     details: DeclaredTests = declared.details
     rows = {
-        question.name: Row(declared.name, tests, question.all_or_nothing)
+        question.name: SuiteRow(declared.name, tests, question.all_or_nothing)
         for question in group.suite.questions
         if (tests := _tests_of_question(question, results))
     }
@@ -33,7 +33,7 @@ def outline(declared: ExerciseDraft, reference: Reference) -> list[Exercise]:
         recorded = RecordedTest(
             test.id, test.weight or 0, test.hidden, False, test.failure_message, seconds
         )
-        rows[name] = Row(declared.name, [recorded])
+        rows[name] = SuiteRow(declared.name, [recorded])
     if not rows:
         raise AuthorError(declared.place, "no test was found. pytest looks for names like test_*.")
     points = _points(list(rows.values()), details)
@@ -52,7 +52,7 @@ def outline(declared: ExerciseDraft, reference: Reference) -> list[Exercise]:
     return exercises
 
 
-def _tests_of_question(question: Question, results: Results) -> list[RecordedTest]:
+def _tests_of_question(question: SuiteQuestion, results: Results) -> list[RecordedTest]:
     tests = []
     for index, test in enumerate(question.tests):
         result = results.tests.get(question.id_of(index), TestResult("passed"))
@@ -83,7 +83,7 @@ def _row_names(tests: list[FileTest], taken: set[str]) -> list[str]:
     return [next((f for f in own if uses[f] == 1 and f not in taken), own[-1]) for own in forms]
 
 
-def _points(rows: list[Row], details: DeclaredTests) -> list[float]:
+def _points(rows: list[SuiteRow], details: DeclaredTests) -> list[float]:
     """As in gradescope-utils, a test without a weight earns nothing where others have one."""
     weights = [sum(test.weight for test in row.tests if not test.is_replaced) for row in rows]
     if details.notebook or (any(weights) and details.points is None):

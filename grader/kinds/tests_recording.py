@@ -9,11 +9,11 @@ from grader.assignment.loading import AuthorError
 from grader.assignment.suites import gathering
 from grader.assignment.suites.declaring import DeclaredTests
 from grader.assignment.suites.public import without_tests
-from grader.assignment.suites.recorded import Group
+from grader.assignment.suites.recorded import SuiteGroup
 from grader.judge.reference import LOAD_SECONDS, Reference
 from grader.judge.suites import prepare
 from grader.remote.testing.run import Plan, Results, run_tests
-from grader.remote.testing.suite import CellTest, Question, Suite, TestResult
+from grader.remote.testing.suite import CellTest, Suite, SuiteQuestion, TestResult
 from grader.submission.program import Work
 from grader.submission.reader import read
 
@@ -32,12 +32,14 @@ class Recorder:
         self._declared, self._launcher = declared, reference.launcher
         self._details: DeclaredTests = declared.details
         details = self._details
-        self._group = Group(details.suite, None, details.solution, LOAD_SECONDS, details.notebook)
+        self._group = SuiteGroup(
+            details.suite, None, details.solution, LOAD_SECONDS, details.notebook
+        )
         self._group.notebook_seed = details.notebook_seed
         submission = read(Work("solution", details.solution))
         self._program, self._tested = prepare(submission, self._group, reference.assignment.key)
 
-    def record(self) -> tuple[Group, Results]:
+    def record(self) -> tuple[SuiteGroup, Results]:
         """Raises AuthorError unless the reference passes every test that is graded."""
         group, suite = self._group, self._group.suite
         group.left_out = {
@@ -161,7 +163,7 @@ class Recorder:
         return public
 
 
-def counted(question: Question) -> list[str]:
+def counted(question: SuiteQuestion) -> list[str]:
     """The ids of the tests that give marks. As in nbgrader, a cell with hidden lines runs once,
     whole, in place of its public part."""
     is_whole = any(test.hidden and test.style == "statements" for test in question.tests)
@@ -177,7 +179,7 @@ def _declared_name(test_id: str) -> str:
     return test_id if "::" in test_id else test_id.rpartition(" #")[0] or test_id
 
 
-def _public_part(question: Question) -> Question:
+def _public_part(question: SuiteQuestion) -> SuiteQuestion:
     """A hidden test leaves an empty one behind, so that the others keep their ids."""
     empty = CellTest("statements", "", hidden=True)
     return structs.replace(question, tests=[empty if t.hidden else t for t in question.tests])

@@ -16,7 +16,7 @@ from grader.judge.forbidden import first_forbidden
 from grader.judge.reference import Reference
 from grader.judge.variable_runs import Reading
 from grader.judge.variable_values import A_FIGURE, expected, share_right
-from grader.judge.variables import Finding, VariableJudge
+from grader.judge.variables import VariableFinding, VariableJudge
 from grader.kinds.base import Kind
 from grader.kinds.with_cases import blank, failed_by
 from grader.result import Verdict, tidy
@@ -86,13 +86,13 @@ def _judge(examination: Examination) -> VariableJudge:
     return judge
 
 
-def _involves_a_guess(judge: VariableJudge, finding: Finding) -> bool:
+def _involves_a_guess(judge: VariableJudge, finding: VariableFinding) -> bool:
     names = [finding.exercise.name, *variable_of(finding.exercise).inputs]
     involved = (judge.findings[name] for name in names if name in judge.findings)
     return any(variable_of(each.exercise).is_guessable for each in involved)
 
 
-def _own_statements(judge: VariableJudge, finding: Finding) -> list[int]:
+def _own_statements(judge: VariableJudge, finding: VariableFinding) -> list[int]:
     """Those that it needs, and none of the variables that it is computed from."""
     assert finding.shown
     inputs = (judge.findings.get(name) for name in variable_of(finding.exercise).inputs)
@@ -102,7 +102,7 @@ def _own_statements(judge: VariableJudge, finding: Finding) -> list[int]:
     return [at for at in finding.shown.request.needs if at not in others or at in last]
 
 
-def _forbidden(judge: VariableJudge, finding: Finding) -> SourceProblem | None:
+def _forbidden(judge: VariableJudge, finding: VariableFinding) -> SourceProblem | None:
     if not (forbidden := finding.exercise.rules.forbid):
         return None
     from grader.submission.uses import find_uses
@@ -116,7 +116,7 @@ def _forbidden(judge: VariableJudge, finding: Finding) -> SourceProblem | None:
     return first_forbidden(forbidden, code)
 
 
-def _failure(judge: VariableJudge, finding: Finding) -> Verdict:
+def _failure(judge: VariableJudge, finding: VariableFinding) -> Verdict:
     from grader.diagnosis.variables import word_failure
 
     exercise, own = finding.exercise, _own_statements(judge, finding)
@@ -137,7 +137,7 @@ def _is_unfitted(reading: Reading) -> bool:
     return bool(raised and "NotFittedError" in raised.kinds and not reading.faults)
 
 
-def _is_blank(judge: VariableJudge, finding: Finding, own: list[int]) -> bool:
+def _is_blank(judge: VariableJudge, finding: VariableFinding, own: list[int]) -> bool:
     assert finding.shown
     value, statements = finding.shown.value, [judge.script.statements[at] for at in own]
     if finding.mistake or finding.fails_on_draws or any(each.error for each in statements):
@@ -152,7 +152,7 @@ def _is_blank(judge: VariableJudge, finding: Finding, own: list[int]) -> bool:
     return has_gap or any(each.is_unfinished for each in statements)
 
 
-def _credit(finding: Finding) -> float:
+def _credit(finding: VariableFinding) -> float:
     exercise, answers = finding.exercise, variable_of(finding.exercise).answers
     rules, value = exercise.rules, finding.shown and finding.shown.value
     if rules.all_or_nothing or finding.fails_on_draws:

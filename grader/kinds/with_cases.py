@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from grader.assignment.draft import Place
-from grader.assignment.key import Case, Exercise, Suite
+from grader.assignment.key import Case, CaseSuite, Exercise
 from grader.diagnosis.diagnose import Diagnosis
 from grader.diagnosis.wording import point_at
 from grader.judge import credit
@@ -118,7 +118,7 @@ class KindWithCases(Kind):
             return Case(case.arguments, _compared_part(exercise, case.outcome), case.example)
 
         suites = {
-            name: Suite(list(map(public, suite.cases)), suite.packed_mistakes)
+            name: CaseSuite(list(map(public, suite.cases)), suite.packed_mistakes)
             for name, suite in exercise.suites.items()
         }
         advice = {text: public(case) for text, case in exercise.advice.items()}

@@ -25,7 +25,7 @@ _NOT_FOUND = "No answer was found where the template puts it."
 _NOT_SEEN = "A person marks this, from the notebook that you hand in."
 
 
-class Written(Kind):
+class WrittenKind(Kind):
     def outline(
         self, declared: ExerciseDraft, draft: Draft, reference: Reference
     ) -> list[Exercise]:
@@ -57,7 +57,7 @@ class Written(Kind):
         return _pending(exercise, answer)
 
 
-KIND = Written()
+KIND = WrittenKind()
 
 
 def _pending(exercise: Exercise, answer: Answer) -> Verdict:

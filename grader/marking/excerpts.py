@@ -16,7 +16,7 @@ MOST_CHARACTERS = 100_000
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-class Code(Struct):
+class CodeExcerpt(Struct):
     """`excerpt` is None where the exercise's own definition was not found."""
 
     excerpt: Markup | None
@@ -24,17 +24,17 @@ class Code(Struct):
     listings: list[tuple[str, int | None, Markup]]
 
 
-def student_code(row: Verdict, files: dict[str, bytes]) -> Code:
+def student_code(row: Verdict, files: dict[str, bytes]) -> CodeExcerpt:
     blocks = _within_limit(code_blocks(files))
     listings = [(b.file, b.cell, code_listing(b.text, _marked_lines(row, b))) for b in blocks]
     # Of several definitions, the graded one holds the faulty line, or else is usually the last.
     found = [(block, lines) for block in blocks for lines in _definitions(row.name, block.text)]
     at_fault = [(b, lines) for b, lines in found if set(_marked_lines(row, b)) & set(lines)]
     if not (candidates := at_fault if row.line and row.status == "failed" else found):
-        return Code(None, listings)
+        return CodeExcerpt(None, listings)
     block, lines = candidates[-1]
     marked = [at for at, line in enumerate(lines, 1) if line in _marked_lines(row, block)]
-    return Code(code_listing(_text_of(block.text, lines), marked), listings)
+    return CodeExcerpt(code_listing(_text_of(block.text, lines), marked), listings)
 
 
 @lru_cache(maxsize=8)

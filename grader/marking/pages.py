@@ -10,7 +10,7 @@ from msgspec import Struct
 from grader.assignment.questions import Question
 from grader.classroom.final_marks import Decision, answer_digest, disputed_by, group_key, rule_for
 from grader.classroom.ledger import Change, Subject
-from grader.marking.excerpts import Code, model_code, student_code
+from grader.marking.excerpts import CodeExcerpt, model_code, student_code
 from grader.marking.state import Entry, Group, MarkingState
 from grader.submission.answers import Answer, as_answer, cells_of
 
@@ -198,7 +198,7 @@ def _form(state: MarkingState, subject: Subject, key: str, decision: Decision | 
     return Form(subject, key, decision, state.ledger.standing(subject), is_disputed)
 
 
-def _code(state: MarkingState, entry: Entry) -> Code:
+def _code(state: MarkingState, entry: Entry) -> CodeExcerpt:
     files, graded = state.sources(entry.submission), entry.submission.student.result.files
     return student_code(entry.automatic, {name: files[name] for name in graded if name in files})
 

@@ -14,7 +14,7 @@ from grader.classroom.rubrics import QUESTIONS
 from grader.result import Verdict
 
 
-class Submission(Struct):
+class WorkToMark(Struct):
     """One piece of work. Students who handed it in together are marked once."""
 
     student: GradedStudent
@@ -34,7 +34,7 @@ class Submission(Struct):
 class Entry(Struct):
     """One submission's row for one exercise."""
 
-    submission: Submission
+    submission: WorkToMark
     marks: Marks
     automatic: Verdict
     final: Verdict
@@ -95,14 +95,14 @@ class GradedClass(Struct):
 
     assignment: str
     points: dict[str, float]
-    submissions: list[Submission]
+    submissions: list[WorkToMark]
 
 
 def load_class(out: Path) -> GradedClass:
     with ClassFolder(out) as folder:
-        by_members: dict[frozenset[str], Submission] = {}
+        by_members: dict[frozenset[str], WorkToMark] = {}
         for student in folder.students():
-            submission = Submission(student, digest(student.id)[:12])
+            submission = WorkToMark(student, digest(student.id)[:12])
             by_members.setdefault(frozenset(student.members), submission)
         submissions = list(by_members.values())
         # Numbered in an order of their own, so that a number does not give away a name.
@@ -160,7 +160,7 @@ class MarkingState:
         groups = [Group(key, entries) for key, entries in by_key.items()]
         return sorted(groups, key=lambda group: -len(group.entries))
 
-    def sources(self, submission: Submission) -> dict[str, bytes]:
+    def sources(self, submission: WorkToMark) -> dict[str, bytes]:
         with ClassFolder(self.out) as folder:
             return folder.sources(submission.student.id)
 

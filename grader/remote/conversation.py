@@ -65,7 +65,7 @@ class PrintedTooMuch(Interrupt):
     pass
 
 
-class Terminal:
+class RecordingTerminal:
     """Its streams are real text streams, so `buffer` and `reconfigure` work."""
 
     def __init__(self, typed: list[str]) -> None:
@@ -130,7 +130,7 @@ class Terminal:
 class _Buffer(io.BufferedIOBase):
     """Gives one line for each read, as a keyboard does, so that the order of events is known."""
 
-    def __init__(self, terminal: Terminal, source: Source) -> None:
+    def __init__(self, terminal: RecordingTerminal, source: Source) -> None:
         self._terminal, self._source = terminal, source
         self._rest_of_line = b""
 

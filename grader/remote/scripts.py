@@ -21,9 +21,9 @@ from msgspec import msgpack
 from grader.remote import streams
 from grader.remote.conversation import (
     Interrupt,
+    RecordingTerminal,
     ScriptRun,
     StillAsking,
-    Terminal,
     file_text,
     typed_lines,
 )
@@ -83,7 +83,7 @@ class _Script:
     def run(self, typed: list[str], argv: list[str], files: dict[str, bytes]) -> ScriptRun:
         before = self._data_files | files
         _write_files(files)
-        terminal, folder = Terminal(typed), os.getcwd()
+        terminal, folder = RecordingTerminal(typed), os.getcwd()
         try:
             with _attached(terminal, argv):
                 status, raised = self._execute(terminal)
@@ -96,7 +96,7 @@ class _Script:
         changed = (name for name in sorted(before | after) if after.get(name) != before.get(name))
         return ScriptRun(terminal.pieces(), status, {n: after.get(n) for n in changed}, raised)
 
-    def _execute(self, terminal: Terminal) -> tuple[int | None, Raised | None]:
+    def _execute(self, terminal: RecordingTerminal) -> tuple[int | None, Raised | None]:
         with ExitStack() as undo:
             undo.callback(setattr, terminal, "is_recording", False)
             try:
@@ -159,7 +159,7 @@ def _let_interrupts_through(node: ast.Try) -> None:
 
 
 @contextmanager
-def _attached(terminal: Terminal, argv: list[str]) -> Iterator[None]:
+def _attached(terminal: RecordingTerminal, argv: list[str]) -> Iterator[None]:
     new = {"stdin": terminal.stdin, "stdout": terminal.stdout, "stderr": terminal.stderr}
     originals = {f"__{name}__": stream for name, stream in new.items()}
     with (
@@ -194,7 +194,7 @@ def _wait_for_threads() -> None:
                 thread.join()
 
 
-def _exit_status(code: object, terminal: Terminal) -> int:
+def _exit_status(code: object, terminal: RecordingTerminal) -> int:
     """As Python treats the argument of `sys.exit`."""
     if code is None or isinstance(code, int):
         return int(code or 0) % 256

@@ -42,7 +42,7 @@ RAISES = "raises "
 _REPEAT = "  # "
 
 
-class Line(Struct):
+class SequenceLine(Struct):
     # Its text, with a number if the same text stands before it.
     label: str
     code: CodeType
@@ -51,7 +51,7 @@ class Line(Struct):
 
 
 @lru_cache(maxsize=512)
-def parse(text: str, silent: tuple[str, ...]) -> list[Line]:
+def parse(text: str, silent: tuple[str, ...]) -> list[SequenceLine]:
     lines, seen = [], []
     for node in ast.parse(text).body:
         seen.append(source := ast.unparse(node))
@@ -60,11 +60,11 @@ def parse(text: str, silent: tuple[str, ...]) -> list[Line]:
         is_value = isinstance(node, ast.Expr)
         code = compile(source, "<calls>", "eval" if is_value else "exec")
         binds = isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
-        lines.append(Line(label, code, is_value and called not in silent, binds))
+        lines.append(SequenceLine(label, code, is_value and called not in silent, binds))
     return lines
 
 
-def has_one_value(lines: list[Line], rules: SequenceRules) -> bool:
+def has_one_value(lines: list[SequenceLine], rules: SequenceRules) -> bool:
     return not rules.raises and sum(line.is_compared for line in lines) == 1
 
 

@@ -19,14 +19,14 @@ class Side(NamedTuple):
     blocks: list[tuple[Block, set[int]]]
 
 
-class Comparison(NamedTuple):
+class SideBySide(NamedTuple):
     students: list[str]
     # Such as "the same code as each other".
     relation: str
     sides: list[Side]
 
 
-def copies_page(assignment: str, ranked: list[Comparison]) -> str:
+def copies_page(assignment: str, ranked: list[SideBySide]) -> str:
     return render("copies.html", assignment=assignment, ranked=ranked, listings=_listings)
 
 

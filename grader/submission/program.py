@@ -93,7 +93,7 @@ class Program(Struct):
     notes: list[str]
     # Reasons for the instructor to take a look.
     flags: list[str]
-    # For a function's name: whether the whole script runs something that these statements do not.
+    # Whether the whole script runs something that these statements do not.
     may_lack: Callable[[], bool]
     # The text of each module of the statements, with the same line numbers.
     sources: dict[str, str] = {}

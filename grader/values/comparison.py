@@ -19,21 +19,21 @@ class Tolerance(Struct, frozen=True):
     ordered: bool = True
 
 
-class Key(Struct):
+class KeyStep(Struct):
     """The step to a dict's value. It is put into words only if something there is wrong."""
 
     key: Any
 
 
-class Cell(Struct):
+class CellStep(Struct):
     """The step to a cell of a table. A Series has no column."""
 
     row: Any
-    column: Key | None
+    column: KeyStep | None
 
 
 # From a value to a part of it: a position, a key, a cell, or text such as ".x".
-Step = int | Key | Cell | str
+Step = int | KeyStep | CellStep | str
 
 
 class Difference(Struct):
@@ -131,9 +131,9 @@ class Comparison:
 
 
 def _step_text(step: Step) -> str:
-    if isinstance(step, Cell):
+    if isinstance(step, CellStep):
         column = f", column {answer_text(step.column.key, 40)}" if step.column else ""
         return f" row {answer_text(step.row, 40)}{column}"
-    if isinstance(step, Key):
+    if isinstance(step, KeyStep):
         return f"[{answer_text(step.key, 40)}]"
     return f"[{step}]" if isinstance(step, int) else step

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from grader.values.base import Classes, Encoded, ValueType, with_article
-from grader.values.comparison import Comparison, Key
+from grader.values.comparison import Comparison, KeyStep
 from grader.values.limits import check_hashes
 from grader.values.pairing import pair_keys
 from grader.values.writer import Writer, answer_text
@@ -74,7 +74,7 @@ class MappingType(ValueType):
             comparison.wrong_type()
         pairs = pair_keys(got, want, comparison, "key")
         for got_key, want_key in pairs:
-            comparison.part(got[got_key], want[want_key], Key(want_key))
+            comparison.part(got[got_key], want[want_key], KeyStep(want_key))
         if comparison.tolerance.strict:
             _compare_order(list(got), pairs, comparison)
 

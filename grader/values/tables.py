@@ -17,7 +17,7 @@ from grader.values.columns import (
     make_index,
     pandas_dtype,
 )
-from grader.values.comparison import Cell, Comparison, Key
+from grader.values.comparison import CellStep, Comparison, KeyStep
 from grader.values.limits import check_types
 from grader.values.pairing import pair_up
 from grader.values.sequences import count, is_nan
@@ -229,19 +229,19 @@ def _cells(column: Any) -> list[Any]:
 
 def _compare_column(got: Table, want: Table, position: int, comparison: Comparison) -> None:
     found, wanted = got.columns[position], want.columns[position]
-    column = None if want.is_series else Key(want.labels[position])
+    column = None if want.is_series else KeyStep(want.labels[position])
     if comparison.tolerance.strict:
         name = f" column {answer_text(column.key, 40)}" if column else ""
         compare_categories(got.dtypes[position], want.dtypes[position], comparison, name)
     if not _are_alike_numbers(found, wanted, comparison):
         for cell, wanted_cell, row in zip(_cells(found), _cells(wanted), want.index, strict=True):
-            _compare_cell(cell, wanted_cell, Cell(row, column), comparison)
+            _compare_cell(cell, wanted_cell, CellStep(row, column), comparison)
     elif (wrong := differing(found, wanted, comparison)).any():
         first = wrong.argmax()
-        comparison.wrong_part(found[first], wanted[first], Cell(want.index[first], column))
+        comparison.wrong_part(found[first], wanted[first], CellStep(want.index[first], column))
 
 
-def _compare_cell(got: Any, want: Any, cell: Cell, comparison: Comparison) -> None:
+def _compare_cell(got: Any, want: Any, cell: CellStep, comparison: Comparison) -> None:
     if (got is None) != (want is None):  # a gap is a wrong value, and not a wrong type
         comparison.wrong_part(got, want, cell)
     elif isinstance(got, bool) != isinstance(want, bool) and not comparison.tolerance.strict:

@@ -15,7 +15,7 @@ from grader.submission.scope import scan
 from grader.submission.source import from_cells
 
 
-class Code(Struct):
+class CellCode(Struct):
     # With IPython's magics turned into Python, line for line.
     lines: list[str]
     statements: list[ast.stmt]
@@ -28,17 +28,17 @@ class Code(Struct):
 
 
 @lru_cache(maxsize=4096)
-def code_of(cell: str) -> Code:
+def code_of(cell: str) -> CellCode:
     """A cell that is no Python, such as one that starts with `%%bash`, is empty."""
     sources = [each for each in from_cells("cell", [cell], {}) if each.path == "cell"]
     if not sources:
-        return Code([], [], "")
+        return CellCode([], [], "")
     statements, lines, errors = parse(sources[0])
     problems = (f"line {each.place.line}: {each.message}" for each in errors.values())
-    return Code(lines, statements, next(problems, ""))
+    return CellCode(lines, statements, next(problems, ""))
 
 
-def valid_code(cell: str) -> Code:
+def valid_code(cell: str) -> CellCode:
     code = code_of(cell)
     if code.error:
         raise CellError(f"this test is not valid Python. Mend {code.error}")

@@ -17,7 +17,7 @@ _PROMPT_EDGE = re.compile(r"# (BEGIN|END) PROMPT\s*$")
 _TARGETS = re.compile(r"\s*(?:[\w.]+(?:\[[^=]*?\])*(?:, *)?)+\s*=(?!=)")
 
 
-class Part(Struct):
+class Segment(Struct):
     """Lines that lie all inside one region, or all outside."""
 
     lines: list[str]
@@ -29,9 +29,9 @@ class Part(Struct):
         return _indent(self.marker)
 
 
-def parts_of(text: str, region: str) -> list[Part]:
+def parts_of(text: str, region: str) -> list[Segment]:
     """Cut the text at the lines that hold BEGIN `region` and END `region`."""
-    parts = [Part([])]
+    parts = [Segment([])]
     for number, line in enumerate(text.split("\n"), 1):
         begins, ends = f"BEGIN {region}" in line, f"END {region}" in line
         if begins and parts[-1].marker:
@@ -39,7 +39,7 @@ def parts_of(text: str, region: str) -> list[Part]:
         if ends and not parts[-1].marker:
             raise CellError(f"line {number} has END {region} with no BEGIN {region}. Add that.")
         if begins or ends:
-            parts.append(Part([], line if begins else ""))
+            parts.append(Segment([], line if begins else ""))
         else:
             parts[-1].lines.append(line)
     if parts[-1].marker:
@@ -47,7 +47,9 @@ def parts_of(text: str, region: str) -> list[Part]:
     return parts
 
 
-def replace_regions(text: str, region: str, stub: Callable[[Part], str] = lambda part: "") -> str:
+def replace_regions(
+    text: str, region: str, stub: Callable[[Segment], str] = lambda part: ""
+) -> str:
     lines = []
     for part in parts_of(text, region):
         lines += [part.indent + s for s in stub(part).splitlines()] if part.marker else part.lines

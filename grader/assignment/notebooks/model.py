@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from grader.errors import GradeError
-from grader.remote.testing.suite import Question
+from grader.remote.testing.suite import SuiteQuestion
 from grader.submission.checkpoints import Seed, check_statement
 from grader.submission.notebooks import Cell, Image
 from grader.submission.source import from_cells
@@ -71,7 +71,7 @@ class SourceNotebook(Struct):
     path: Path
     tool: Literal["Otter", "nbgrader", "plain"]
     cells: list[SourceCell] = []
-    questions: list[Question] = []
+    questions: list[SuiteQuestion] = []
     hand_marked: list[HandMarked] = []
     seed: Seed | None = None
     # Python source that binds the names which tests take from a student, and imports the rest.

@@ -19,7 +19,7 @@ from grader.assignment.notebooks.model import (
     settings_of,
     source_cell,
 )
-from grader.remote.testing.suite import CellTest, Question
+from grader.remote.testing.suite import CellTest, SuiteQuestion
 from grader.submission.notebooks import Cell
 
 _HIDDEN = "HIDDEN TESTS"
@@ -52,7 +52,7 @@ def _add(notebook: SourceNotebook, cell: Cell, settings: _CellSettings) -> None:
     public = markers.replace_regions(cell.source, _HIDDEN)
     public = markers.replace_regions(public, "MARK SCHEME")
     if settings.grade and not settings.solution and cell.type == "code":
-        notebook.questions.append(Question(name, _tests(cell.source, name, points), True))
+        notebook.questions.append(SuiteQuestion(name, _tests(cell.source, name, points), True))
         test = source_cell(cell, imports_of(cell.source), _starter(cell, public), role="test")
         notebook.cells += [test, check_cell(cell.number, name)]
         return

@@ -18,7 +18,7 @@ from grader.assignment.notebooks.model import (
     settings_of,
     source_cell,
 )
-from grader.assignment.notebooks.otter_blocks import Block, blocks_of, is_config
+from grader.assignment.notebooks.otter_blocks import OtterBlock, blocks_of, is_config
 from grader.assignment.notebooks.otter_tests import QuestionSettings, load_yaml
 from grader.submission.checkpoints import Seed
 from grader.submission.notebooks import Cell
@@ -61,14 +61,14 @@ def read(path: Path, cells: list[Cell]) -> SourceNotebook:
     whole = blocks_of(path, cells)
     reader = _Reader(notebook, _assignment_settings(notebook, whole))
     for each in whole.content:
-        if isinstance(each, Block):
+        if isinstance(each, OtterBlock):
             reader.add_question(each)
         elif not is_config(each):
             notebook.cells.append(reader.given(each))
     return notebook
 
 
-def _assignment_settings(notebook: SourceNotebook, whole: Block) -> _AssignmentSettings:
+def _assignment_settings(notebook: SourceNotebook, whole: OtterBlock) -> _AssignmentSettings:
     values: dict[str, Any] = {}
     settings = _AssignmentSettings()
     for cell in filter(is_config, whole.cells()):
@@ -118,10 +118,10 @@ class _Reader:
             return code
         return markers.with_assigned(code, seed.variable, seed.student_value)
 
-    def add_question(self, block: Block) -> None:
+    def add_question(self, block: OtterBlock) -> None:
         with reading_cell(self.notebook.path, block.begin.number):
             settings = settings_of(load_yaml(block.begin.source), QuestionSettings)
-        inner = [each for each in block.content if isinstance(each, Block)]
+        inner = [each for each in block.content if isinstance(each, OtterBlock)]
         tests = [
             self._test(c) for b in inner if b.kind == "TESTS" for c in b.cells() if _is_test(c)
         ]
@@ -158,7 +158,7 @@ class _Reader:
                 cell, not (self.settings.tests or _TestsSettings()).ok_format
             )
 
-    def _cells(self, part: Cell | Block, is_graded: bool) -> list[SourceCell]:
+    def _cells(self, part: Cell | OtterBlock, is_graded: bool) -> list[SourceCell]:
         if isinstance(part, Cell):
             return [self.given(part)]
         if part.kind == "TESTS":

@@ -16,11 +16,11 @@ _IGNORED = r"(?i)##\s*ignore\s*##|#\s*ignore\b"
 _FENCE = r"(?ms)^[ \t]*```otter[ \t]*\n(.*?)\n[ \t]*```[ \t]*$"
 
 
-class Block(Struct):
+class OtterBlock(Struct):
     # "QUESTION", "PROMPT", "SOLUTION" or "TESTS"; "" for the whole notebook.
     kind: str
     begin: Cell
-    content: "list[Cell | Block]" = []
+    content: "list[Cell | OtterBlock]" = []
     # The number of the cell that ends it.
     end: int = 0
 
@@ -36,8 +36,8 @@ def is_config(cell: Cell) -> bool:
     return cell.type == "raw" and bool(re.match(_CONFIG, cell.source))
 
 
-def blocks_of(path: Path, cells: list[Cell]) -> Block:
-    opened = [Block("", cells[0])]
+def blocks_of(path: Path, cells: list[Cell]) -> OtterBlock:
+    opened = [OtterBlock("", cells[0])]
     for cell in _unfenced(cells):
         with reading_cell(path, cell.number):
             _add(cell, opened)
@@ -47,11 +47,11 @@ def blocks_of(path: Path, cells: list[Cell]) -> Block:
     return opened[0]
 
 
-def _add(cell: Cell, opened: list[Block]) -> None:
+def _add(cell: Cell, opened: list[OtterBlock]) -> None:
     inner = opened[-1]
     match _edge(cell):
         case ("BEGIN", kind) if inner.kind == ("" if kind == "QUESTION" else "QUESTION"):
-            opened.append(Block(kind, cell))
+            opened.append(OtterBlock(kind, cell))
             inner.content.append(opened[-1])
         case ("END", kind) if kind == inner.kind:
             opened.pop().end = cell.number

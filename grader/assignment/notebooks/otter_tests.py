@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from grader.assignment.notebooks.code import valid_code
 from grader.assignment.notebooks.model import CellError, settings_of
-from grader.remote.testing.suite import CellTest, Question
+from grader.remote.testing.suite import CellTest, SuiteQuestion
 from grader.submission.notebooks import Cell
 from grader.submission.scope import last_name
 
@@ -101,7 +101,7 @@ def _function_test(statements: list[ast.stmt]) -> CellTest:
     raise CellError("with `ok_format: false`, a test is one function and a call of it. Mend that.")
 
 
-def from_stored(stored: Any) -> Question:
+def from_stored(stored: Any) -> SuiteQuestion:
     """A question as Otter stores it in a notebook's metadata, or the text of its file in tests/."""
     if isinstance(stored, str):
         try:
@@ -146,13 +146,13 @@ def _decorated(statements: list[ast.stmt]) -> list[OtterTest]:
     ]
 
 
-def question_of(settings: QuestionSettings, tests: list[OtterTest]) -> Question:
+def question_of(settings: QuestionSettings, tests: list[OtterTest]) -> SuiteQuestion:
     shares = shared_points(settings, [each.settings.points for each in tests])
     for number, (each, points) in enumerate(zip(tests, shares, strict=True), 1):
         each.test.name = each.test.name or f"{settings.name} - {number}"
         each.test.points, each.test.hidden = points, each.settings.hidden
         each.test.failure_message = each.settings.failure_message or ""
-    return Question(str(settings.name), [each.test for each in tests], settings.all_or_nothing)
+    return SuiteQuestion(str(settings.name), [each.test for each in tests], settings.all_or_nothing)
 
 
 def shared_points(question: QuestionSettings, own: list[float | None]) -> list[float]:

@@ -11,7 +11,7 @@ from grader.assignment.notebooks.given_names import separate_tests
 from grader.assignment.notebooks.model import CellError, HandMarked, SourceNotebook, reading_cell
 from grader.assignment.notebooks.otter_blocks import has_blocks
 from grader.errors import GradeError, InputError
-from grader.remote.testing.suite import Question
+from grader.remote.testing.suite import SuiteQuestion
 from grader.submission.checkpoints import ToolCalls
 from grader.submission.notebooks import Cell, notebook_cells, notebook_metadata
 from grader.submission.variables import headings_in
@@ -86,7 +86,7 @@ def cell_at(source: str, line: int) -> tuple[int, int]:
     return int(start[1]), above.count("\n", start.end())
 
 
-def rows_of(notebook: SourceNotebook) -> list[Question | HandMarked]:
+def rows_of(notebook: SourceNotebook) -> list[SuiteQuestion | HandMarked]:
     return [*notebook.questions, *notebook.hand_marked]
 
 

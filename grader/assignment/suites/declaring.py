@@ -18,7 +18,7 @@ from grader.assignment.package import FOLDER, has_region, module_name, package_f
 from grader.assignment.source_names import bound_names
 from grader.assignment.suites import docstrings, gathering
 from grader.remote.handles.outline import outline_of
-from grader.remote.testing.suite import Question, Suite
+from grader.remote.testing.suite import Suite, SuiteQuestion
 from grader.sandbox.limits import DEFAULT_MEMORY
 from grader.values import MAX_BYTES
 
@@ -81,7 +81,7 @@ def tests(
 
 
 def notebook_tests(
-    questions: list[Question],
+    questions: list[SuiteQuestion],
     *,
     notebook: str,
     reference: bytes,
@@ -154,7 +154,7 @@ def _suite(current: Draft, files: list[str], solution: dict[str, bytes]) -> Suit
     return suite
 
 
-def _doctests(name: str, content: bytes, solution: dict[str, bytes]) -> list[Question]:
+def _doctests(name: str, content: bytes, solution: dict[str, bytes]) -> list[SuiteQuestion]:
     path = name.removeprefix(f"{FOLDER}/") if name.startswith(f"{FOLDER}/") else min(solution)
     if name.endswith(".py"):
         found = docstrings.doctests_of(decode_source(content), module_name(path), len(solution) > 1)

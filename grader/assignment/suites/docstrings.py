@@ -4,12 +4,12 @@ import ast
 import doctest
 from collections.abc import Iterator
 
-from grader.remote.testing.suite import CellTest, Question
+from grader.remote.testing.suite import CellTest, SuiteQuestion
 
 _Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def doctests_of(source: str, module: str, is_in_package: bool) -> list[Question]:
+def doctests_of(source: str, module: str, is_in_package: bool) -> list[SuiteQuestion]:
     """One question for each docstring with examples, as `doctest` would find them."""
     found = {
         (f"{module}.{name}" if name and is_in_package else name or module): _examples(
@@ -20,13 +20,13 @@ def doctests_of(source: str, module: str, is_in_package: bool) -> list[Question]
     return [_question(name, text, module) for name, text in found.items() if text]
 
 
-def doctests_in_text(text: str, name: str, module: str) -> list[Question]:
+def doctests_in_text(text: str, name: str, module: str) -> list[SuiteQuestion]:
     examples = _examples(text, name)
     return [_question(name, examples, module)] if examples else []
 
 
-def _question(name: str, examples: str, module: str) -> Question:
-    return Question(name, [CellTest("doctest", examples)], module=module)
+def _question(name: str, examples: str, module: str) -> SuiteQuestion:
+    return SuiteQuestion(name, [CellTest("doctest", examples)], module=module)
 
 
 def _documented(node: _Documented, name: str) -> Iterator[tuple[str, _Documented]]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec import structs
 
-from grader.remote.handles.outline import Outline
+from grader.remote.handles.outline import ModuleOutline
 from grader.remote.testing.suite import Suite
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -36,7 +36,7 @@ def without_unused_names(suite: Suite) -> Suite:
     texts += [test.code for question in suite.questions for test in question.tests]
     words = set(re.findall(r"\w+", "\n".join(texts)))
     modules = {
-        name: Outline(
+        name: ModuleOutline(
             [each for each in outline.defined if each in words],
             {each: how for each, how in outline.imported.items() if each in words},
             outline.star_imports,

@@ -21,7 +21,7 @@ class RecordedTest(Struct, array_like=True):
     seconds: float = 0
 
 
-class Group(Struct, omit_defaults=True):
+class SuiteGroup(Struct, omit_defaults=True):
     """The tests of one declaration. They run together."""
 
     suite: Suite
@@ -37,7 +37,7 @@ class Group(Struct, omit_defaults=True):
     left_out: dict[str, str] = {}
 
 
-class Row(Struct, array_like=True):
+class SuiteRow(Struct, array_like=True):
     group_name: str
     tests: list[RecordedTest]
     all_or_nothing: bool = False
@@ -47,26 +47,26 @@ class Row(Struct, array_like=True):
 
 
 @lru_cache(maxsize=4096)
-def _row(details: bytes) -> Row:
-    return msgpack.decode(details, type=Row)
+def _row(details: bytes) -> SuiteRow:
+    return msgpack.decode(details, type=SuiteRow)
 
 
 @lru_cache(maxsize=16)
-def _group(packed: bytes) -> Group:
-    return msgpack.decode(packed, type=Group)
+def _group(packed: bytes) -> SuiteGroup:
+    return msgpack.decode(packed, type=SuiteGroup)
 
 
-def row_of(exercise: Exercise) -> Row:
+def row_of(exercise: Exercise) -> SuiteRow:
     """Shared by all callers, who must not change it. So is a group."""
     return _row(exercise.details)
 
 
-def group_in(exercise: Exercise) -> Group | None:
+def group_in(exercise: Exercise) -> SuiteGroup | None:
     packed = row_of(exercise).packed_group
     return _group(packed) if packed else None
 
 
-def groups_of(key: Key) -> dict[str, tuple[Group, list[Exercise]]]:
+def groups_of(key: Key) -> dict[str, tuple[SuiteGroup, list[Exercise]]]:
     """Each group by its name, with its rows."""
     rows: dict[str, list[Exercise]] = {}
     for exercise in (each for each in key.exercises if each.kind == "tests"):

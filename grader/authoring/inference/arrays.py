@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.authoring.inference.numbers import float_range, integer_range
 from grader.authoring.inference.samples import CannotInfer, Sample
-from grader.authoring.inference.settings import Context
+from grader.authoring.inference.settings import StrategyContext
 
 _VECTORS = ["n", "m"]
 _MATRICES = ["m n", "k n", "n k", "n n"]
@@ -17,7 +17,7 @@ _MATRIX_WORDS = {"matrix", "matrices", "row", "rows", "column", "columns", "2d",
 _MOST_COMBINATIONS = 5000
 
 
-def array_strategy(sample: Sample, context: Context) -> str:
+def array_strategy(sample: Sample, context: StrategyContext) -> str:
     if context.part:
         raise CannotInfer
     shape = context.settings.shapes.get(context.parameter, "n")
@@ -43,7 +43,7 @@ def _is_series(sample: Sample) -> bool:
     return getattr(sample.kind, "__name__", "") == "Series"
 
 
-def _recipe(cells: Sample, shape: str, context: Context) -> str:
+def _recipe(cells: Sample, shape: str, context: StrategyContext) -> str:
     context = context.within("each element")
     if cells.kind is bool:
         return f'labels("{shape}").map(np.bool_)'
@@ -57,7 +57,7 @@ def _recipe(cells: Sample, shape: str, context: Context) -> str:
     return 'floats("{}", {}, {})'.format(shape, *float_range(cells, context))
 
 
-def grid_strategy(cells: Sample, context: Context) -> str:
+def grid_strategy(cells: Sample, context: StrategyContext) -> str:
     """Lists of lists of numbers, with rows of one length."""
     shape = context.settings.shapes.get(context.parameter, "m n")
     return f"{_recipe(cells, shape, context)}.map(np.ndarray.tolist)"

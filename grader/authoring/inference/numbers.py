@@ -6,7 +6,7 @@ from collections.abc import Set
 from decimal import Decimal
 
 from grader.authoring.inference.samples import Sample
-from grader.authoring.inference.settings import Context
+from grader.authoring.inference.settings import StrategyContext
 
 # With this many values, the examples are taken to show the whole range.
 _ENOUGH = 8
@@ -15,7 +15,7 @@ _SMALL = 12
 _WIDE = 25
 
 
-def integer_strategy(sample: Sample, context: Context) -> str:
+def integer_strategy(sample: Sample, context: StrategyContext) -> str:
     low, high = integer_range(sample, context)
     if context.settings.narrow:
         low = max(low, min(0, high - 2))
@@ -28,7 +28,7 @@ def integer_strategy(sample: Sample, context: Context) -> str:
     return _with_edges(f"st.integers({low}, {high})", edges, repeated, context)
 
 
-def integer_range(sample: Sample, context: Context) -> tuple[int, int]:
+def integer_range(sample: Sample, context: StrategyContext) -> tuple[int, int]:
     settings, seen = context.settings, sample.values
     reach = min(settings.bound, _SMALL)
     if not seen:
@@ -45,14 +45,14 @@ def integer_range(sample: Sample, context: Context) -> tuple[int, int]:
     return low, high if len(seen) >= _ENOUGH else max(high, reach)
 
 
-def _floor(lowest: float, context: Context) -> int | None:
+def _floor(lowest: float, context: StrategyContext) -> int | None:
     """1 for positive numbers, 0 where zero is allowed too, and None for any."""
     if context.assume("is above 0", lowest > 0):
         return 1
     return 0 if context.assume("is not negative", lowest >= 0) else None
 
 
-def float_strategy(sample: Sample, context: Context) -> str:
+def float_strategy(sample: Sample, context: StrategyContext) -> str:
     """Short decimals, where `st.floats` would dwell on the likes of 5e-324."""
     low, high = float_range(sample, context)
     seen = [value for value in sample.distinct() if math.isfinite(value)]
@@ -73,7 +73,7 @@ def float_strategy(sample: Sample, context: Context) -> str:
     return _with_edges(_decimals(low, high, places), edges, repeated, context)
 
 
-def float_range(sample: Sample, context: Context) -> tuple[float, float]:
+def float_range(sample: Sample, context: StrategyContext) -> tuple[float, float]:
     seen = [value for value in sample.values if math.isfinite(value)]
     if not seen:
         high = min(context.settings.bound, 10)
@@ -99,7 +99,9 @@ def _decimals(low: float, high: float, places: int) -> str:
     return f"st.decimals({limits}, places={places}).map(float)"
 
 
-def _with_edges(strategy: str, edges: Set[float], repeated: list[float], context: Context) -> str:
+def _with_edges(
+    strategy: str, edges: Set[float], repeated: list[float], context: StrategyContext
+) -> str:
     """Items are often a threshold or one of the `repeated`. A parameter's own thresholds get a
     batch to themselves, since a mix would miss some."""
     if context.part or context.settings.whole_types:

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from grader.authoring.inference.arrays import is_shaped
 from grader.authoring.inference.clues import Clues
 from grader.authoring.inference.samples import SCALARS, Sample
-from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.settings import Settings, StrategyContext
 from grader.authoring.inference.strategies import either, strategy
 from grader.authoring.inference.ties import tie_rules
 
@@ -39,7 +39,9 @@ class _Proposer:
         self.single = {name: sample.only() for name, sample in samples.items()}
         self.proposal = Proposal()
         assumptions = self.proposal.assumptions
-        self.contexts = {name: Context(settings, clues, name, assumptions) for name in samples}
+        self.contexts = {
+            name: StrategyContext(settings, clues, name, assumptions) for name in samples
+        }
 
     def propose(self) -> Proposal:
         scalars = [name for name, sample in self.single.items() if sample.kind in SCALARS]

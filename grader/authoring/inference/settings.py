@@ -33,7 +33,7 @@ class Settings(Struct, frozen=True):
     shapes: dict[str, str] = {}
 
 
-class Context(Struct):
+class StrategyContext(Struct):
     """Where in a parameter a strategy is being written."""
 
     settings: Settings
@@ -44,7 +44,7 @@ class Context(Struct):
     # The words for a part of the parameter, such as "each item of ".
     part: str = ""
 
-    def within(self, part: str) -> "Context":
+    def within(self, part: str) -> "StrategyContext":
         return structs.replace(self, part=f"{part} of {self.part}")
 
     def assume(self, statement: str, holds: bool) -> bool:

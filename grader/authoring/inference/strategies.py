@@ -9,7 +9,7 @@ from msgspec import structs
 from grader.authoring.inference import arrays
 from grader.authoring.inference.numbers import float_strategy, integer_strategy
 from grader.authoring.inference.samples import SCALARS, CannotInfer, Sample
-from grader.authoring.inference.settings import Context, size_options
+from grader.authoring.inference.settings import StrategyContext, size_options
 from grader.authoring.inference.source import quoted
 from grader.authoring.inference.text import text_strategy
 
@@ -17,7 +17,7 @@ SORTED = "is sorted"
 _LIST_OR_TUPLE = ".flatmap(lambda items: st.sampled_from([items, tuple(items)]))"
 
 
-def strategy(sample: Sample, context: Context, length: str | None = None) -> str:
+def strategy(sample: Sample, context: StrategyContext, length: str | None = None) -> str:
     """`length` is an expression that fixes the size of a list or tuple."""
     options = [_of_one_type(each, context, length) for each in sample.alternatives()]
     if not options:
@@ -32,7 +32,7 @@ def either(options: list[str]) -> str:
     return f"choice({', '.join(options)})"
 
 
-def _of_one_type(sample: Sample, context: Context, length: str | None) -> str:
+def _of_one_type(sample: Sample, context: StrategyContext, length: str | None) -> str:
     if context.settings.whole_types and sample.kind in SCALARS:
         negative = sample.kind is int and min(sample.values, default=0) < 0
         clues = structs.replace(context.clues, tests_sign=context.clues.tests_sign or negative)
@@ -54,11 +54,11 @@ def _of_one_type(sample: Sample, context: Context, length: str | None) -> str:
     raise CannotInfer
 
 
-def _sizes(sample: Sample, context: Context) -> str:
+def _sizes(sample: Sample, context: StrategyContext) -> str:
     return size_options(*context.sizes([len(value) for value in sample.distinct()]))
 
 
-def _sequence(sample: Sample, context: Context, length: str | None) -> str:
+def _sequence(sample: Sample, context: StrategyContext, length: str | None) -> str:
     item = strategy(sample.items(), context.within("each item"))
     sizes = f"min_size={length}, max_size={length}" if length else _sizes(sample, context)
     drawn = f"st.lists({item}, {sizes}{_uniqueness(sample, context)}){_order(sample, context)}"
@@ -66,7 +66,9 @@ def _sequence(sample: Sample, context: Context, length: str | None) -> str:
     return drawn + (_LIST_OR_TUPLE if len(kinds) > 1 else ".map(tuple)" if tuple in kinds else "")
 
 
-def _all_keep(collections: list[Any], keeps: Callable[[Any], bool], context: Context) -> bool:
+def _all_keep(
+    collections: list[Any], keeps: Callable[[Any], bool], context: StrategyContext
+) -> bool:
     """Whether all keep a rule, and are long enough that this is more than a coin's toss."""
     try:
         pairs = sum(max(len(each) - 1, 0) for each in collections)
@@ -79,7 +81,7 @@ def _are_distinct(items: Any) -> bool:
     return len(set(items)) == len(items)
 
 
-def _uniqueness(sample: Sample, context: Context) -> str:
+def _uniqueness(sample: Sample, context: StrategyContext) -> str:
     keys = []
     for at in range(len(sample.items().only().fields())):
         columns = [[row[at] for row in rows] for rows in sample.values]
@@ -95,7 +97,7 @@ def no_ties_in(part: str) -> str:
     return f"has no ties in {part}"
 
 
-def _order(sample: Sample, context: Context) -> str:
+def _order(sample: Sample, context: StrategyContext) -> str:
     values = sample.values
     if not any(len(set(map(repr, value))) > 1 for value in values):
         return ""
@@ -112,7 +114,7 @@ def _ascends(items: Any) -> bool:
     return all(left <= right for left, right in pairwise(items))
 
 
-def _grid(sample: Sample, context: Context) -> str:
+def _grid(sample: Sample, context: StrategyContext) -> str:
     cell = strategy(sample.items().only().items(), context.within("each cell"))
     joined = '.map("".join)' if sample.is_grid_of_text else ""
     widths = [len(grid[0]) for grid in sample.values if grid]
@@ -126,12 +128,12 @@ def _grid(sample: Sample, context: Context) -> str:
     return rows if steady else f"st.integers(1, {max([4, *widths])}).flatmap(lambda n: {rows})"
 
 
-def _set(sample: Sample, context: Context) -> str:
+def _set(sample: Sample, context: StrategyContext) -> str:
     item = strategy(sample.items(), context.within("each item"))
     return f"st.{sample.kind.__name__}s({item}, {_sizes(sample, context)})"
 
 
-def _dict(sample: Sample, context: Context) -> str:
+def _dict(sample: Sample, context: StrategyContext) -> str:
     if keys := _fixed_keys(sample, context):
         columns = {key: Sample(Any, [value[key] for value in sample.values]) for key in keys}
         parts = [
@@ -144,7 +146,7 @@ def _dict(sample: Sample, context: Context) -> str:
     return f"st.dictionaries({key}, {value}, {_sizes(sample, context)})"
 
 
-def _fixed_keys(sample: Sample, context: Context) -> list[Any]:
+def _fixed_keys(sample: Sample, context: StrategyContext) -> list[Any]:
     """The keys of a dict that is a record: all examples have them, and each has its own meaning."""
     if len({frozenset(value) for value in sample.values}) != 1:
         return []
@@ -153,7 +155,7 @@ def _fixed_keys(sample: Sample, context: Context) -> list[Any]:
     return keys if mixed or set(keys) & set(context.clues.words) else []
 
 
-_WRITERS: dict[Any, Callable[[Sample, Context], str]] = {
+_WRITERS: dict[Any, Callable[[Sample, StrategyContext], str]] = {
     bool: lambda *_: "st.booleans()",
     type(None): lambda *_: "st.none()",
     Literal: lambda sample, _: f"st.sampled_from({quoted(list(get_args(sample.hint)))})",

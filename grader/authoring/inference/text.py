@@ -6,7 +6,7 @@ from msgspec import structs
 
 from grader.authoring.inference.clues import Clues
 from grader.authoring.inference.samples import Sample
-from grader.authoring.inference.settings import Context, size_options
+from grader.authoring.inference.settings import StrategyContext, size_options
 from grader.authoring.inference.source import quoted
 
 _LETTERS = "abe AB.1"  # few, so that letters and words repeat
@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
 _MOST_KNOWN = 24
 
 
-def text_strategy(sample: Sample, context: Context) -> str:
+def text_strategy(sample: Sample, context: StrategyContext) -> str:
     known = [value for value in sample.distinct() if value]
     if not known:
         return _without_examples(context)
@@ -33,7 +33,7 @@ def text_strategy(sample: Sample, context: Context) -> str:
     return _letters("".join(known), context, sizes)
 
 
-def _is_vocabulary(sample: Sample, context: Context) -> bool:
+def _is_vocabulary(sample: Sample, context: StrategyContext) -> bool:
     """Categories, such as months: the examples repeat them, or the reference names them."""
     known = sample.distinct()
     if len(sample.values) >= max(4, 2 * len(known)) or max(map(len, known)) == 1:
@@ -41,7 +41,7 @@ def _is_vocabulary(sample: Sample, context: Context) -> bool:
     return bool(context.clues.words_like([value for value in known if len(value) > 1]))
 
 
-def _word(known: list[str], context: Context) -> str:
+def _word(known: list[str], context: StrategyContext) -> str:
     """Mostly one of the examples' own, so that words repeat, and else one of the same letters."""
     letters = "".join(letter for word in known for letter in word if letter.islower())
     if not letters or context.settings.narrow:
@@ -49,7 +49,7 @@ def _word(known: list[str], context: Context) -> str:
     return f"{_one_of(known, context)} | {_letters(letters, context, (1, 5))}"
 
 
-def _one_of(values: list[str], context: Context) -> str:
+def _one_of(values: list[str], context: StrategyContext) -> str:
     most = 3 if context.settings.narrow else _MOST_KNOWN
     return f"st.sampled_from({quoted(list(dict.fromkeys(values))[:most])})"
 
@@ -89,7 +89,7 @@ def _slot(tokens: list[str]) -> tuple[str, str | None]:
     return "{}", f"st.sampled_from({quoted(tokens)})"
 
 
-def _letters(letters: str, context: Context, sizes: tuple[int, int]) -> str:
+def _letters(letters: str, context: StrategyContext, sizes: tuple[int, int]) -> str:
     alphabet = "".join(dict.fromkeys(letters))
     if context.settings.narrow:
         alphabet = alphabet[:2]
@@ -105,7 +105,7 @@ def _same_sort(letter: str, alphabet: str) -> bool:
     return any(all(sort(letter) == sort(other) for sort in sorts) for other in alphabet)
 
 
-def _without_examples(context: Context) -> str:
+def _without_examples(context: StrategyContext) -> str:
     words = context.clues.words
     letters = "".join(words)
     letters += letters.swapcase() if context.clues.folds_case else ""

@@ -13,7 +13,7 @@ from grader.authoring.scaffold_steps import examples
 from grader.authoring.scaffold_steps.drivers import needs_driver
 from grader.authoring.scaffold_steps.function_section import FunctionSection
 from grader.authoring.scaffold_steps.python_file import ungraded_definitions
-from grader.authoring.template import Outline
+from grader.authoring.template import SolutionOutline
 from grader.errors import GradeError
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import reference_of
@@ -76,7 +76,7 @@ def _load_with_counters(
 
 
 def _helpers(
-    outline: Outline, functions: dict[str, ast.FunctionDef], with_examples: set[str]
+    outline: SolutionOutline, functions: dict[str, ast.FunctionDef], with_examples: set[str]
 ) -> dict[str, str]:
     """Each function that only serves another, with that other. Where the author gives no examples
     at all, annotations show which are meant as exercises."""
@@ -94,7 +94,7 @@ def _helpers(
     }
 
 
-def _callees_first(outline: Outline, names: list[str]) -> list[str]:
+def _callees_first(outline: SolutionOutline, names: list[str]) -> list[str]:
     """The reference stands in only for a wrong function that is declared before its caller."""
     needs = {name: [n for n in outline.closure([name]) if n in names] for name in names}
     chains = (sorted(needs[name], key=lambda need: len(needs[need])) for name in names)

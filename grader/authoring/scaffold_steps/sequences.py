@@ -9,7 +9,7 @@ from msgspec import structs
 from grader.authoring.inference.clues import read_clues
 from grader.authoring.inference.parameters import Parameters
 from grader.authoring.inference.samples import CannotInfer, Sample
-from grader.authoring.inference.settings import Context, Settings
+from grader.authoring.inference.settings import Settings, StrategyContext
 from grader.authoring.inference.source import quoted
 from grader.authoring.inference.strategies import strategy
 from grader.authoring.scaffold import Scaffold, Section
@@ -68,7 +68,7 @@ def _class_section(tree: ast.Module, node: ast.ClassDef) -> Section:
         m.node and (m.returns_value or m.prints) and drawing.is_public(m) for m in methods.values()
     ):
         with suppress(TypeError):
-            drawing.Plan(node.name, methods, "", set(sources), prints=True)
+            drawing.MethodPlan(node.name, methods, "", set(sources), prints=True)
             return _section(tree, node, sources)
     # Only the author knows which attributes are part of the task.
     inputs = [each.name for each in constructor.parameters]
@@ -115,7 +115,7 @@ def _source(tree: ast.Module, owner: str, parameter: Parameter) -> str:
     settings = Settings(_BOUND, constants=True, narrow=hint is str)
     with suppress(CannotInfer):
         clues = read_clues(tree, owner, [parameter.name])
-        return strategy(Sample(hint), Context(settings, clues, parameter.name))
+        return strategy(Sample(hint), StrategyContext(settings, clues, parameter.name))
     return _UNKNOWN
 
 

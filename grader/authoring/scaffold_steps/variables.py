@@ -13,7 +13,7 @@ from grader.authoring.inference.source import quoted
 from grader.authoring.scaffold import Scaffold, Section
 from grader.authoring.scaffold_steps.lines import POINTS
 from grader.judge.reference import LOAD_SECONDS, may_be_random
-from grader.judge.variable_runs import CHILD_MODULE, ScriptRunner, read_request
+from grader.judge.variable_runs import CHILD_MODULE, VariableRunner, read_request
 from grader.judge.variable_values import A_MODEL, A_TABLE, Value, is_right, value_in
 from grader.keys.variables import RESEED
 from grader.submission.imports import root
@@ -167,7 +167,7 @@ def _values(
     """Each with the reason why it cannot be graded, if there is one."""
     files = {name: content for name, content in scaffold.files.items() if name != "solution.py"}
     key = Key(name="", exercises=[], checks=[], files=files, preload=[CHILD_MODULE])
-    runner, rules = ScriptRunner(scaffold.launcher, key, script), Rules(1, seconds=LOAD_SECONDS)
+    runner, rules = VariableRunner(scaffold.launcher, key, script), Rules(1, seconds=LOAD_SECONDS)
     requests = [read_request(script, each.name, each.place, rules) for each in answers]
     readings = others = runner.run(requests)
     if may_be_random(scaffold.solution):

@@ -13,7 +13,7 @@ from grader.judge.evidence import Evidence, Selection
 from grader.judge.examination import Examination
 from grader.judge.forbidden import first_forbidden
 from grader.judge.reference import Reference
-from grader.kinds.function import Function, call_text
+from grader.kinds.function import FunctionKind, call_text
 from grader.kinds.function_programs import FunctionPrograms
 from grader.kinds.with_cases import blank, failed_by
 from grader.remote.protocol import Statement, Target
@@ -25,7 +25,7 @@ from grader.submission.stubs import returns_a_placeholder
 from grader.values import decode, literal
 
 
-class Sequence(Function):
+class SequenceKind(FunctionKind):
     def claims(self, declared: ExerciseDraft, reference: Reference) -> bool:
         from grader.kinds.sequence.outline import claims
 
@@ -84,7 +84,7 @@ class Sequence(Function):
         super().diagnose(examination, evidence, verdict)
 
 
-KIND = Sequence()
+KIND = SequenceKind()
 
 
 def _syntax_error_of(

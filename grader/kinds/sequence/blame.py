@@ -11,7 +11,7 @@ from itertools import combinations, islice
 
 from msgspec import structs
 
-from grader.assignment.key import Case, Exercise, Suite
+from grader.assignment.key import Case, CaseSuite, Exercise
 from grader.diagnosis.failing_input import find_stopping_case
 from grader.judge.author_checks import Blocked
 from grader.judge.case_runner import CaseResults
@@ -127,7 +127,9 @@ class Methods:
         cases = [case for case in exercise.cases if not self._methods_of(case) & wrong]
         if self._are_telling(exercise, cases):
             hidden = [case for case in exercise.hidden if not self._methods_of(case) & wrong]
-            exercise = structs.replace(exercise, suites={"": Suite.of(cases, [])}, hidden=hidden)
+            exercise = structs.replace(
+                exercise, suites={"": CaseSuite.of(cases, [])}, hidden=hidden
+            )
         else:
             rows = [f"{self.owner}.{name}" for name in sorted(wrong)]
             exercise = structs.replace(exercise, builds_on=[*exercise.builds_on, *rows])

@@ -8,7 +8,7 @@ from msgspec import structs
 from grader.assignment import draft
 from grader.assignment.draft import Given, call_by_name
 from grader.assignment.function_inputs import is_function, source_of
-from grader.assignment.recipes import Dependent, Drawing, Recipe
+from grader.assignment.recipes import Dependent, DrawState, Recipe
 from grader.kinds.sequence import lines
 from grader.kinds.sequence.classes import CONSTRUCTOR, Method, Parameter
 from grader.remote.protocol import CALLS
@@ -20,7 +20,7 @@ _MAX_OBJECTS = 3
 _LONG_TEXT = 700
 
 
-class Plan:
+class MethodPlan:
     """Which methods the sequences of one exercise call. Raises TypeError for the author.
 
     `graded` is the one method that the exercise is about, or "" for the whole class. `names` are
@@ -112,12 +112,12 @@ def takes_instance(method: Method, parameter: Parameter) -> bool:
     )
 
 
-def drawn(plan: Plan, given: Given) -> Given:
+def drawn(plan: MethodPlan, given: Given) -> Given:
     recipe = Recipe(lambda drawing: _Sequence(plan, given, drawing).draw())
     return structs.replace(given, sources={CALLS: recipe}, conditions=[])
 
 
-def fixed(plan: Plan, inputs: dict[str, Any]) -> dict[str, Any]:
+def fixed(plan: MethodPlan, inputs: dict[str, Any]) -> dict[str, Any]:
     """For an example: each method that takes one of its inputs is called once."""
     texts = {name: _text(value) for name, value in inputs.items()}
     variable, written = lines.variable_for(plan.owner), []
@@ -144,7 +144,7 @@ def _text(value: Any) -> str:
 class _Sequence:
     """The state of one sequence while it is drawn."""
 
-    def __init__(self, plan: Plan, given: Given, drawing: Drawing) -> None:
+    def __init__(self, plan: MethodPlan, given: Given, drawing: DrawState) -> None:
         self.plan, self.given, self.drawing = plan, given, drawing
         self.lines: list[str] = []
         self.objects: list[str] = []

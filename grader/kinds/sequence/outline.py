@@ -109,8 +109,10 @@ def _draw_lines(
 
     sources = {name: each for given in declared.givens for name, each in given.sources.items()}
 
-    def plan(names: dict[str, object]) -> drawing.Plan:
-        return drawing.Plan(owner, methods, method, set(names), STDOUT in declared.rules.observe)
+    def plan(names: dict[str, object]) -> drawing.MethodPlan:
+        return drawing.MethodPlan(
+            owner, methods, method, set(names), STDOUT in declared.rules.observe
+        )
 
     def written(example: Example) -> Example:
         if callable(example.inputs) or CALLS in example.inputs:

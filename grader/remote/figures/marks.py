@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import collections, colors, container, dates, lines, patches, quiver, ticker
 from matplotlib.category import StrCategoryFormatter
 
-from grader.remote.figures.plots import Mark, MarkKind, Row
+from grader.remote.figures.plots import MarkKind, PlotMark, Row
 
 # Points in more colours than this are coloured by a number, and are not groups.
 _MOST_GROUPS = 10
@@ -53,7 +53,7 @@ def _name(text: str) -> float | str:
         return text
 
 
-def marks_of(axes: Any, legends: list[Any]) -> list[Mark]:
+def marks_of(axes: Any, legends: list[Any]) -> list[PlotMark]:
     return _Reader(axes, legends).marks()
 
 
@@ -66,7 +66,7 @@ class _Reader:
         # Each step takes the artists that it has read.
         self._unread = dict.fromkeys(artist for artist in every if artist.get_visible())
 
-    def marks(self) -> list[Mark]:
+    def marks(self) -> list[PlotMark]:
         steps = [self._bars, self._error_bars, self._boxes, self._points, self._pie, self._others]
         marks = [mark for step in steps for mark in step() if mark.rows]
         # Points on a line's corners look the same as its own markers.
@@ -89,7 +89,7 @@ class _Reader:
         xs, ys = _finite(points).T.tolist()
         return [list(row) for row in zip(self._x.names(xs), self._y.names(ys), strict=True)]
 
-    def _bars(self) -> Iterator[Mark]:
+    def _bars(self) -> Iterator[PlotMark]:
         for group in self._axes.containers:
             if isinstance(group, container.BarContainer) and (bars := self._take(group.patches)):
                 is_upright = group.orientation != "horizontal"
@@ -101,14 +101,14 @@ class _Reader:
                 self._take([outline])
                 yield self._bar_mark(steps, True, _colour_of(outline))
 
-    def _bar_mark(self, spans: list[Any], is_upright: bool, colour: Any) -> Mark:
+    def _bar_mark(self, spans: list[Any], is_upright: bool, colour: Any) -> PlotMark:
         # A bar of no height cannot be seen, and seaborn does not always draw it.
         seen = sorted(tuple(map(float, span)) for span in spans if span[1] and np.isfinite(span[1]))
         places = (self._x if is_upright else self._y).nearest_names([span[0] for span in seen])
         rows: list[Row] = [[at, *span[1:], span[0]] for at, span in zip(places, seen, strict=True)]
-        return Mark("bars" if is_upright else "horizontal bars", rows, self._label(colour))
+        return PlotMark("bars" if is_upright else "horizontal bars", rows, self._label(colour))
 
-    def _error_bars(self) -> Iterator[Mark]:
+    def _error_bars(self) -> Iterator[PlotMark]:
         segments = []
         for group in self._axes.containers:
             if isinstance(group, container.ErrorbarContainer):
@@ -120,7 +120,7 @@ class _Reader:
             plain = (line for line in self._of_type(lines.Line2D) if self._is_upright_stroke(line))
             segments += [line.get_xydata() for line in self._take(list(plain))]
         if segments:
-            yield Mark("error bars", _finite(np.concatenate(segments)).tolist())
+            yield PlotMark("error bars", _finite(np.concatenate(segments)).tolist())
 
     def _is_upright_stroke(self, line: Any) -> bool:
         along = int(getattr(self._axes.containers[0], "orientation", "") == "horizontal")
@@ -130,7 +130,7 @@ class _Reader:
     def _is_in_data(self, artist: Any) -> bool:
         return bool(artist.get_transform().contains_branch(self._axes.transData))
 
-    def _boxes(self) -> Iterator[Mark]:
+    def _boxes(self) -> Iterator[PlotMark]:
         """A box is a rectangle with a whisker from the middle of two sides."""
         strokes = [line for line in self._of_type(lines.Line2D) if self._is_in_data(line)]
         outlines = [*strokes, *self._of_type(patches.PathPatch)]
@@ -147,9 +147,9 @@ class _Reader:
                     found.append((float(corners[:, across].mean()), along))
             found.sort()
             places = (self._y if across else self._x).nearest_names([at for at, _ in found])
-            yield Mark(kind, [[at, *box[1]] for at, box in zip(places, found, strict=True)])
+            yield PlotMark(kind, [[at, *box[1]] for at, box in zip(places, found, strict=True)])
 
-    def _points(self) -> Iterator[Mark]:
+    def _points(self) -> Iterator[PlotMark]:
         """A group for each colour and marker, whether one call drew them or several."""
         groups: dict[tuple[Any, ...], list[Any]] = {}
         for line in self._of_type(lines.Line2D):
@@ -163,39 +163,39 @@ class _Reader:
         if len(groups) > _MOST_GROUPS:
             groups = {((), ""): [point for points in groups.values() for point in points]}
         for (colour, _), points in groups.items():
-            yield Mark("points", self._named(points), self._labels.get(colour, ""))
+            yield PlotMark("points", self._named(points), self._labels.get(colour, ""))
 
-    def _pie(self) -> Iterator[Mark]:
+    def _pie(self) -> Iterator[PlotMark]:
         rows: list[Row] = []
         for wedge in self._take(self._of_type(patches.Wedge)):
             label = self._label(wedge.get_facecolor()) or wedge.get_label()
             rows.append([label, round(float(wedge.theta2 - wedge.theta1) / 360, 6)])
-        yield Mark("pie", rows)
+        yield PlotMark("pie", rows)
 
-    def _others(self) -> Iterator[Mark]:
+    def _others(self) -> Iterator[PlotMark]:
         for artist in self._take(list(self._unread)):
             if isinstance(artist, lines.Line2D):
                 yield self._line(artist)
             elif isinstance(artist, collections.QuadMesh) or artist in self._axes.images:
                 cells = _floats(artist.get_array())
-                yield Mark("image", cells.reshape(len(cells), -1).tolist())
+                yield PlotMark("image", cells.reshape(len(cells), -1).tolist())
             elif isinstance(artist, collections.LineCollection):
-                yield from (Mark("line", self._named(each)) for each in artist.get_segments())
+                yield from (PlotMark("line", self._named(each)) for each in artist.get_segments())
             elif isinstance(artist, collections.Collection):
                 yield _shape_of_collection(artist)
             elif self._is_in_data(artist):
                 outline = artist.get_patch_transform().transform(artist.get_path().vertices)
-                yield Mark("shape", np.unique(_finite(outline), axis=0).tolist())
+                yield PlotMark("shape", np.unique(_finite(outline), axis=0).tolist())
 
-    def _line(self, line: Any) -> Mark:
+    def _line(self, line: Any) -> PlotMark:
         label, points = self._label(line.get_color()), _line_points(line)
         if line.get_transform() is self._axes.get_xaxis_transform():
-            return Mark("vertical line", points[:1, :1].tolist(), label)
+            return PlotMark("vertical line", points[:1, :1].tolist(), label)
         if line.get_transform() is self._axes.get_yaxis_transform():
-            return Mark("horizontal line", points[:1, 1:].tolist(), label)
+            return PlotMark("horizontal line", points[:1, 1:].tolist(), label)
         if line.get_drawstyle() != "default":
             points = line.get_path().vertices  # with the corners of its steps
-        return Mark("line", self._named(points), label)
+        return PlotMark("line", self._named(points), label)
 
 
 def _floats(values: Any) -> Any:
@@ -251,16 +251,16 @@ def _parts_of_box(corners: Any, strokes: list[Any], across: int) -> list[Any]:
     return parts if width and whiskers >= 2 else []
 
 
-def _shape_of_collection(collection: Any) -> Mark:
+def _shape_of_collection(collection: Any) -> PlotMark:
     """Areas, contours and violins by their corners; hexagonal bins and arrows by their places and
     their numbers."""
     offsets, counts = collection.get_offsets(), collection.get_array()
     if isinstance(collection, quiver.Quiver):
-        return Mark("shape", np.column_stack([offsets, collection.U, collection.V]).tolist())
+        return PlotMark("shape", np.column_stack([offsets, collection.U, collection.V]).tolist())
     if len(offsets) > 1 and counts is not None:
-        return Mark("shape", np.column_stack([offsets, counts]).astype(float).tolist())
+        return PlotMark("shape", np.column_stack([offsets, counts]).astype(float).tolist())
     corners = [np.empty((0, 2)), *(path.vertices for path in collection.get_paths())]
-    return Mark("shape", np.unique(_finite(np.concatenate(corners)), axis=0).tolist())
+    return PlotMark("shape", np.unique(_finite(np.concatenate(corners)), axis=0).tolist())
 
 
 def _colour_of(artist: Any) -> Any:

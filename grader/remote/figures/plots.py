@@ -22,7 +22,7 @@ MarkKind = Literal[
 Row = list[float | str]
 
 
-class Mark(Struct, array_like=True):
+class PlotMark(Struct, array_like=True):
     """One series. The rows of a line, points or a shape are (x, y); of bars, (name, height,
     base, position); of boxes, (name, *values); of a pie, (label, share); of an image, its own."""
 
@@ -35,7 +35,7 @@ class Mark(Struct, array_like=True):
 class Plot(Struct, array_like=True):
     """One pair of axes."""
 
-    marks: list[Mark]
+    marks: list[PlotMark]
     title: str = ""
     x_label: str = ""
     y_label: str = ""

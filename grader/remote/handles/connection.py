@@ -10,7 +10,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from grader.remote.handles import messages, special
-from grader.remote.handles.messages import Disconnected, Message
+from grader.remote.handles.messages import Disconnected, HandleMessage
 from grader.remote.handles.operations import Operations
 from grader.remote.handles.packing import pack, valid_text
 from grader.remote.handles.secrecy import Secrecy
@@ -64,7 +64,7 @@ class Connection:
                 self._nested(self.before_request)
             if self.note_request and not self._depth:
                 self._nested(self.note_request, operation, values)
-            self._write(Message("request", operation), list(values))
+            self._write(HandleMessage("request", operation), list(values))
             reply, result = self._nested(self._await_reply, values)
         self.last_place = reply.place or self.last_place
         if reply.kind == "raise":
@@ -96,7 +96,7 @@ class Connection:
         finally:
             self._depth -= 1
 
-    def _await_reply(self, sent: tuple[Any, ...]) -> tuple[Message, Any]:
+    def _await_reply(self, sent: tuple[Any, ...]) -> tuple[HandleMessage, Any]:
         with self._closing_on_error():
             while (message := self._read()).kind == "request":
                 self._answer(message, nullcontext())
@@ -105,17 +105,17 @@ class Connection:
                 raise ValueError("not an exception")
             return message, sent[result] if message.kind == "same" else result
 
-    def _answer(self, request: Message, capturing: Any) -> None:
+    def _answer(self, request: HandleMessage, capturing: Any) -> None:
         with self._closing_on_error():
             values = unpack(self, request)
         with capturing:
             try:
                 result = self._operations.perform(request.operation, values)
-                reply = Message("return", place=self._place_of_call(request, values))
+                reply = HandleMessage("return", place=self._place_of_call(request, values))
             except Disconnected:
                 raise
             except BaseException as error:
-                reply, result = Message("raise", place=self._place_of_error(error)), error
+                reply, result = HandleMessage("raise", place=self._place_of_error(error)), error
             position = next((at for at, value in enumerate(values) if value is result), None)
             if reply.kind == "return" and position is not None:
                 reply.kind, result = "same", position
@@ -123,7 +123,7 @@ class Connection:
             with self._turn:
                 self._write(reply, [result])
 
-    def _read(self) -> Message:
+    def _read(self) -> HandleMessage:
         message = messages.from_bytes(self._receive())
         if message.stdout:
             sys.stdout.write(message.stdout)
@@ -131,7 +131,7 @@ class Connection:
             sys.stderr.write(message.stderr)
         return message
 
-    def _write(self, message: Message, values: list[Any]) -> None:
+    def _write(self, message: HandleMessage, values: list[Any]) -> None:
         with self._closing_on_error():
             pack(self.tables, message, values, between_calls=not self._depth)
             if self._printed:
@@ -162,7 +162,7 @@ class Connection:
         finally:
             sys.stdout, sys.stderr, self._printed = before
 
-    def _place_of_call(self, request: Message, values: list[Any]) -> Place | None:
+    def _place_of_call(self, request: HandleMessage, values: list[Any]) -> Place | None:
         function = _function_called(request.operation, values)
         if type(function) is FunctionType and function.__code__.co_filename in self._files:
             return function.__code__.co_filename, function.__code__.co_firstlineno

@@ -86,7 +86,7 @@ class ClassDescription(Struct, array_like=True):
     disabled: list[str]
 
 
-class Message(Struct, array_like=True):
+class HandleMessage(Struct, array_like=True):
     # "same" returns the argument whose position is the value.
     kind: Literal["request", "return", "same", "raise"]
     operation: str = ""
@@ -105,4 +105,4 @@ class Message(Struct, array_like=True):
 
 
 to_bytes = msgpack.Encoder().encode
-from_bytes = msgpack.Decoder(Message).decode
+from_bytes = msgpack.Decoder(HandleMessage).decode

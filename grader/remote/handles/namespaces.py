@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.remote.handles import special
 from grader.remote.handles.connection import Connection
-from grader.remote.handles.outline import Outline
+from grader.remote.handles.outline import ModuleOutline
 
 
 def _run_import(statement: str) -> dict[str, Any]:
@@ -20,7 +20,7 @@ class Namespace(dict[str, Any]):
     """Globals for `exec`. The names that the reference defines are read, set and deleted on the
     student's side. Any other, such as a test's `expected`, stays here."""
 
-    def __init__(self, connection: Connection, module: Any, outline: Outline) -> None:
+    def __init__(self, connection: Connection, module: Any, outline: ModuleOutline) -> None:
         super().__init__(__name__="__main__")
         self._connection, self._module, self._outline = connection, module, outline
         self._request = connection.request
@@ -77,7 +77,7 @@ def student_module(
     name: str,
     connection: Connection,
     module: Any,
-    outline: Outline,
+    outline: ModuleOutline,
     placeholder: Callable[[str], Any] = lambda name: None,
 ) -> ModuleType:
     """A module for `sys.modules`, whose attributes are those of the student's `module`. For a
@@ -117,7 +117,7 @@ class _Attributes:
         self,
         connection: Connection,
         module: Any,
-        outline: Outline,
+        outline: ModuleOutline,
         placeholder: Callable[[str], Any],
     ) -> None:
         self._connection, self._module = connection, module

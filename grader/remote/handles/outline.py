@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 
-class Outline(Struct):
+class ModuleOutline(Struct):
     """The global names of one module of the reference. It holds none of its code."""
 
     defined: list[str]
@@ -20,9 +20,9 @@ class Outline(Struct):
     star_imports: list[str] = []
 
 
-def outline_of(source: str, own_modules: frozenset[str] = frozenset()) -> Outline:
+def outline_of(source: str, own_modules: frozenset[str] = frozenset()) -> ModuleOutline:
     """What is imported from `own_modules`, which students write too, counts as defined."""
-    outline = Outline([])
+    outline = ModuleOutline([])
     for name, module, statement in _imports(ast.parse(source)):
         if not module or module.partition(".")[0] in own_modules:
             outline.defined += [name] if name != "*" else []

@@ -12,11 +12,11 @@ from grader.remote.handles.messages import (
     Bytes,
     ClassDescription,
     Error,
+    HandleMessage,
     Immutable,
     Instance,
     Known,
     Leaf,
-    Message,
     Named,
     Node,
     Shared,
@@ -31,7 +31,7 @@ _AS_THEY_ARE = {type(None), bool, float}
 _CONTAINER_TYPES = set(plain.CONTAINERS.values())
 
 
-def pack(tables: Tables, message: Message, values: list[Any], *, between_calls: bool) -> None:
+def pack(tables: Tables, message: HandleMessage, values: list[Any], *, between_calls: bool) -> None:
     """Add the values to a message, with all that has changed in the shared containers."""
     packer = _Packer(tables, message)
     packer.unsent.extend(tables.shared.changed())
@@ -44,7 +44,7 @@ def pack(tables: Tables, message: Message, values: list[Any], *, between_calls: 
 
 
 class _Packer:
-    def __init__(self, tables: Tables, message: Message) -> None:
+    def __init__(self, tables: Tables, message: HandleMessage) -> None:
         self.tables, self.message = tables, message
         self.unsent: deque[int] = deque()
         # Objects whose parts are being packed. One that holds itself is not entered again.

@@ -12,11 +12,11 @@ from grader.remote.handles import mirrors, plain, proxies
 from grader.remote.handles.messages import (
     Bytes,
     Error,
+    HandleMessage,
     Immutable,
     Instance,
     Known,
     Leaf,
-    Message,
     Named,
     Node,
     Shared,
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from grader.remote.handles.tables import Tables
 
 
-def unpack(peer: proxies.Peer, message: Message) -> list[Any]:
+def unpack(peer: proxies.Peer, message: HandleMessage) -> list[Any]:
     """Apply a message's changes to the shared containers, and give its values."""
     return _Unpacker(peer).read(message)
 
@@ -39,7 +39,7 @@ class _Unpacker:
         # Held here, as a message may mention a container for the last time.
         self._containers: dict[int, Any] = {}
 
-    def read(self, message: Message) -> list[Any]:
+    def read(self, message: HandleMessage) -> list[Any]:
         for description in message.classes:
             bases = [self._class(number) for number in description.bases]
             self.tables.add_proxy(-description.number, mirrors.make(self.peer, description, bases))

@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.remote.handles.connection import Connection
 from grader.remote.handles.namespaces import student_module
-from grader.remote.handles.outline import Outline
+from grader.remote.handles.outline import ModuleOutline
 from grader.remote.testing.missing import Placeholder
 
 # The root of a function in the student's child that runs a module's statements again.
@@ -21,7 +21,7 @@ class Importer:
     """A finder and loader for `sys.meta_path`."""
 
     def __init__(
-        self, connection: Connection, modules: Mapping[str, Outline], folder: Path
+        self, connection: Connection, modules: Mapping[str, ModuleOutline], folder: Path
     ) -> None:
         self._connection, self._modules, self._folder = connection, modules, folder
         # While pytest collects, a missing name fails no import. Once its tests run, an import or

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from grader.remote.handles.outline import Outline
+from grader.remote.handles.outline import ModuleOutline
 
 
 class CellTest(Struct, omit_defaults=True):
@@ -24,7 +24,7 @@ class CellTest(Struct, omit_defaults=True):
     partial_credit: bool = False
 
 
-class Question(Struct, omit_defaults=True):
+class SuiteQuestion(Struct, omit_defaults=True):
     """One row of the result. It is worth the sum of its tests' points."""
 
     name: str
@@ -41,7 +41,7 @@ class Question(Struct, omit_defaults=True):
 
 class Suite(Struct, omit_defaults=True):
     # The student's modules, by name. A notebook is one too.
-    modules: dict[str, Outline]
+    modules: dict[str, ModuleOutline]
     # What only the tests' child gets: test files, and the modules and data that they use.
     files: dict[str, bytes] = {}
     # Those among `files` that pytest collects.
@@ -52,7 +52,7 @@ class Suite(Struct, omit_defaults=True):
     works_in_private: bool = False
     # Whether a test may open one of the modules by its file name.
     opens_source: bool = False
-    questions: list[Question] = []
+    questions: list[SuiteQuestion] = []
     # What the tests may ask of the student's objects: see `handles/secrecy.py`. None allows all.
     operators: list[str] | None = None
     # Libraries whose patches are passed on to the student's child.
