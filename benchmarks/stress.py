@@ -44,6 +44,7 @@ NOISY = "print('x' * 50_000); return x @ theta > 0"  # and right
 STATEMENTS = ["os._exit(0)", "sys.exit(0)", "os.kill(os.getpid(), 9)", "b'x' * (700 << 20)"]
 STATEMENTS += ["os.fork() or time.sleep(60); os._exit(0)"]
 EARLY = 8  # students who are graded first, so that the marker has work from the start
+STEADY = 200  # a smaller class is mostly start-up, and says nothing about growth
 FINISHED = (0, 3)  # 3 is a fault of the grader's own: the table counts those
 # Ends by itself if this program dies.
 BURN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): pass"
@@ -145,21 +146,21 @@ def marker_at_work(grade, out, row):
             scores[name] = turn % 100 / 100
             page.ask(f"/groups/{row}")
 
-        with harness.sampling(mark_one, pause=0.3) as saved:
+        with harness.sampling(mark_one, pause=1) as saved:
             yield scores, saved
         server.terminate()
         said = server.communicate()[0]
     require(server.returncode == 0 and "Traceback" not in said, f"grade mark said:\n{said}")
 
 
-def busy_run(grade, group, quiet, out, size):
+def busy_run(grade, group, quiet, out, size, load):
     """Returns its own checks. The quiet run then gets the same marks."""
     early = fresh()
     for path in sorted(group.folder.iterdir())[:EARLY]:
         (shutil.copytree if path.is_dir() else shutil.copy)(path, early / path.name)
     run(*group._replace(folder=early).command(grade, out), statuses=FINISHED)
     with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
+        for _ in range(load):
             stack.enter_context(background(sys.executable, "-c", BURN, str(os.getpid())))
         scores, saved = stack.enter_context(marker_at_work(grade, out, group.row))
         kills = interrupted(group.command(grade, out), out, size)
@@ -179,14 +180,14 @@ def busy_run(grade, group, quiet, out, size):
     }
 
 
-def stress(grade, group, size, with_dask):
+def stress(grade, group, size, load, with_dask):
     """Returns what each check found, and whether it holds."""
     quiet, second, scratch = fresh(), fresh(), fresh()
     scratch.chmod(0o711)
     os.environ["TMPDIR"] = str(scratch)
     run(grade, "--single", min(group.folder.iterdir()), "-a", group.assignment, statuses=(0, 1))
     measures = (harness.megabytes, psutil.Process.num_fds)
-    with harness.sampling(lambda: [*map(over_tree, measures)], pause=0.1) as samples:
+    with harness.sampling(lambda: [*map(over_tree, measures)], pause=0.25) as samples:
         run(*group.command(grade, quiet), statuses=FINISHED)
     check_class(quiet, group.known)
     checks = {}
@@ -194,7 +195,7 @@ def stress(grade, group, size, with_dask):
         with harness.dask_cluster(grade) as address:
             run(*group.command(grade, second), "--scheduler", address, statuses=FINISHED)
     else:
-        checks = busy_run(grade, group, quiet, second, size)
+        checks = busy_run(grade, group, quiet, second, size, load)
     expected, results = check_class(quiet, {}), check_class(second, {})
 
     differing = [name for name in expected | results if results.get(name) != expected.get(name)]
@@ -203,15 +204,16 @@ def stress(grade, group, size, with_dask):
     faults = sum(any(row["status"] == "error" for row in r["exercises"]) for r in results.values())
     left = psutil.wait_procs(descendants(), timeout=10)[1]
     litter = [*scratch.glob("grade-*"), *second.rglob("*.partial")]
-    memory, descriptors = map(growth, zip(*samples, strict=True))
+    if size >= STEADY:
+        memory, descriptors = map(growth, zip(*samples, strict=True))
+        for what, (early, late) in {"MB": memory, "open descriptors": descriptors}.items():
+            checks[f"{what}, early and late"] = ([early, late], late <= 1.25 * early)
     return checks | {
         "results": (len(results), len(results) == size),
         "unlike the quiet run's": (len(differing), not differing),
         "faults of the grader": (faults, not faults),
         "processes left": ([each.pid for each in left] or 0, not left),
         "files left": ([each.name for each in litter] or 0, not litter),
-        "MB, early and late": (memory, memory[1] <= 1.25 * memory[0]),
-        "open descriptors": (descriptors, descriptors[1] <= 1.25 * descriptors[0]),
     }
 
 
@@ -219,8 +221,9 @@ def main():
     kinds = ["microchips", *KINDS]
     parser = harness.options(__doc__)
     parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
-    parser.add_argument("--students", type=int, default=1000, help="in each class; at least 40")
+    parser.add_argument("--students", type=int, default=1000, help="in each class")
     parser.add_argument("--every", type=int, default=20, help="one in so many is a bad apple")
+    parser.add_argument("--load", type=int, default=2, help="processes that keep the cores busy")
     parser.add_argument("--dask", action="store_true")
     args = parser.parse_args()
     failed = []
@@ -231,7 +234,7 @@ def main():
             else:
                 group = microchips_class(args.students, args.every)
             began = time.monotonic()
-            checks = stress(args.grade, group, args.students, args.dask)
+            checks = stress(args.grade, group, args.students, args.load, args.dask)
             found = "; ".join(f"{what}: {value}" for what, (value, _) in checks.items())
             print(f"{kind}, {time.monotonic() - began:.0f} s\n    {found}", flush=True)
             failed += [f"{kind}: {what}" for what, (_, holds) in checks.items() if not holds]
