@@ -38,8 +38,10 @@ def are_reordered(exercise: Exercise, results: CaseResults) -> bool:
     want = [results.cases[index].outcome.value for index in results.failing]
     rules = exercise.rules
     any_order = structs.replace(rules.tolerance, ordered=False)
-    is_news = len(got) >= MIN_CASES and not any(agree(got, want, rules.tolerance))
-    return is_news and all(agree(got, want, any_order))
+    if len(got) < MIN_CASES or any(agree(got, want, rules.tolerance)):
+        return False
+    # One at a time, since pairing items up is slow, and the first answer nearly always decides.
+    return all(all(agree([a], [b], any_order)) for a, b in zip(got, want, strict=True))
 
 
 def extra_values(exercise: Exercise, results: CaseResults) -> str | None:
