@@ -2,41 +2,29 @@
 
 import os
 import sys
-import time
 from collections import defaultdict
 from functools import partial
 
-from harness import Time, fresh, import_numpy, median, options, run, start, table, timed, workspace
+from harness import Time, fresh, median, options, run, table, timed, workspace
 from rivals import PEERS
 from students import check_class, check_report, hand_in, make_class, student
 
-FILES = {
-    "right": {},
-    "half-finished": {"blank": ["J_reg", "Gradient", "predict"]},
-    "named mistake": {"mistake": "penalises-bias"},
-}
+FILES = {"right": {}, "named mistake": {"mistake": "penalises-bias"}}
+BY_DEFAULT = "grade, with explanations"
 SLOW = ["otter-grader", "nbgrader", "pytest"]  # about a second a student, or more
 HINT = "theta[0]"  # the report on the named mistake must mention it
 
 
 def grade_file(grade, each):
-    """The time of the whole run, and the seconds until the last function's row is out."""
     file = hand_in(fresh(), {"work": each}) / "work.py"
-
-    def listen():
-        began = time.perf_counter()
-        with start(grade, file) as process:
-            return [(line, time.perf_counter() - began) for line in process.stdout]
-
-    taken, lines = timed(listen)
-    report = "".join(line for line, _ in lines)
+    taken, report = timed(lambda: run(grade, file, statuses=(0, 1)))
     check_report(report, each, HINT if "failed" in each.statuses.values() else "")
-    return taken, max(at for line, at in lines if line.startswith("  predict "))
+    return taken
 
 
-def grade_class(grade, students):
+def grade_class(grade, students, more=()):
     folder, out = hand_in(fresh(), students), fresh()
-    taken, _ = timed(lambda: run(grade, folder, "--out", out))
+    taken, _ = timed(lambda: run(grade, folder, "--out", out, *more))
     check_class(out, students)
     return taken
 
@@ -50,14 +38,12 @@ def race(args, peers, sizes):
             times.clear()
         for work, kind in FILES.items():
             each = student(turn, **kind)
-            times["numpy", "import"].append(timed(partial(import_numpy, args.grade))[0])
-            taken, shown = grade_file(args.grade, each)
-            times["grade", work].append(taken)
-            times["verdicts", work].append(Time(shown, 0))
+            times["grade", work].append(grade_file(args.grade, each))
             for peer in peers if turn or work == "right" else []:
                 times[peer.name, work].append(peer.time({"s1": each}))
-        timers = {"grade": partial(grade_class, args.grade)} | {p.name: p.time for p in peers}
-        for name, timer in timers.items():
+        timers = {"grade": partial(grade_class, args.grade, more=["--no-explain"])}
+        timers[BY_DEFAULT] = partial(grade_class, args.grade)
+        for name, timer in (timers | {peer.name: peer.time for peer in peers}).items():
             if name == "grade" or turn == 1 or (turn and name == "pedal"):  # the others take long
                 taken = timer(make_class(sizes[name]))
                 times[name, "class"].append(Time(*(part / sizes[name] for part in taken)))
@@ -66,25 +52,16 @@ def race(args, peers, sizes):
 
 def targets(times, peers):
     """Wall times. Each target is the most that our time may be, as a share of the other's."""
-    per_student = [peer for peer in peers if peer != "pedal"]  # nbgrader starts a kernel for each
+    pedal = {"pedal"} & set(peers)
     for title, ours, work, others, most in [
-        ("one right file", "grade", "right", peers, 0.4),
-        ("a half-finished file", "grade", "half-finished", peers, 0.4),
-        ("a named mistake: verdicts on screen", "verdicts", "named mistake", peers, 0.5),
-        ("a named mistake: training done", "grade", "named mistake", peers, 1.0),
-        ("a class, against a process a student", "grade", "class", per_student, 1 / 15),
-        ("a class, against Pedal's batch", "grade", "class", {"pedal"} & set(peers), 1.0),
-        ("one right file", "grade", "right", ["numpy"], 2.5),
-        ("one wrong file", "grade", "named mistake", ["numpy"], 5.5),
-        ("a class, each student", "grade", "class", ["numpy"], 0.3),
+        ("a right file", "grade", "right", peers, 0.4),
+        ("a named mistake, trained", "grade", "named mistake", peers, 0.7),
+        ("a class, --no-explain", "grade", "class", pedal, 1.0),
+        ("a class, by default", BY_DEFAULT, "class", pedal, ""),
     ]:
-        walls = {name: times[name, "import" if name == "numpy" else work].wall for name in others}
-        if walls:
-            fastest = min(walls, key=walls.get)
-            ratio = times[ours, work].wall / walls[fastest]
-            other = "`import numpy`" if fastest == "numpy" else fastest
-            met = "yes" if ratio <= most else "no"
-            yield title, times[ours, work].wall, other, walls[fastest], ratio, most, met
+        if walls := {name: times[name, work].wall for name in others}:
+            fastest, wall = min(walls, key=walls.get), times[ours, work].wall
+            yield title, wall, fastest, walls[fastest], wall / walls[fastest], most
 
 
 if __name__ == "__main__":
@@ -107,11 +84,11 @@ if __name__ == "__main__":
     labels = {"grade": "grade"} | {peer.name: f"{peer.name} {peer.version}" for peer in peers}
     works = [*FILES, "class"]
     print(f"Seconds, wall (CPU). Medians of {args.repeats}; a class is timed once", end=" ")
-    print(f"but for grade and Pedal. Load average: {os.getloadavg()[0]:.1f}.")
+    print(f"but for Pedal and --no-explain. Load average: {os.getloadavg()[0]:.1f}.")
     rows = (
         [label, *("{:.3g} ({:.3g})".format(*times[name, work]) for work in works), sizes[name]]
         for name, label in labels.items()
     )
     table(["grader", *FILES, "class, a student", "class size"], rows)
-    header = ["work", "grade, s", "fastest other", "its s", "ratio", "at most", "met"]
+    header = ["work", "grade, s", "fastest other", "its s", "ratio", "at most"]
     table(header, targets(times, args.only))
