@@ -230,3 +230,11 @@ def test_a_strategy_inferred_from_a_value_draws_its_type(value, data):
     source = evaluate(strategy(Sample(values=[value]), StrategyContext(Settings(), Clues(), "x")))
     drawn = DrawState(data.draw, lambda _: (1, 3)).value(source)
     assert type(drawn) is type(value)
+
+
+def test_only_items_that_can_be_compared_are_drawn_sorted():
+    def source(value):
+        return strategy(Sample(values=[value]), StrategyContext(Settings(), Clues(), "x"))
+
+    assert source([[1, 2], [3], [4]]).endswith(".map(sorted)")
+    assert not source([[1, "a"], [3], [4]]).endswith(".map(sorted)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from numbers import Real
 from typing import Any, Literal, get_args
 
 from msgspec import structs
@@ -97,7 +98,20 @@ def no_ties_in(part: str) -> str:
     return f"has no ties in {part}"
 
 
+def _are_comparable(items: Sample) -> bool:
+    """Examples such as `[[1, "a"], [2]]` are sorted, but other draws of their parts cannot be."""
+    kinds = (each.kind for each in items.alternatives())
+    if len({Real if isinstance(k, type) and issubclass(k, Real) else k for k in kinds}) > 1:
+        return False
+    item = items.only()
+    if fields := item.fields():
+        return _are_comparable(fields[0])
+    return item.kind not in (list, tuple) or _are_comparable(item.items())
+
+
 def _order(sample: Sample, context: StrategyContext) -> str:
+    if not _are_comparable(sample.items()):
+        return ""
     values = sample.values
     if not any(len(set(map(repr, value))) > 1 for value in values):
         return ""
