@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from grader.assignment.draft import Draft
-from grader.assignment.source_names import bound_names
+from grader.assignment.source_names import bound_names, is_private
 
 FOLDER = "solution"
 # The lines between these are the solution's, and the rest of the file is starter code.
@@ -79,9 +79,10 @@ def _functions_to_blank(
         owner = f"{top.name}." if isinstance(top, ast.ClassDef) else ""
         for node in top.body if isinstance(top, ast.ClassDef) else [top]:
             if isinstance(node, ast.FunctionDef):
-                is_private = node.name.startswith("_") and not node.name.endswith("__")
                 is_graded = owner + node.name in graded or owner[:-1] in graded
-                found += [node] if is_graded or (is_private and not marks_regions) else []
+                found += (
+                    [node] if is_graded or (is_private(node.name) and not marks_regions) else []
+                )
     return found
 
 

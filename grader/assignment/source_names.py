@@ -5,6 +5,8 @@ import symtable
 import textwrap
 from collections.abc import Collection, Iterator
 
+from grader.submission.scope import names_in
+
 
 def free_names(text: str) -> list[str]:
     """The global names that this code reads and does not bind itself, and those it defines and
@@ -28,8 +30,11 @@ def bound_names(node: ast.stmt) -> list[str]:
     if isinstance(node, ast.For):
         return []
     targets = getattr(node, "targets", [getattr(node, "target", getattr(node, "name", None))])
-    parts = (part for target in targets if target for part in ast.walk(target))
-    return [p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)]
+    return [name for target in targets if target for name in names_in(target, ast.Store)]
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
 
 
 def closure(tree: ast.Module, names: list[str], apart: Collection[str] = ()) -> list[str]:

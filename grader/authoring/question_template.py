@@ -5,6 +5,7 @@ import re
 from grader.assignment.questions import Question
 from grader.result import tidy
 from grader.submission.answers import BEGIN, END, END_NOTICE, PLACEHOLDER
+from grader.values.base import with_count
 
 _BLOCK = re.compile(
     r"# (?P<title>Question (?P<name>\S+) \(.*, marked by a person\))\n"
@@ -14,7 +15,7 @@ _BLOCK = re.compile(
 
 def script_block(question: Question, stub: str | None) -> str:
     """`stub` is that of a function or class. Without one, the answer is a string."""
-    points = f"{tidy(question.points)} point{'s' * (question.points != 1)}"
+    points = with_count(tidy(question.points), "point")
     title = f"Question {question.name} ({points}, marked by a person)"
     comments = [f"# {line}".rstrip() for line in [title, *question.prompt.splitlines()]]
     return "\n".join([*comments, stub or empty_string(question.name)])

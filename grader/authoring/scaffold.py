@@ -10,7 +10,7 @@ from msgspec import Struct
 import grader
 from grader.assignment.kit_file import KIT_KEY
 from grader.assignment.loading import read_sources
-from grader.authoring.inference.source import imports_for, names_in
+from grader.authoring.inference.source import imports_for, variables_read
 from grader.authoring.template import SolutionOutline, script
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
@@ -77,7 +77,7 @@ class Scaffold:
         body = "\n\n".join(filter(None, (section.text for section in self.sections)))
         # Unfinished lines get their imports too, so that the author has only to uncomment them.
         code = "\n".join(f"{section.code}\n{section.unfinished}" for section in self.sections)
-        ours = ", ".join(sorted(names_in(code) & {*grader.__all__}))
+        ours = ", ".join(sorted(variables_read(code) & {*grader.__all__}))
         imports = ["\n".join(imports_for(code)), f"from grader import {ours}" if ours else ""]
         return "\n\n".join(filter(None, [_HEAD, *imports, body])) + "\n"
 

@@ -20,7 +20,7 @@ from grader.assignment.loading import (
 )
 from grader.assignment.package import joined, names_to_write, package_files, starter_files
 from grader.assignment.questions import WRITTEN, Question
-from grader.assignment.source_names import bound_names, closure, free_names
+from grader.assignment.source_names import bound_names, closure, free_names, is_private
 from grader.assignment.variables import is_variable
 from grader.authoring import handout
 from grader.authoring.question_template import cells_of_block, script_block
@@ -146,9 +146,9 @@ class SolutionOutline:
         for member in node.body if isinstance(node, ast.ClassDef) else []:
             if f"{node.name}.{getattr(member, 'name', '')}" in provided:
                 members.append("\n" + _text(self._lines, (_start(member)[0], 0), _end(member)))
-            elif isinstance(member, ast.FunctionDef) and not _is_private(member.name):
+            elif isinstance(member, ast.FunctionDef) and not is_private(member.name):
                 members.append("\n" + self.stub(member, indent))
-            elif isinstance(member, ast.AnnAssign) and not _is_private(ast.unparse(member.target)):
+            elif isinstance(member, ast.AnnAssign) and not is_private(ast.unparse(member.target)):
                 members.append(indent + ast.unparse(member))
         blank = "pass" if isinstance(node, ast.ClassDef) else "raise NotImplementedError"
         return "\n".join(lines + (members or [indent + blank]))
@@ -163,10 +163,6 @@ def _text(lines: list[str], start: tuple[int, int], end: tuple[int, int]) -> str
     rows[-1] = rows[-1][: end[1]]
     rows[0] = rows[0][start[1] :]
     return b"\n".join(rows).decode()
-
-
-def _is_private(name: str) -> bool:
-    return name.startswith("_") and not name.endswith("__")
 
 
 def _start(node: ast.stmt) -> tuple[int, int]:

@@ -37,6 +37,7 @@ from grader.sandbox.child import Stopped
 from grader.sandbox.launcher import Launcher
 from grader.submission.program import Work
 from grader.submission.reader import read
+from grader.values.base import with_count
 
 OTHER_SEEDS = (7919, 15838)  # steps from the assignment's own
 # For a mistake's free constant: neither of the two recorded values, nor likely to be right.
@@ -171,7 +172,7 @@ class Verifier:
         problems += of_variables.problems
         count = mutants.count + of_variables.count
         problems += [
-            f"{len(alike)} wrong version{'s' * (len(alike) > 1)} of the reference would get full "
+            f"{with_count(len(alike), 'wrong version')} of the reference would get full "
             f"marks:\n{diffs(alike[:DIFFS_FOR_AN_EXAMPLE])}\n"
             f"Add this to checks.py, or rule such an input out with .where(...):\n{example}"
             for example, alike in by_example.items()

@@ -28,6 +28,7 @@ from grader.report.saving import keep_copy, read_or_empty
 from grader.result import Result, Verdict, tidy
 from grader.submission.program import Work
 from grader.submission.source import is_code
+from grader.values.base import with_count
 
 Advance = Callable[[int], None]
 
@@ -200,7 +201,7 @@ class ClassRun:
     def _keep_marks_of_those_gone(self) -> None:
         gone, grades = self._written_before.keys() - self._locations, self._folder.path / GRADES
         if gone and grades.exists():
-            students = "1 student" if len(gone) == 1 else f"{len(gone)} students"
+            students = with_count(len(gone), "student")
             keep_copy(grades, self._tell, f"has {students} whom this class lacks")
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from grader.result import Verdict
 from grader.submission.program import Place
+from grader.submission.recovery import tree_or_none
 
 
 class CannotMove(Exception):
@@ -20,10 +20,9 @@ class CannotMove(Exception):
 
 def syntax_tree(source: str) -> str | None:
     """The tree without its positions, breadth first. `ast.dump` takes several times as long."""
-    try:
-        queue: list[Any] = [_parse(source)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if not (tree := tree_or_none(source)):
         return None
+    queue: list[Any] = [tree]
     words = []
     for item in queue:
         if isinstance(item, ast.AST):
@@ -40,7 +39,8 @@ def syntax_tree(source: str) -> str | None:
 
 def node_lines(source: str) -> list[int]:
     """The line of each node, in an order that is the same for equal syntax trees."""
-    return [vars(node)["lineno"] for node in ast.walk(_parse(source)) if "lineno" in vars(node)]
+    nodes = ast.walk(tree) if (tree := tree_or_none(source)) else ()
+    return [vars(node)["lineno"] for node in nodes if "lineno" in vars(node)]
 
 
 def moved_row(row: Verdict, old: list[Place], new: list[Place]) -> Verdict:
@@ -85,9 +85,3 @@ def mentions(text: str, word: str) -> bool:
 
 def _as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def _parse(source: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(source)

@@ -37,6 +37,7 @@ from grader.report.saving import check_report_path, save_report
 from grader.report.terminal import echo
 from grader.report.text import clean, cut
 from grader.result import Result, tidy
+from grader.values.base import with_count
 
 MOST_LISTED = 8
 
@@ -165,7 +166,7 @@ def _summary(results: list[Result], run: ClassRun, out: Path) -> str:
     counts = [f"{len(results) - run.reused} graded", f"{run.reused} unchanged"]
     if late := sum(result.late for result in results):
         counts.append(f"{late} late")
-    students = "1 student" if len(results) == 1 else f"{len(results)} students"
+    students = with_count(len(results), "student")
     lines = [f"{finding}\n" for finding in run.audit]
     lines += [f"{first.assignment}: {students} ({', '.join(counts)})"]
     if scores := [result.score for result in results if result.is_complete]:

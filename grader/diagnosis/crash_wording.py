@@ -3,7 +3,7 @@
 import re
 
 from grader.remote.crash_sites import CrashSite, Operand
-from grader.values.base import with_article
+from grader.values.base import with_article, with_count
 
 _FUNCTIONS = ("function", "builtin_function_or_method", "method", "type", "ufunc")
 _TYPE_WORDS = {
@@ -69,7 +69,7 @@ def _size(operand: Operand) -> str:
     if not length:
         return f"`{operand.code}` is empty"
     unit = "character" if operand.type_name == "str" else "element"
-    return f"`{operand.code}` has {length} {unit}{'s' * (length > 1)}, at 0 to {length - 1}"
+    return f"`{operand.code}` has {with_count(length, unit)}, at 0 to {length - 1}"
 
 
 def _what_it_is(operand: Operand, with_type: bool) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from grader.diagnosis.mutation_operators import FAR_FETCHED, replacements, whole_value_changed
+from grader.submission.scope import names_in
 
 _NO_PARENTHESES = (
     ast.Name,
@@ -84,9 +85,8 @@ def _walk(node: ast.AST, with_prints: bool) -> Iterator[ast.AST]:
 
 
 def _own_names(function: ast.AST) -> list[str]:
-    nodes = list(ast.walk(function))
-    stored = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-    return list(dict.fromkeys([n.arg for n in nodes if isinstance(n, ast.arg)] + stored))
+    parameters = [node.arg for node in ast.walk(function) if isinstance(node, ast.arg)]
+    return list(dict.fromkeys(parameters + names_in(function, ast.Store)))
 
 
 def _text(node: ast.AST) -> str:

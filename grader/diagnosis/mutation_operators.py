@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from itertools import combinations, product
 from typing import Any
 
+from grader.submission.scope import names_in
+
 # Each with its rank.
 Replacements = Iterator[tuple[int, ast.AST]]
 
@@ -77,7 +79,7 @@ def whole_value_changed(value: ast.expr, names: list[str]) -> Iterator[tuple[int
         yield 2, ast.Call(ast.Attribute(value, method), [], [])
     for name, op in product(names, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
         yield FAR_FETCHED, ast.BinOp(value, op(), ast.Name(name))
-    used = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+    used = names_in(value)
     for first, second in combinations([name for name in names if name in used], 2):
         swapped = copy.deepcopy(value)
         for node in ast.walk(swapped):

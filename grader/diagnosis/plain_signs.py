@@ -9,6 +9,7 @@ from grader.diagnosis.code_lines import does_nothing
 from grader.judge.evidence import Selection
 from grader.remote.tracing import Position, Trace
 from grader.submission.program import Place
+from grader.submission.scope import names_in
 
 _WORK_IN_PLACE = {"sort", "reverse", "append", "extend", "insert", "remove", "update", "add"}
 
@@ -77,7 +78,7 @@ class PlainSigns:
 
     def unused_parameter(self) -> Sign | None:
         for module, function in self._statements[:1]:
-            read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+            read = names_in(function)
             for name in self.parameters:
                 if name not in read:
                     place = self._program.place(module, function.lineno)
@@ -88,7 +89,7 @@ class PlainSigns:
         """If the faulty line tests a parameter that comes after those that the grader passes."""
         for module, node in self._statements:
             if isinstance(node, ast.If) and self._program.place(module, node.lineno) == place:
-                tested = {each.id for each in ast.walk(node.test) if isinstance(each, ast.Name)}
+                tested = set(names_in(node.test))
                 if len(tested) == 1 and (name := tested.pop()) in self.parameters[passed:]:
                     said = f"The grader does not pass `{name}`, so it keeps its default value."
                     return Sign(place, f"{said} Turn that switch the other way by default.")

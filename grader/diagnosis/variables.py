@@ -15,6 +15,7 @@ from grader.judge.variables import Attempt, VariableFinding
 from grader.remote.variables import DATA, FIGURES, LARGE_TABLE, MODEL
 from grader.result import Verdict
 from grader.submission.name_match import nearest_spelling
+from grader.submission.scope import names_in
 from grader.submission.variables import Script
 from grader.values import Table, answer_text
 from grader.values.arrays import is_array, squeezed
@@ -34,8 +35,7 @@ def why_missing(finding: VariableFinding, script: Script) -> str:
     said = f"`{name}` is not defined."
     if near := nearest_spelling([name], own):
         return f"{said} If `{near}` is your answer, give it that name."
-    nodes = (node for each in script.statements for node in ast.walk(each.node))
-    if any(isinstance(n, ast.Name) and n.id == name and type(n.ctx) is ast.Store for n in nodes):
+    if any(name in names_in(each.node, ast.Store) for each in script.statements):
         return f"{said} Give it its value outside any function."
     return said
 

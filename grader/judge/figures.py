@@ -10,6 +10,7 @@ from grader.remote.figures.plots import Drawing, MarkKind, Plot, PlotMark, Row, 
 from grader.remote.protocol import FIGURE, NOTHING, Outcome
 from grader.result import Figure
 from grader.values import Tolerance, answer_text, decode_untrusted
+from grader.values.base import with_count
 
 _NAMES: dict[MarkKind, str] = {
     "line": "a line",
@@ -48,9 +49,8 @@ def figure_difference(
     if not got.plots:
         return "Your code draws no figure, or only an empty one."
     if len(got.plots) != len(want.plots):
-        return (
-            f"Your code draws {_counted(len(got.plots), 'plot')}; it should draw {len(want.plots)}."
-        )
+        plots = with_count(len(got.plots), "plot")
+        return f"Your code draws {plots}; it should draw {len(want.plots)}."
     for number, (found, wanted) in enumerate(zip(got.plots, want.plots, strict=True), 1):
         if problem := next(_PlotComparison(found, wanted, tolerance, labels).problems(), None):
             return f"Your plot {number} {problem}." if want.plots[1:] else f"Your plot {problem}."
@@ -98,7 +98,7 @@ class _PlotComparison:
             got = [_merged(got)]  # colouring one series in parts is a matter of style
         if len(got) != len(want):
             noun = {"points": "colour", "line": "line"}.get(kind, "set")
-            subject = _counted(len(got), noun) + (f" of {kind}" if kind != "line" else "")
+            subject = with_count(len(got), noun) + (f" of {kind}" if kind != "line" else "")
             yield f"has {subject}; it should have {len(want)}"
         unmatched, missing = list(got), []
         for wanted in want:
@@ -126,7 +126,7 @@ class _PlotComparison:
         if self._are_close(_in_order(found), _in_order(wanted)):
             return f"has the right {_unit(kind)}s in the wrong order"
         if len(found) != len(wanted):
-            return f"has {_counted(len(found), _unit(kind))} where {len(wanted)} are expected"
+            return f"has {with_count(len(found), _unit(kind))} where {len(wanted)} are expected"
         pairs = enumerate(zip(found, wanted, strict=True))
         at = next(at for at, (left, right) in pairs if not self._are_close([left], [right]))
         if kind == "image":
@@ -249,10 +249,6 @@ def _listed(kinds: list[MarkKind]) -> str:
 def _unit(kind: MarkKind) -> str:
     units = {"pie": "slice", "image": "row", "horizontal line": "line", "vertical line": "line"}
     return "bar" if kind in _BARS else "box" if kind in _BOXES else units.get(kind, "point")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count} {noun}{'es' if noun == 'box' else 's'}"
 
 
 def _cell(cell: float | str) -> str:

@@ -1,7 +1,6 @@
 """The part of a submission that a marker needs to read for one exercise."""
 
 import ast
-import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -11,6 +10,8 @@ from msgspec import Struct
 from grader.report.markup import code_listing
 from grader.report.sources import Block, code_blocks
 from grader.result import Verdict
+from grader.submission.recovery import tree_or_none
+from grader.submission.scope import names_in
 
 MOST_CHARACTERS = 100_000
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -65,13 +66,7 @@ def _marked_lines(row: Verdict, block: Block) -> list[int]:
 def _definitions(exercise: str, source: str) -> list[list[int]]:
     """The line numbers of each function, class or variable that is named as the exercise is."""
     name = exercise.rpartition(".")[2]
-    if name not in source:
-        return []
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if name not in source or not (tree := tree_or_none(source)):
         return []
     nodes = [n for n in ast.walk(tree) if isinstance(n, _DEFINITIONS) and n.name == name]
     assignments = [list(_span(node)) for node in tree.body if _assigns(node, name)]
@@ -79,8 +74,7 @@ def _definitions(exercise: str, source: str) -> list[list[int]]:
 
 
 def _assigns(node: ast.stmt, name: str) -> bool:
-    stored = (n for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store)
-    return not isinstance(node, _DEFINITIONS) and any(each.id == name for each in stored)
+    return not isinstance(node, _DEFINITIONS) and name in names_in(node, ast.Store)
 
 
 def _lines_without_docstring(

@@ -7,7 +7,6 @@ its id. In any code, it is the string, function or class that has the question's
 import ast
 import re
 import textwrap
-import warnings
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -20,6 +19,7 @@ from grader.errors import InputError
 from grader.result import AnswerPart, Figure, ImageType
 from grader.submission.decoding import decode
 from grader.submission.notebooks import Cell, is_notebook, notebook_cells
+from grader.submission.recovery import tree_or_none
 from grader.submission.scope import is_blank
 
 # Otter's comments, to which our own templates add the question's name.
@@ -243,13 +243,9 @@ def _answer(question: Asked, cells: list[Cell]) -> Answer:
 
 def _is_stub(code: str) -> bool:
     """A comment or a lone string may be all of a student's answer, so neither is a stub."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            statements = ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if "#" in code or not (tree := tree_or_none(code)):
         return False
-    return "#" not in code and all(is_blank(s) and type(s) is not ast.Expr for s in statements)
+    return all(is_blank(each) and type(each) is not ast.Expr for each in tree.body)
 
 
 def _without_handout_lines(text: str) -> str:

@@ -39,6 +39,16 @@ def parse(source: Source) -> tuple[list[ast.stmt], list[str], dict[int, SourcePr
     return tree.body, recovery.code, recovery.errors
 
 
+def tree_or_none(code: str) -> ast.Module | None:
+    """Without recovery, and without Python's warnings about a student's text."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def _syntax_error(text: str) -> SyntaxError | None:
     """Compiles, since only the compiler sees some errors, such as a stray `return`."""
     try:

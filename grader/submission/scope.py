@@ -60,6 +60,11 @@ def last_name(node: ast.AST) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
+def names_in(node: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> list[str]:
+    """Each use of a name, in any scope. With `ast.Store` or `ast.Load`, only those of that sort."""
+    return [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)]
+
+
 def is_blank(node: ast.AST) -> bool:
     """Is this a stub: only a docstring, `pass`, `...`, `return None` or NotImplementedError?"""
     match node:

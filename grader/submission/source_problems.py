@@ -8,6 +8,7 @@ from grader.submission.imports import root
 from grader.submission.module import Step
 from grader.submission.program import SourceProblem
 from grader.submission.project import Project
+from grader.submission.scope import names_in
 from grader.submission.signature_match import meaning
 from grader.submission.stubs import is_size
 
@@ -96,8 +97,7 @@ def _template(function: Candidate) -> str:
 
 
 def _names(function: Candidate, context: type[ast.expr_context]) -> set[str]:
-    nodes = ast.walk(function.definition) if function.definition else ()
-    return {each.id for each in nodes if isinstance(each, ast.Name) and type(each.ctx) is context}
+    return set(names_in(function.definition, context)) if function.definition else set()
 
 
 def _unused_namesake(name: str, function: Candidate) -> str | None:

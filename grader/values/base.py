@@ -92,3 +92,9 @@ def is_subclass(cls: type, base: type | str) -> bool:
 
 def with_article(name: str) -> str:
     return f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name[:40]}"
+
+
+def with_count(number: float, noun: str) -> str:
+    """Such as "1 row" or "3 boxes"."""
+    ending = "" if number == 1 else "es" if noun.endswith("x") else "s"
+    return f"{number} {noun}{ending}"

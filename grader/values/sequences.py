@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, MappingView, Sequence
 from itertools import chain
 from typing import Any
 
-from grader.values.base import Classes, Encoded, ValueType, is_subclass, with_article
+from grader.values.base import Classes, Encoded, ValueType, is_subclass, with_article, with_count
 from grader.values.comparison import Comparison
 from grader.values.limits import check_types
 from grader.values.pairing import pair_up
@@ -110,7 +110,7 @@ def compare_items(got: Any, want: Any, comparison: Comparison) -> None:
     if not _has_items(got):
         comparison.wrong_type()
     if len(got) != len(want):
-        comparison.wrong_form(f"has {count(len(got), 'item')}", f"it should have {len(want)}")
+        comparison.wrong_form(f"has {with_count(len(got), 'item')}", f"it should have {len(want)}")
     got, want = _items(got), _items(want)
     if comparison.order_is_free:
         partners = pair_up(got, want, comparison, "item") or []
@@ -129,10 +129,6 @@ def _are_numpy_floats(value: Any) -> bool:
     if not isinstance(value, list) or not value or not all(isinstance(v, float) for v in value):
         return False
     return any(type(item) is not float for item in value)
-
-
-def count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _items(sequence: Any) -> Sequence[Any]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from grader.values.arrays import NUMBER_KINDS, as_numbers, differing, is_array, to_list
-from grader.values.base import Classes, Encoded, ValueType
+from grader.values.base import Classes, Encoded, ValueType, with_count
 from grader.values.columns import (
     checked_dtype,
     compare_categories,
@@ -20,7 +20,7 @@ from grader.values.columns import (
 from grader.values.comparison import CellStep, Comparison, KeyStep
 from grader.values.limits import check_types
 from grader.values.pairing import pair_up
-from grader.values.sequences import count, is_nan
+from grader.values.sequences import is_nan
 from grader.values.writer import Writer, answer_text
 
 # pandas infers these from the items, so a literal need not name them.
@@ -112,7 +112,7 @@ class TableType(ValueType):
         if not isinstance(got, Table) or got.is_series != want.is_series:
             comparison.wrong_type()
         if len(got.index) != len(want.index):
-            rows = count(len(got.index), "row")
+            rows = with_count(len(got.index), "row")
             comparison.wrong_form(f"has {rows}", f"it should have {len(want.index)}")
         positions = _column_positions(got, want, comparison)
         got = _reordered(got, positions, None)

@@ -14,6 +14,7 @@ from grader.assignment.notebooks.code import code_of, names_bound, names_read, w
 from grader.assignment.notebooks.model import SourceNotebook
 from grader.assignment.notebooks.otter_tests import as_doctest
 from grader.remote.testing.suite import CellTest
+from grader.submission.scope import names_in
 
 
 def statements_of(test: CellTest) -> list[ast.stmt]:
@@ -58,7 +59,7 @@ def _helpers(
 ) -> dict[str, ast.stmt]:
     """The given definitions that nothing binds again or changes, by name."""
     bindings = Counter(name for node in reference + in_tests for name in names_bound([node]))
-    uses = Counter(n.id for top in in_tests for n in ast.walk(top) if isinstance(n, ast.Name))
+    uses = Counter(name for top in in_tests for name in names_in(top))
     calls = (n.func for top in in_tests for n in ast.walk(top) if isinstance(n, ast.Call))
     uses.subtract(each.id for each in calls if isinstance(each, ast.Name))
     cells = (cell for cell in notebook.code_cells() if cell.role == "given")

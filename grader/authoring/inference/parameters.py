@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, get_type_hints
 
 from grader.authoring.inference.samples import Sample
-from grader.authoring.inference.source import names_in
+from grader.authoring.inference.source import variables_read
 from grader.values import encode
 
 Inputs = dict[str, Any]
@@ -71,11 +71,11 @@ class Parameters:
 
     def _namespace(self, expression: str) -> dict[str, Any]:
         """Runs only the imports and assignments of the solution that the expression needs."""
-        wanted, needed = names_in(expression), []
+        wanted, needed = variables_read(expression), []
         for node in reversed(self._module.body):
             if wanted & _names_bound(node):
                 needed.append(node)
-                wanted |= names_in(ast.unparse(node))
+                wanted |= variables_read(ast.unparse(node))
         namespace: dict[str, Any] = {}
         for node in reversed(needed):
             exec(ast.unparse(node), namespace)

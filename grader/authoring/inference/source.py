@@ -7,6 +7,7 @@ from collections.abc import Container
 from typing import Any
 
 from grader.assignment import recipes
+from grader.submission.scope import names_in
 from grader.values import literal
 
 IMPORTS = {
@@ -34,15 +35,13 @@ def quoted(value: Any) -> str:
     return text
 
 
-def names_in(code: str) -> set[str]:
-    """The variables that the code reads."""
-    names = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Load)}
+def variables_read(code: str) -> set[str]:
+    return set(names_in(ast.parse(code), ast.Load))
 
 
 def imports_for(code: str, known: Container[str] = ()) -> list[str]:
     """The lines that generated code needs above it, where these names are `known`."""
-    used = names_in(code)
+    used = variables_read(code)
     return [line for name, line in IMPORTS.items() if name in used and name not in known]
 
 

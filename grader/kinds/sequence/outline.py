@@ -18,6 +18,7 @@ from grader.kinds.sequence.classes import CONSTRUCTOR, Method
 from grader.remote.protocol import CALLS, STDOUT, SequenceRules
 from grader.remote.sequences import IMPORTS
 from grader.signature import Signature
+from grader.submission.scope import names_in
 from grader.values import encode
 from grader.values.arrays import is_array
 
@@ -153,7 +154,7 @@ def _exercise(
     given = [name for name, _ in scripts.sources_of(declared) if name != CALLS]
     read, script = free_names(text), ast.parse(text)
     own = {name for node in script.body for name in bound_names(node)}
-    own |= {n.id for n in ast.walk(script) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+    own.update(names_in(script, ast.Store))
     known = {*own, *defined, *IMPORTS, *vars(builtins)}
     parameters = [*dict.fromkeys([*given, *(name for name in read if name not in known)]), CALLS]
     function_outline.check_named_parameters(declared, parameters)
