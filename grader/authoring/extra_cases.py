@@ -21,7 +21,7 @@ from grader.authoring.inference.settings import Settings, StrategyContext
 from grader.authoring.inference.source import evaluate, imports_for
 from grader.authoring.inference.strategies import strategy
 from grader.authoring.inference.typed_lines import with_other_numbers
-from grader.authoring.template import SolutionOutline
+from grader.authoring.solution_outline import SolutionOutline
 from grader.keys.cases import complexity, refusal
 from grader.keys.running_solution import Solution
 from grader.remote.protocol import CALLS

@@ -11,7 +11,8 @@ import grader
 from grader.assignment.kit_file import KIT_KEY
 from grader.assignment.loading import read_sources
 from grader.authoring.inference.source import imports_for, variables_read
-from grader.authoring.template import SolutionOutline, script
+from grader.authoring.solution_outline import SolutionOutline
+from grader.authoring.template import script
 from grader.errors import GradeError, InputError
 from grader.files import write_whole
 from grader.keys.store import open_assignment

@@ -13,7 +13,7 @@ from grader.authoring.scaffold_steps import examples
 from grader.authoring.scaffold_steps.drivers import needs_driver
 from grader.authoring.scaffold_steps.function_section import FunctionSection
 from grader.authoring.scaffold_steps.python_file import ungraded_definitions
-from grader.authoring.template import SolutionOutline
+from grader.authoring.solution_outline import SolutionOutline
 from grader.errors import GradeError
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import reference_of
