@@ -273,6 +273,9 @@ class Key(Struct, kw_only=True):
     def exercise(self, name: str) -> Exercise:
         return next(exercise for exercise in self.exercises if exercise.name == name)
 
+    def of_kind(self, *kinds: str) -> list[Exercise]:
+        return [exercise for exercise in self.exercises if exercise.kind in kinds]
+
     def in_grading_order(self) -> list[Exercise]:
         """Each exercise after those that it builds on."""
         ordered: dict[str, Exercise] = {}

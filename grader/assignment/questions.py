@@ -39,4 +39,4 @@ def question_of(exercise: Exercise) -> Question:
 
 
 def questions_of(key: Key) -> list[Question]:
-    return [question_of(exercise) for exercise in key.exercises if exercise.kind == WRITTEN]
+    return [question_of(exercise) for exercise in key.of_kind(WRITTEN)]

@@ -34,7 +34,7 @@ class VariableMutants(Struct):
 def variable_mutants(solution: Solution, right: Examination) -> VariableMutants:
     """`solution` is opened anew, and `right` has the key."""
     found = VariableMutants()
-    if not (outlines := [each for each in solution.key.exercises if each.kind == VARIABLE]):
+    if not (outlines := solution.key.of_kind(VARIABLE)):
         return found
     reference = ReferenceScript(solution, outlines)
     for exercise in (right.assignment.key.exercise(each.name) for each in outlines):

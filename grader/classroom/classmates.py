@@ -19,7 +19,7 @@ def passing_definitions(
     files_of: Callable[[str], dict[str, bytes]],
 ) -> dict[str, list[str]]:
     """By exercise, for those that somebody fails."""
-    signatures = [each.signature for each in assignment.key.exercises if each.kind == "function"]
+    signatures = [each.signature for each in assignment.key.of_kind("function")]
     rows = (row for student in students for row in student.result.exercises)
     failed = {row.name for row in rows if row.status == "failed"}
     found: dict[str, list[str]] = {each.name: [] for each in signatures if each.name in failed}

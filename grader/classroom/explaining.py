@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
-from grader.assignment.variables import VARIABLE
 from grader.classroom.same_code import CannotMove, moved_row, node_lines, syntax_tree, wording
 from grader.classroom.worker import NextTask, Task
+from grader.kinds import kind_named
 from grader.remote.protocol import Statement
 from grader.result import Result, Verdict
 from grader.submission.program import Place, Program
@@ -54,12 +54,11 @@ class ExplainOnce:
         next_task: NextTask,
         finish: Callable[[Task, Result], None],
     ) -> None:
-        exercises = assignment.key.exercises
-        self._signatures = [each.signature for each in exercises if each.kind == "function"]
-        # Their failures have all their words already.
-        self._imported_tests = {each.name for each in exercises if each.kind == "tests"}
-        # The first pass has said all that is known of these.
-        self._variables = {each.name for each in exercises if each.kind == VARIABLE}
+        key = assignment.key
+        self._signatures = [each.signature for each in key.of_kind("function")]
+        self._explained_already = {
+            each.name for each in key.exercises if kind_named(each.kind).is_explained_at_once
+        }
         self._marked, self._next_task, self._finish = marked, next_task, finish
         # By fingerprint: the explanations so far, and the students who wait for one.
         self._known: dict[str, tuple[Verdict, list[Place]]] = {}
@@ -101,8 +100,7 @@ class ExplainOnce:
             return None
         marked = self._marked(task.work.student)
         rows = [row for row in marked.exercises if needs_explaining(row)]
-        rows = [row for row in rows if row.name not in self._variables]
-        rows = [row for row in rows if row.name not in self._imported_tests]
+        rows = [row for row in rows if row.name not in self._explained_already]
         program = self._graded_program(task, marked)
         wanted = {row.name: _function(program, row) if program else None for row in rows}
         return _Student(task, marked, wanted)

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from grader.assignment.cache import digest
 from grader.assignment.key import Assignment
-from grader.assignment.variables import VARIABLE
 from grader.classroom.same_code import (
     CannotMove,
     mentions,
@@ -25,6 +24,7 @@ from grader.classroom.same_code import (
     wording,
 )
 from grader.classroom.worker import Task
+from grader.kinds import kind_named
 from grader.result import Result
 from grader.submission.program import Place, Work
 from grader.submission.source import is_code
@@ -61,8 +61,8 @@ class JudgeOnce:
         text = "\n".join([*assignment.sources.values(), *details, *assignment.points])
         self._tests_see_source = re.search(f"{_SEES_SOURCE}|{_READS_FILES}", text)
         self._assignment_text = text.lower()
-        # Where variables are graded, a comment may start a question or a cell.
-        self._comments_count = any(each.kind == VARIABLE for each in assignment.key.exercises)
+        kinds = (kind_named(each.kind) for each in assignment.key.exercises)
+        self._comments_count = any(kind.reads_comments for kind in kinds)
         # By fingerprint: the results so far, and the tasks that wait for one.
         self._judged: dict[str, _Judged] = {}
         self._waiting: dict[str, list[Task]] = {}

@@ -68,7 +68,7 @@ def graded_names(key: Key) -> set[str]:
 class VariableJudge:
     def __init__(self, examination: Examination) -> None:
         self.examination, key = examination, examination.assignment.key
-        self.exercises = [each for each in key.exercises if each.kind == VARIABLE]
+        self.exercises = key.of_kind(VARIABLE)
         self.script = Script(examination.submission, graded_names(key))
         self.runner = VariableRunner(examination.launcher, key, self.script)
         self.findings = {

@@ -43,7 +43,7 @@ class Mistakes(ExitStack):
     def __init__(self, solution: Solution) -> None:
         super().__init__()
         # Those of variables are recorded by `keys/variables.py`.
-        variables = {each.name for each in solution.key.exercises if each.kind == VARIABLE}
+        variables = {each.name for each in solution.key.of_kind(VARIABLE)}
         self._solution = solution
         self._declared = [
             structs.replace(each, functions=names)

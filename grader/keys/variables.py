@@ -43,7 +43,7 @@ RESEED = Statement("_seed", 1, "from grader.values import seed_libraries\nseed_l
 
 
 def add_variables(solution: Solution, seed: int) -> None:
-    exercises = [each for each in solution.key.exercises if each.kind == VARIABLE]
+    exercises = solution.key.of_kind(VARIABLE)
     if not exercises:
         for drawn in solution.draft.drawn_files.values():
             message = "drawn files serve variables, and none is graded. Use data_files()."

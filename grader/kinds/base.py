@@ -12,6 +12,11 @@ from grader.result import Verdict
 class Kind:
     """A kind whose exercises have cases derives from `KindWithCases` instead."""
 
+    # If so, a class run's second pass has nothing to add to a failure's words.
+    is_explained_at_once = False
+    # If so, two students' files that differ only in comments are judged apart.
+    reads_comments = False
+
     # For the author.
 
     def claims(self, declared: ExerciseDraft, reference: Reference) -> bool:

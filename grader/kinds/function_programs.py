@@ -22,7 +22,7 @@ class FunctionPrograms:
     def __init__(self, examination: Examination) -> None:
         self._examination = examination
         key = examination.assignment.key
-        self._exercises = [each for each in key.exercises if each.kind in ("function", "sequence")]
+        self._exercises = key.of_kind("function", "sequence")
         self._signatures = _signatures(self._exercises)
         # By exercise, the functions that were chosen by running them.
         self._picks: dict[str, Candidate] = {}

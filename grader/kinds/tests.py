@@ -18,6 +18,8 @@ from grader.result import Verdict
 
 
 class TestsKind(Kind):
+    is_explained_at_once = True
+
     def outline(
         self, declared: ExerciseDraft, draft: Draft, reference: Reference
     ) -> list[Exercise]:

@@ -69,6 +69,6 @@ def group_in(exercise: Exercise) -> SuiteGroup | None:
 def groups_of(key: Key) -> dict[str, tuple[SuiteGroup, list[Exercise]]]:
     """Each group by its name, with its rows."""
     rows: dict[str, list[Exercise]] = {}
-    for exercise in (each for each in key.exercises if each.kind == "tests"):
+    for exercise in key.of_kind("tests"):
         rows.setdefault(row_of(exercise).group_name, []).append(exercise)
     return {name: (next(filter(None, map(group_in, own))), own) for name, own in rows.items()}
