@@ -119,7 +119,7 @@ def test_an_exception_shows_the_students_line_and_none_of_ours(judge):
 
 
 @pytest.mark.parametrize(
-    ("change", "cure", "flagged"),
+    ("change", "fix", "flagged"),
     [
         (("import numpy as np", ""), "Add `import numpy as np`", False),
         (("in range(1", "in xrange(1"), "Python 2", False),
@@ -127,9 +127,9 @@ def test_an_exception_shows_the_students_line_and_none_of_ours(judge):
         (("    terms =", "    import no_such_package\n    terms ="), "`no_such_package`", True),
     ],
 )
-def test_a_stumble_is_named_with_its_cure(graders, change, cure, flagged):
+def test_an_exception_is_named_with_its_fix(graders, change, fix, flagged):
     result = graders().grade(Work("s001", {"work.py": edited(*change).encode()}))
-    assert cure in result.exercises[1].message
+    assert fix in result.exercises[1].message
     assert bool(result.flags) == flagged
     assert not result.notes
 
@@ -137,10 +137,10 @@ def test_a_stumble_is_named_with_its_cure(graders, change, cure, flagged):
 def test_advice_costs_nothing_and_its_cure_passes(judge):
     plain = judge(RIGHT)["J_reg"]
     assert plain.score == 20
-    cure = "np.logaddexp(0, z) - y * z"
-    assert cure in plain.advice
-    cured = edited("    return fit +", f"    z = x @ theta\n    return np.mean({cure}) +")
-    assert (judge(cured)["J_reg"].score, judge(cured)["J_reg"].advice) == (20, None)
+    fix = "np.logaddexp(0, z) - y * z"
+    assert fix in plain.advice
+    fixed = edited("    return fit +", f"    z = x @ theta\n    return np.mean({fix}) +")
+    assert (judge(fixed)["J_reg"].score, judge(fixed)["J_reg"].advice) == (20, None)
 
 
 def test_unnamed_failures_that_behave_alike_share_a_mark(judge):

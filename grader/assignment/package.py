@@ -39,7 +39,7 @@ def module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def homes(files: dict[str, str]) -> dict[str, list[str]]:
+def defining_files(files: dict[str, str]) -> dict[str, list[str]]:
     """For each top-level name, the paths of the files that define it."""
     found: dict[str, list[str]] = {}
     for path, text in files.items():

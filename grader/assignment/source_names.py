@@ -39,14 +39,14 @@ def is_private(name: str) -> bool:
 
 def closure(tree: ast.Module, names: list[str], apart: Collection[str] = ()) -> list[str]:
     """These top-level names and all that they need, by no way that leads through one of `apart`."""
-    makers: dict[str, list[ast.stmt]] = {}
+    bindings: dict[str, list[ast.stmt]] = {}
     for node in tree.body:
         for name in bound_names(node):
-            makers.setdefault(name, []).append(node)
+            bindings.setdefault(name, []).append(node)
     found = [name for name in dict.fromkeys(names) if name not in apart]
     for name in found:  # the list grows as it is walked
-        needs = free_names("\n".join(map(ast.unparse, makers.get(name, []))))
-        found += [need for need in needs if need in makers and need not in (*found, *apart)]
+        needs = free_names("\n".join(map(ast.unparse, bindings.get(name, []))))
+        found += [need for need in needs if need in bindings and need not in (*found, *apart)]
     return found
 
 

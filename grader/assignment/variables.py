@@ -60,9 +60,9 @@ def is_variable(declared: ExerciseDraft, solution: ast.Module) -> bool:
     if declared.kind or declared.examples or declared.givens:
         return declared.kind == VARIABLE
     name = declared.variable or declared.name
-    makers = [node for node in solution.body if name in scan([node]).now.bound]
+    bindings = [node for node in solution.body if name in scan([node]).now.bound]
     kinds = (ast.FunctionDef, ast.ClassDef, ast.Lambda, ast.Import, ast.ImportFrom)
-    return bool(makers) and not isinstance(getattr(makers[0], "value", makers[0]), kinds)
+    return bool(bindings) and not isinstance(getattr(bindings[0], "value", bindings[0]), kinds)
 
 
 def declared_variables(draft: Draft, solution: ast.Module) -> list[ExerciseDraft]:

@@ -103,7 +103,7 @@ def _inferred(solution: Solution, exercise: Exercise, givens: list[Given]) -> It
 
 def _hints(solution: Solution, exercise: Exercise, outline: SolutionOutline) -> dict[str, Any]:
     """The annotations of the driver, or else of the solution's function."""
-    module, function = outline.tree, outline.homes.get(exercise.name)
+    module, function = outline.tree, outline.definitions.get(exercise.name)
     if exercise.driver:
         module = ast.parse(solution.assignment.sources["checks.py"])
         function = ast.parse(exercise.driver).body[0]

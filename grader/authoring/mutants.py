@@ -111,7 +111,7 @@ class Mutants:
         return all(self._passes(runner, [case]) for runner in runners)
 
     def _batches(self, exercise: Exercise) -> Iterator[list[Case]]:
-        """Earlier findings first, so that few examples cure many survivors."""
+        """Earlier findings first, so that few examples catch many survivors."""
         name = exercise.name
         yield self._witnesses[name]
         yield from (key.exercise(name).cases for key in self.others)

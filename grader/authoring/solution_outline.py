@@ -36,15 +36,15 @@ class SolutionOutline:
             if token.type == tokenize.COMMENT:
                 row, column = token.start
                 self._bare[row - 1] = self._bare[row - 1][:column].rstrip()
-        self.homes = {name: node for node in self.tree.body for name in bound_names(node)}
+        self.definitions = {name: node for node in self.tree.body for name in bound_names(node)}
 
-    def makers(self, name: str) -> list[ast.stmt]:
+    def bindings(self, name: str) -> list[ast.stmt]:
         """The statements that bind this name."""
         return [node for node in self.tree.body if name in bound_names(node)]
 
     def needs(self, text: str) -> list[str]:
         """The solution's own definitions that this text refers to."""
-        return [name for name in dict.fromkeys(free_names(text)) if name in self.homes]
+        return [name for name in dict.fromkeys(free_names(text)) if name in self.definitions]
 
     def closure(self, names: list[str], apart: Collection[str] = ()) -> list[str]:
         """These names and all that they need, by no way that leads through one of `apart`."""
@@ -56,18 +56,20 @@ class SolutionOutline:
         for name, place in draft.provided.items():
             if name in draft.exercises and draft.exercises[name].version == 1:
                 raise AuthorError(place, f"`{name}` is both graded and provided. Choose one.")
-            self._home(name.partition(".")[0], place)
-            shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.makers(name)}
+            self._definition(name.partition(".")[0], place)
+            shown |= {n: _text(self._lines, _start(n), _end(n)) for n in self.bindings(name)}
         shown |= variable_blocks(draft, "\n".join(self._lines), self.tree)
         functions = (each for each in draft.exercises.values() if not is_variable(each, self.tree))
         for declared in (each for each in functions if not each.kind):
-            home = self._home(declared.name.partition(".")[0], declared.place)
-            if not isinstance(home, _DEFINITION):
-                raise AuthorError((self.path, home.lineno), f"write `{declared.name}` with `def`.")
-            shown[home] = self.stub(home, provided=draft.provided)
+            definition = self._definition(declared.name.partition(".")[0], declared.place)
+            if not isinstance(definition, _DEFINITION):
+                raise AuthorError(
+                    (self.path, definition.lineno), f"write `{declared.name}` with `def`."
+                )
+            shown[definition] = self.stub(definition, provided=draft.provided)
         without_model_answer = []
         for question in (each.details for each in draft.exercises.values() if each.kind == WRITTEN):
-            if model_answer := self.homes.get(question.answer_name):
+            if model_answer := self.definitions.get(question.answer_name):
                 shown.setdefault(model_answer, self._question(question))
             else:
                 without_model_answer.append(self._question(question))
@@ -80,28 +82,30 @@ class SolutionOutline:
         return "\n\n\n".join(filter(None, blocks + without_model_answer))
 
     def _question(self, question: Question) -> str:
-        home = self.homes.get(question.answer_name)
-        stub = self.stub(home) if isinstance(home, _DEFINITION) else ""
+        definition = self.definitions.get(question.answer_name)
+        stub = self.stub(definition) if isinstance(definition, _DEFINITION) else ""
         return stub if question.code else script_block(question, stub)
 
     def _add_tested(self, names: list[str], shown: dict[ast.stmt, str]) -> None:
         """What an author's tests use, and what its stubs need in turn. No value is given away."""
         pending = list(names)
         for name in pending:  # the list grows as it is walked
-            if (home := self.homes[name]) not in shown:
-                blank = "\n".join(f"{each} = ..." for each in bound_names(home))
-                shown[home] = self.stub(home) if isinstance(home, _DEFINITION) else blank
-                pending += self.needs(shown[home])
+            if (definition := self.definitions[name]) not in shown:
+                blank = "\n".join(f"{each} = ..." for each in bound_names(definition))
+                shown[definition] = (
+                    self.stub(definition) if isinstance(definition, _DEFINITION) else blank
+                )
+                pending += self.needs(shown[definition])
 
-    def _home(self, name: str, place: Place) -> ast.stmt:
-        if name not in self.homes:
+    def _definition(self, name: str, place: Place) -> ast.stmt:
+        if name not in self.definitions:
             raise undefined(name, place)
-        return self.homes[name]
+        return self.definitions[name]
 
     def _check_complete(self, shown: dict[ast.stmt, str]) -> None:
         for node, text in shown.items():
             if lacking := [
-                name for name in self.needs(text) if not shown.keys() & self.makers(name)
+                name for name in self.needs(text) if not shown.keys() & self.bindings(name)
             ]:
                 fix = f'Add provided("{lacking[0]}") to checks.py, or do without it here.'
                 message = f"the template needs `{lacking[0]}`, which it does not show. {fix}"
@@ -163,7 +167,7 @@ def _end(node: ast.stmt) -> tuple[int, int]:
 
 
 def _import(node: ast.stmt, used: set[str]) -> str:
-    """`import numpy as np` is the course's convention; `import heapq` would give the game away."""
+    """`import numpy as np` is the course's convention; `import heapq` would hint at the answer."""
     if isinstance(node, ast.Import):
         kept = [a for a in node.names if a.asname or a.name.partition(".")[0] in used]
         return ast.unparse(ast.Import(kept)) if kept else ""

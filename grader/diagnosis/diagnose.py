@@ -150,8 +150,8 @@ class Diagnosis:
         from grader.diagnosis.locating import Locator
 
         if not Locator(self.examination, self.evidence, self.results, shown).has_several_numbers():
-            cure = "If it holds just one, use its .item(): this numpy no longer does that for you."
-            self.verdict.message = add_sentence(self.verdict.message, cure)
+            fix = "If it holds just one, use its .item(): this numpy no longer does that for you."
+            self.verdict.message = add_sentence(self.verdict.message, fix)
             self.examination.flag(f"may be right with older libraries: {self.verdict.message}")
 
     def _say_condition(self, condition: Condition) -> None:

@@ -1,4 +1,4 @@
-"""An exception in words, with the cure where it is not about the maths."""
+"""An exception in words, with the fix where it is not about the maths."""
 
 import re
 
@@ -149,7 +149,7 @@ def _removed(kind: str, text: str, name: str) -> str | None:
         )
     if found:
         return text.partition("\n")[0]
-    cures = (cure for words, cure in _GONE_BEHAVIOUR.items() if words in text)
+    fixes = (fix for words, fix in _GONE_BEHAVIOUR.items() if words in text)
     return next(
-        (f"The library no longer allows that ({text.rstrip('.')}). {cure}" for cure in cures), None
+        (f"The library no longer allows that ({text.rstrip('.')}). {fix}" for fix in fixes), None
     )

@@ -74,7 +74,7 @@ def _neighbours_swapped(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
 
 
 def whole_value_changed(value: ast.expr, names: list[str]) -> Iterator[tuple[int, ast.expr]]:
-    """Slips that take in all that a statement assigns or returns."""
+    """Edits of the whole value that a statement assigns or returns."""
     for method in ("sum", "mean"):
         yield 2, ast.Call(ast.Attribute(value, method), [], [])
     for name, op in product(names, (ast.Add, ast.Sub, ast.Mult, ast.Div)):

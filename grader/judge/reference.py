@@ -7,7 +7,7 @@ from msgspec import Struct, convert
 
 from grader.assignment.key import Assignment, Exercise
 from grader.assignment.loading import AuthorError
-from grader.assignment.package import homes, module_name, package_files
+from grader.assignment.package import defining_files, module_name, package_files
 from grader.errors import GradeError
 from grader.remote.protocol import NOTHING, Call, Outcome, Raised, Statement, Target
 from grader.remote.session import Code, Session
@@ -122,7 +122,9 @@ class Reference:
             place = str(folder / f"{statement.module}.py"), statement.line
             return AuthorError(place, f"loading this file {fault}")
         file = f"{(fault.module or statement.module).replace('.', '/')}.py"
-        return AuthorError((str(folder / file), fault.line or statement.line), cure(fault, folder))
+        return AuthorError(
+            (str(folder / file), fault.line or statement.line), fix_for(fault, folder)
+        )
 
     def code(self, statements: list[Statement]) -> Code:
         key = self.assignment.key
@@ -142,7 +144,7 @@ def whole_solution(sources: dict[str, str]) -> list[Statement]:
     if not (files := package_files(sources)):
         return [Statement(SOLUTION, 1, sources.get("solution.py", ""))]
     modules = {module_name(path): text for path, text in files.items()}
-    names = {name: module_name(paths[0]) for name, paths in homes(files).items()}
+    names = {name: module_name(paths[0]) for name, paths in defining_files(files).items()}
     install = f"from grader.remote.packages import install\ninstall({modules}, {names}, vars())"
     return [Statement(SOLUTION, 1, install)]
 
@@ -155,7 +157,7 @@ def reads_own_source(source: str) -> bool:
     return "__file__" in source or "inspect" in source
 
 
-def cure(fault: Raised, folder: Path) -> str:
+def fix_for(fault: Raised, folder: Path) -> str:
     kind, module = fault.kinds[0], fault.text.partition("'")[2].partition("'")[0]
     if kind == "ModuleNotFoundError" and (folder / f"{module}.py").is_file():
         return f'add data_files("{module}.py") to checks.py, so that students can import it too.'

@@ -90,11 +90,11 @@ def _stand_ins(
 
     loaded = [reference.statements_of(exercise) for exercise in exercises]
     statements = list(dict.fromkeys(statement for each in loaded for statement in each))
-    homes = {
+    targets = {
         exercise.owner: exercise.target(own[-1].module)
         for exercise, own in zip(exercises, loaded, strict=True)
     }
-    offer = Offer([(each.name, homes[each.name], each.methods) for each in requests])
+    offer = Offer([(each.name, targets[each.name], each.methods) for each in requests])
     # The student's code can change what it is handed, so this child answers no other question.
     session = examination.once((_SERVER, *statements), partial(_session, examination, statements))
     return StandIns(requests, answer, session, offer)

@@ -21,7 +21,7 @@ from grader.assignment.loading import (
     solution_sources,
     undefined,
 )
-from grader.assignment.package import homes, names_to_write, package_files, starter_files
+from grader.assignment.package import defining_files, names_to_write, package_files, starter_files
 from grader.assignment.source_names import bound_names, closure, imported_modules
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import KINDS, kind_named, reference_of
@@ -94,7 +94,7 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
 
 
 def _check_names_in_package(draft: Draft, package: dict[str, str]) -> None:
-    defined = homes(package)
+    defined = defining_files(package)
     for name, declared in draft.exercises.items():
         if len(paths := defined.get(name.partition(".")[0], [])) > 1:
             message = f"both {paths[0]} and {paths[1]} define `{name}`. Rename one."

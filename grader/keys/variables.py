@@ -17,7 +17,7 @@ from grader.assignment.variables import (
     question_in,
     solution_script,
 )
-from grader.judge.reference import LOAD_SECONDS, cure, may_be_random
+from grader.judge.reference import LOAD_SECONDS, fix_for, may_be_random
 from grader.judge.variable_runs import (
     CHILD_MODULE,
     Reading,
@@ -209,7 +209,7 @@ class ReferenceScript:
                 message = f"this {fault} If not, give {exercise.name} more `seconds` or `memory`."
                 raise AuthorError(self._place_of(line), message)
             raise AuthorError(
-                self._place_of(fault.line or line), cure(fault, self.solution.draft.folder)
+                self._place_of(fault.line or line), fix_for(fault, self.solution.draft.folder)
             )
         if raised := reading.outcome.raised:
             raise self._error(exercise, f"cannot read `{exercise.name}`: it {raised.text}.")

@@ -33,14 +33,14 @@ class _Importer:
         exec(code, vars(module))
 
 
-def install(sources: dict[str, str], homes: dict[str, str], solution: dict[str, Any]) -> None:
-    """Each name of `homes` becomes a name of the module `solution`. Its own module is imported
+def install(sources: dict[str, str], module_of: dict[str, str], solution: dict[str, Any]) -> None:
+    """Each name of `module_of` becomes a name of the module `solution`. Its own module is imported
     only when it is asked for, as others may need packages that grading does not."""
 
     def find(name: str) -> Any:
-        if name not in homes:
+        if name not in module_of:
             raise AttributeError(name)
-        return getattr(import_module(homes[name]), name)
+        return getattr(import_module(module_of[name]), name)
 
     sys.meta_path.insert(0, _Importer(sources))
     solution["__getattr__"] = find

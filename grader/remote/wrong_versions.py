@@ -28,5 +28,9 @@ def declared(number: int, **constants: float) -> Callable[..., Any]:
 def names_beside(module: str, name: str) -> dict[str, Any]:
     """The global names of the module that defines `name`, which in a package is another one."""
     definition = getattr(sys.modules[module], name)
-    home = module if name in vars(sys.modules[module]) else definition.__module__
-    return {each: value for each, value in vars(sys.modules[home]).items() if each != "__name__"}
+    defining_module = module if name in vars(sys.modules[module]) else definition.__module__
+    return {
+        each: value
+        for each, value in vars(sys.modules[defining_module]).items()
+        if each != "__name__"
+    }

@@ -68,8 +68,8 @@ def _add_data_beside(script: Path, work: Work) -> None:
     if not paths:
         return
     if sign := own_folder.why_shared(script, code, lambda path: _lone_file(path).files):
-        cure = "If the whole folder is yours, grade the folder with --single"
-        work.withheld = {_as_text(name): f"{_as_text(sign)}. {cure}" for name in paths}
+        fix = "If the whole folder is yours, grade the folder with --single"
+        work.withheld = {_as_text(name): f"{_as_text(sign)}. {fix}" for name in paths}
     else:
         _Gatherer(work).take(_file_entry(path, name) for name, path in paths.items())
 

@@ -39,9 +39,9 @@ def global_read(
             origin = project.origin(step.module, name)
             if not _may_be_data(name, origin, function, inputs):
                 continue
-            if cure := _cure(name, origin, function, inputs):
+            if fix := _fix_for(name, origin, function, inputs):
                 fault = f"`{name}` is read from outside the function, not from its arguments"
-                return SourceProblem(f"{fault}; {cure}.", step.module.source.place(reads[path]))
+                return SourceProblem(f"{fault}; {fix}.", step.module.source.place(reads[path]))
     return None
 
 
@@ -71,7 +71,7 @@ def _may_be_data(name: str, origin: Step | None, function: Candidate, inputs: se
     return bool(function.match.lacks) or name == "m" or name in inputs
 
 
-def _cure(name: str, origin: Step | None, function: Candidate, inputs: set[str]) -> str | None:
+def _fix_for(name: str, origin: Step | None, function: Candidate, inputs: set[str]) -> str | None:
     """What to do about reading this name; None if there is no sign that it is a mistake."""
     signature, lacks = function.signature, function.match.lacks
     meant = meaning(name, signature, signature.parameters)

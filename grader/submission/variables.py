@@ -44,8 +44,8 @@ class ScriptStatement(Struct, kw_only=True):
     node: ast.stmt
     steps: list[Step]
     reads: set[str]
-    # It gives these a value that owes nothing to their last; it plainly binds or changes these;
-    # and it might change these, as any call might. Each set holds the one before it.
+    # Names that it sets without reading their old value; that it plainly binds or changes; and
+    # that it might change, as any call might. Each set holds the one before it.
     replaces: set[str]
     writes: set[str]
     may_write: set[str]

@@ -56,7 +56,7 @@ def float_strategy(sample: Sample, context: StrategyContext) -> str:
     """Short decimals, where `st.floats` would dwell on the likes of 5e-324."""
     low, high = float_range(sample, context)
     seen = [value for value in sample.distinct() if math.isfinite(value)]
-    # With few decimals, a rounded answer often hangs on a tie, which right code breaks either way.
+    # With few decimals, rounding often meets a tie, which right code breaks either way.
     places = 5 if context.clues.rounds else 2
     places = max(places, min(_places(low), 12))
     if context.settings.narrow:

@@ -190,7 +190,7 @@ class Prober:
     def _without_ties(self, best: Batch) -> Batch:
         for name, sample in self._samples.items():
             rules = list(ties.tie_rules(name, sample.only()))
-            # An example that hangs on the order shows that the author has a rule for ties.
+            # An example that depends on the order shows that the author has a rule for ties.
             if not rules or any(self._hangs_on_order(name, self._examples)):
                 continue
             hangs = self._hangs_on_order(name, best.trial)

@@ -36,10 +36,10 @@ class Sample(Struct):
         hinted = [Sample(hint) for hint in _options(self.hint)]
         others: dict[type, Sample] = {}
         for value in self.values:
-            home = next((each for each in hinted if _fits(value, each.hint)), None)
+            fitting = next((each for each in hinted if _fits(value, each.hint)), None)
             # Lists and tuples are one alternative, so that what both keep is noticed.
             kind = list if type(value) is tuple else type(value)
-            (home or others.setdefault(kind, Sample())).values.append(value)
+            (fitting or others.setdefault(kind, Sample())).values.append(value)
         if float in others and int in others:
             others[float] = Sample(float, others[float].values + others.pop(int).values)
         return hinted + list(others.values())

@@ -1,6 +1,6 @@
 """Ties, on which right code may answer otherwise than the reference.
 
-An answer hangs on a tie if it changes when the items come in the opposite order, although the
+An answer depends on a tie if it changes when the items come in the opposite order, although the
 order makes no difference to inputs without that sort of tie.
 """
 

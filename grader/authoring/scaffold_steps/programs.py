@@ -70,7 +70,7 @@ def _is_plain_script(scaffold: Scaffold) -> bool:
 
 def _with_its_needs(scaffold: Scaffold, nodes: Sequence[ast.stmt]) -> str:
     outline, text = scaffold.outline, "\n".join(map(ast.unparse, nodes))
-    needed = (outline.homes[name] for name in outline.closure(outline.needs(text)))
+    needed = (outline.definitions[name] for name in outline.closure(outline.needs(text)))
     return "\n".join([text, *(ast.unparse(n) for n in needed if isinstance(n, _DEFINITIONS))])
 
 

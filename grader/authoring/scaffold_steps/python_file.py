@@ -34,7 +34,7 @@ def ungraded_definitions(scaffold: Scaffold) -> dict[str, Definition]:
         return {}
     return {
         name: node
-        for name, node in scaffold.outline.homes.items()
+        for name, node in scaffold.outline.definitions.items()
         if isinstance(node, Definition)
         and not (name.startswith(("_", "test_")) or name == "main" or _is_exception(node))
         and name not in (*scaffold.graded, *scaffold.helpers)
@@ -47,9 +47,9 @@ def add_provided(scaffold: Scaffold) -> None:
     if "solution.py" not in scaffold.files:
         return
     outline = scaffold.outline
-    graded = [outline.homes.get(name) for name in scaffold.graded]
+    graded = [outline.definitions.get(name) for name in scaffold.graded]
     stubs = [outline.stub(node) for node in graded if isinstance(node, Definition)]
-    exceptions = [name for name, node in outline.homes.items() if _is_exception(node)]
+    exceptions = [name for name, node in outline.definitions.items() if _is_exception(node)]
     names = outline.closure(exceptions + outline.needs("\n".join(stubs)), apart=scaffold.graded)
     if stubs and names:
         scaffold.sections.insert(0, Section(f"provided({quoted(names)[1:-1]})"))

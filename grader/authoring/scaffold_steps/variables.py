@@ -132,7 +132,7 @@ def _is_answer(script: Script, at: int, name: str, has_questions: bool) -> bool:
 
 
 def _is_given(script: Script, at: int) -> bool:
-    """It is typed in or loaded, and owes nothing to the script's other names."""
+    """It is typed in or loaded, and uses none of the script's other names."""
     each, before = script.statements[at], script.statements[:at]
     own = {name for other in before if not other.steps[0].imported for name in other.writes}
     return isinstance(each.node, ast.Assign | ast.AnnAssign) and not {

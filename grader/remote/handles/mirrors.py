@@ -148,12 +148,12 @@ def _find_twin(module: str, name: str) -> type | None:
         return None
     if module == "builtins" and name in _BUILT_IN_TYPES:
         return _BUILT_IN_TYPES[name]
-    home = sys.modules.get(module)
-    twin = vars(home).get(name) if type(home) is types.ModuleType else None
+    imported = sys.modules.get(module)
+    twin = vars(imported).get(name) if type(imported) is types.ModuleType else None
     if not issubclass(type(twin), type) or isinstance(twin, Mirror):
         return None
-    is_at_home = (twin.__module__, twin.__qualname__) == (module, name)  # type: ignore[union-attr]
-    return twin if is_at_home and not _is_a_test_class(twin) else None
+    is_defined_there = (twin.__module__, twin.__qualname__) == (module, name)  # type: ignore[union-attr]
+    return twin if is_defined_there and not _is_a_test_class(twin) else None
 
 
 def _is_a_test_class(kind: Any) -> bool:

@@ -104,16 +104,16 @@ class Operations:
         return types.new_class(name, bases, exec_body=fill)
 
     def do_patch(self, module: str, name: str, value: Any) -> None:
-        home = importlib.import_module(module)
-        self._unpatched.setdefault((module, name), vars(home).get(name, _ABSENT))
-        setattr(home, name, value)
+        owner = importlib.import_module(module)
+        self._unpatched.setdefault((module, name), vars(owner).get(name, _ABSENT))
+        setattr(owner, name, value)
 
     def do_unpatch(self, module: str, name: str) -> None:
-        home, original = importlib.import_module(module), self._unpatched.pop((module, name))
+        owner, original = importlib.import_module(module), self._unpatched.pop((module, name))
         if original is _ABSENT:
-            delattr(home, name)
+            delattr(owner, name)
         else:
-            setattr(home, name, original)
+            setattr(owner, name, original)
 
     def do_run(self, module: str, function: str, *arguments: Any) -> None:
         getattr(importlib.import_module(module), function)(*arguments)

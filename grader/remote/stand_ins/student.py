@@ -88,12 +88,12 @@ class Replacements(ExitStack):
             elif name not in vars(own) or callable(member):
                 self._set(own, name, method)
 
-    def _set(self, home: Any, name: str, value: Any) -> None:
-        if name in vars(home):
-            self.callback(setattr, home, name, vars(home)[name])
+    def _set(self, owner: Any, name: str, value: Any) -> None:
+        if name in vars(owner):
+            self.callback(setattr, owner, name, vars(owner)[name])
         else:
-            self.callback(delattr, home, name)
-        setattr(home, name, value)
+            self.callback(delattr, owner, name)
+        setattr(owner, name, value)
 
 
 def _method(own: type, handle: Any) -> Callable[..., Any]:
