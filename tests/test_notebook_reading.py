@@ -217,7 +217,7 @@ def test_a_students_own_grader_is_left_alone():
 
 def test_each_cell_is_seeded():
     statements, _ = placed({"a.ipynb": [code("a = 1\nb = 2"), code("c = 3")]}, seed=Seed(4, "s"))
-    assert statements == ["s = 4", "a = 1", "b = 2", "s = 4", "c = 3"]
+    assert statements == ["s = 4", "a = 1", "b = 2", "s = 4", "c = 3", "s = 4"]
 
 
 def test_the_right_notebook_is_found_by_name_or_by_its_checks():

@@ -55,7 +55,7 @@ def _notebook_program(submission: Submission, group: SuiteGroup) -> tuple[Progra
 
     names = [question.name for question in group.suite.questions]
     seed = Seed(*group.notebook_seed) if group.notebook_seed else None
-    program, after_cell = notebook_program(submission, group.notebook, names, seed)
+    program, after_cell = notebook_program(submission, group.notebook, names, seed, group.read_only)
     cells = [each.cell or 0 if each.module == program.main else 0 for each in program.statements]
     return program, {name: sum(at <= cell for at in cells) for name, cell in after_cell.items()}
 

@@ -8,12 +8,12 @@ from grader.assignment.draft import ExerciseDraft
 from grader.assignment.loading import AuthorError
 from grader.assignment.suites import gathering
 from grader.assignment.suites.declaring import DeclaredTests
-from grader.assignment.suites.public import without_tests
+from grader.assignment.suites.public import can_be_cut, without_tests
 from grader.assignment.suites.recorded import SuiteGroup
 from grader.judge.reference import LOAD_SECONDS, Reference
 from grader.judge.suites import prepare
 from grader.remote.testing.run import Plan, Results, run_tests
-from grader.remote.testing.suite import CellTest, Suite, SuiteQuestion, TestResult
+from grader.remote.testing.suite import CellTest, FileTest, Suite, SuiteQuestion, TestResult
 from grader.submission.program import Work
 from grader.submission.reader import read
 
@@ -35,7 +35,7 @@ class Recorder:
         self._group = SuiteGroup(
             details.suite, None, details.solution, LOAD_SECONDS, details.notebook
         )
-        self._group.notebook_seed = details.notebook_seed
+        self._group.notebook_seed, self._group.read_only = details.notebook_seed, details.read_only
         submission = read(Work("solution", details.solution))
         self._program, self._tested = prepare(submission, self._group, reference.assignment.key)
 
@@ -155,12 +155,25 @@ class Recorder:
         public = structs.replace(suite, questions=list(map(_public_part, suite.questions)))
         public.test_files = list(dict.fromkeys(each.partition("::")[0] for each in tests))
         public.files = _files_for(public, without_tests(suite.files, functions))
+        self._require_cut(hidden, public)
         public.inputs = [name for name in suite.inputs if name in public.files]
         for question in suite.questions:
             tests += [question.id_of(at) for at, t in enumerate(question.tests) if not t.hidden]
         if tests:
             public.operators = self._require_passes(public, tests, " without the hidden").operators
         return public
+
+    def _require_cut(self, hidden: list[FileTest], public: Suite) -> None:
+        files = self._group.suite.files
+        for test in hidden:
+            file = test.id.partition("::")[0]
+            if file in public.files and not can_be_cut(files, test.file, test.line):
+                raise AuthorError(
+                    self._declared.place,
+                    f"the hidden test `{test.id}` cannot be cut out of the students' copy of "
+                    f"{file}, as another function makes it. Move it to a file of its own, or use "
+                    "functools.wraps in its decorator.",
+                )
 
 
 def counted(question: SuiteQuestion) -> list[str]:

@@ -10,10 +10,12 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from itertools import groupby
 
 from msgspec import Struct, structs
 
 from grader.remote.protocol import Statement
+from grader.submission.nbgrader_cells import with_read_only_cells, with_unique_ids
 from grader.submission.notebooks import Cell
 from grader.submission.program import Program
 from grader.submission.reader import Submission, whole_program
@@ -46,10 +48,21 @@ def check_statement(question: str) -> str:
 
 
 def checks_after(cell: Cell) -> list[str]:
-    """The questions that a cell's metadata places after it, as for Otter's `check_cell: false`."""
+    """The questions that a cell's metadata places after it."""
+    return _tested_in(cell) + otter_checks_after(cell)
+
+
+def _tested_in(cell: Cell) -> list[str]:
+    """Its id, if it is a test cell of nbgrader."""
     match cell.metadata:
         case {"nbgrader": {"grade": True, "grade_id": str(name)} as settings}:
             return [] if settings.get("solution") else [name]
+    return []
+
+
+def otter_checks_after(cell: Cell) -> list[str]:
+    """As for a question with `check_cell: false`."""
+    match cell.metadata:
         case {"otter": {"tests": list(names)}}:
             return list(map(str, names))
     return []
@@ -93,33 +106,47 @@ def _named_question(call: ast.expr) -> list[str]:
 
 
 def notebook_program(
-    submission: Submission, notebook: str, questions: Collection[str], seed: Seed | None = None
+    submission: Submission,
+    notebook: str,
+    questions: Collection[str],
+    seed: Seed | None = None,
+    read_only: dict[str, str] | None = None,
 ) -> tuple[Program, dict[str, int]]:
     """The student's version of `notebook`, and for each question that has a check there, the
     `Statement.cell` after which its tests run. The others' run at the end."""
     file = _students_version(submission, notebook, questions)
-    program = whole_program(submission, file)
-    cells = {cell.number: cell for cell in submission.cells(file)}
+    known = {*questions, *map(_own_name, questions), *(read_only or ())}
+    cells = {cell.number: cell for cell in with_unique_ids(submission.cells(file), known)}
+    restored, notes = with_read_only_cells(submission, file, cells.values(), read_only or {})
+    program = whole_program(restored, file)
+    program.notes += notes
     places = {name: number for number, cell in cells.items() for name in checks_after(cell)}
     own = [each for each in program.statements if each.module == program.main]
     if not cells:
         own, places = _script_as_cells(own, program.sources[program.main])
-    statements = [each for each in program.statements if each.module != program.main]
-    tool, previous_cell = ToolCalls(), None
+    tool, kept = ToolCalls(), []
     for statement in own:
         if (checked := tool.questions_checked(ast.parse(statement.source).body[0])) is not None:
             places |= dict.fromkeys(checked, statement.cell) if statement.cell else {}
         elif not is_left_out(statement, cells.get(statement.cell or 0)):
-            if seed and (statement.cell or 0) != previous_cell:
-                statements.append(structs.replace(statement, source=seed.code))
-            statements.append(statement)
-            previous_cell = statement.cell or 0
+            kept.append(statement)
+    statements = [each for each in program.statements if each.module != program.main]
+    statements += _seeded(kept, seed) if seed and kept else kept
     program.statements = statements or [Statement(program.main, 1, "pass")]
     program.imports = [name for name in program.imports if name.partition(".")[0] not in _TOOLS]
     # A live session has its cells in the order that they were run, so its end is the present.
     wanted = () if submission.live_cells else questions
     found = {name: places.get(name) or places.get(_own_name(name)) for name in wanted}
     return program, {name: cell for name, cell in found.items() if cell}
+
+
+def _seeded(statements: list[Statement], seed: Seed) -> list[Statement]:
+    """Otter seeds its check cells too, so the tests find the seed as fresh as the next cell."""
+    seeded = [structs.replace(statements[0], source=seed.code)]
+    for _, cell in groupby(statements, lambda each: each.cell):
+        seeded += cell
+        seeded.append(structs.replace(seeded[-1], source=seed.code))
+    return seeded
 
 
 def _script_as_cells(
@@ -143,7 +170,7 @@ def _own_name(question: str) -> str:
 
 def is_left_out(statement: Statement, cell: Cell | None) -> bool:
     match cell and cell.metadata:
-        case {"nbgrader": dict()} if cell and checks_after(cell):
+        case {"nbgrader": dict()} if cell and _tested_in(cell):
             return not statement.is_import  # later cells may rely on a test cell's imports
         case {"tags": list(tags)} if "otter_ignore" in tags:
             return True

@@ -30,6 +30,7 @@ def declare_notebooks(draft: Draft, names: tuple[str, ...], seconds: float, memo
                 reference=notebook.reference(),
                 names=notebook.students_names,
                 seed=(seed.value, seed.variable) if (seed := notebook.seed) else None,
+                read_only=notebook.read_only,
                 files={name: (draft.folder / name).read_bytes() for name in files.hidden},
                 seconds=seconds,
                 memory=memory,

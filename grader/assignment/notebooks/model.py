@@ -74,6 +74,8 @@ class SourceNotebook(Struct):
     questions: list[SuiteQuestion] = []
     hand_marked: list[HandMarked] = []
     seed: Seed | None = None
+    # The code of nbgrader's read-only cells, by their ids.
+    read_only: dict[str, str] = {}
     # Python source that binds the names which tests take from a student, and imports the rest.
     students_names: str = ""
     # Paths from the notebook's folder. `definition_files` hold its settings or tests.

@@ -2,12 +2,13 @@
 
 import ast
 import re
+from functools import reduce
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from grader.assignment.notebooks import markers
-from grader.assignment.notebooks.code import code_of, imports_of, valid_code
+from grader.assignment.notebooks.code import CellCode, code_of, imports_of, valid_code
 from grader.assignment.notebooks.model import (
     CellError,
     HandMarked,
@@ -23,6 +24,9 @@ from grader.remote.testing.suite import CellTest, SuiteQuestion
 from grader.submission.notebooks import Cell
 
 _HIDDEN = "HIDDEN TESTS"
+# By the word in nbgrader's setting `begin_WORD_delimeter`.
+_REGIONS = {"test": _HIDDEN, "mark_scheme": "MARK SCHEME", "solution": "SOLUTION"}
+_MARKER_SETTING = rf"""(?m)^[^#\n]*\bbegin_({"|".join(_REGIONS)})_delimeter *= *["'](.+?)["']"""
 
 
 class _CellSettings(Struct):
@@ -30,6 +34,7 @@ class _CellSettings(Struct):
     grade: bool = False
     solution: bool = False
     task: bool = False
+    locked: bool = False
     points: float | None = None
 
 
@@ -39,10 +44,29 @@ def uses_nbgrader(cells: list[Cell]) -> bool:
 
 def read(path: Path, cells: list[Cell]) -> SourceNotebook:
     notebook = SourceNotebook(path, "nbgrader")
+    own_markers = _markers_of_course(path)
     for cell in cells:
         with reading_cell(path, cell.number):
+            _refuse_own_markers(cell, own_markers)
             _add(notebook, cell, settings_of(cell.metadata.get("nbgrader") or {}, _CellSettings))
     return notebook
+
+
+def _markers_of_course(path: Path) -> dict[str, str]:
+    """The region that each begins. A course keeps its settings above source/ASSIGNMENT/."""
+    files = (folder / "nbgrader_config.py" for folder in path.absolute().parents[:3])
+    settings = "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
+    return {marker: _REGIONS[word] for word, marker in re.findall(_MARKER_SETTING, settings)}
+
+
+def _refuse_own_markers(cell: Cell, own_markers: dict[str, str]) -> None:
+    """Taken for a comment, one would put what it marks in the handout."""
+    for marker, region in own_markers.items():
+        if any(marker in s and f"BEGIN {region}" not in s for s in cell.source.split("\n")):
+            raise CellError(
+                f"`{marker}` is a marker from nbgrader_config.py, and only the usual ones are "
+                f"read. Write BEGIN {region} and END {region}."
+            )
 
 
 def _add(notebook: SourceNotebook, cell: Cell, settings: _CellSettings) -> None:
@@ -56,10 +80,12 @@ def _add(notebook: SourceNotebook, cell: Cell, settings: _CellSettings) -> None:
         test = source_cell(cell, imports_of(cell.source), _starter(cell, public), role="test")
         notebook.cells += [test, check_cell(cell.number, name)]
         return
-    if cell.type == "code" and _HIDDEN in cell.source:
+    if cell.type == "code" and _HIDDEN in cell.source and not settings.grade:
         raise CellError("hidden tests count only in a cell of type Autograder tests. Move them.")
     starter = _starter(cell, public, is_answer=settings.solution)
     role: Role = "answer" if settings.solution or starter != public else "given"
+    if settings.locked and name and role == "given" and cell.type == "code":
+        notebook.read_only[name] = starter
     if settings.grade or settings.task:
         model_answer = structs.replace(cell, source=_model_answer(cell, settings))
         notebook.hand_marked.append(
@@ -105,14 +131,22 @@ def _tests(source: str, name: str, points: float) -> list[CellTest]:
             "AUTOTEST lines are not read. Run `nbgrader generate_assignment --source_with_tests`, "
             "and use the notebook that it writes."
         )
-    whole, public = valid_code(source), code_of(markers.replace_regions(source, _HIDDEN))
+    shown = reduce(markers.replace_regions, _REGIONS.values(), source)
+    whole, public, is_hidden = valid_code(source), code_of(shown), shown != source
     if not _does_something(whole.statements):
         raise CellError("this test cell tests nothing, so everyone would pass. Add an `assert`.")
-    tests = [CellTest("statements", whole.text, name, points, hidden=_HIDDEN in source)]
-    tests[0].partial_credit = True
-    if _HIDDEN in source and not public.error and _does_something(public.statements):
+    tests = [CellTest("statements", whole.text, name, points, hidden=is_hidden)]
+    tests[0].partial_credit = not _ends_in_semicolon(whole)
+    if is_hidden and not public.error and _does_something(public.statements):
         tests.insert(0, CellTest("statements", public.text, name))
     return tests
+
+
+def _ends_in_semicolon(code: CellCode) -> bool:
+    """Jupyter then shows no value, so nbgrader sees no score."""
+    last = code.statements[-1]
+    rest = code.lines[(last.end_lineno or 0) - 1].encode()[last.end_col_offset :]
+    return rest.lstrip().startswith(b";")
 
 
 def _does_something(statements: list[ast.stmt]) -> bool:

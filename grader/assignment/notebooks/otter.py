@@ -37,6 +37,8 @@ class _SeedSettings(Struct):
 class _GenerateSettings(Struct):
     seed: int | None = None
     seed_variable: str | None = None
+    points_possible: float | None = None
+    score_threshold: float | None = None
 
 
 class _TestsSettings(Struct):
@@ -87,6 +89,9 @@ def _assignment_settings(notebook: SourceNotebook, whole: OtterBlock) -> _Assign
     notebook.seed = _seed(settings)
     if settings.plugins:
         notebook.notes.append("Otter's plugins are not run.")
+    for name in ("points_possible", "score_threshold"):
+        if getattr(settings.generate, name, None) is not None:
+            notebook.notes.append(f"`{name}` is not applied: the total is the sum of the rows.")
     return settings
 
 

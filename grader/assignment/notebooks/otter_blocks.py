@@ -9,10 +9,10 @@ from msgspec import Struct, structs
 from grader.assignment.notebooks.model import CellError, reading_cell
 from grader.submission.notebooks import Cell
 
-_EDGE = r"(?i)\s*#\s*(BEGIN|END)\s+(QUESTION|PROMPT|SOLUTION|TESTS)\b"
+_EDGE = r"(?i)\s*#\s*(BEGIN|END)\s+(QUESTION|PROMPT|SOLUTION|TESTS)"
 _CONFIG = r"(?i)\s*#\s*ASSIGNMENT\s+CONFIG"
-_IGNORED = r"(?i)##\s*ignore\s*##|#\s*ignore\b"
-# Colab has no raw cells, so Otter also takes these from Markdown.
+_IGNORED = r"(?i)##\s*ignore\s*##|#\s*ignore"
+# Colab has no raw cells, so Otter also takes these from a cell of any type.
 _FENCE = r"(?ms)^[ \t]*```otter[ \t]*\n(.*?)\n[ \t]*```[ \t]*$"
 
 
@@ -69,14 +69,14 @@ def _add(cell: Cell, opened: list[OtterBlock]) -> None:
 def _edge(cell: Cell) -> tuple[str, str] | None:
     """A marker alone in its cell counts in a cell of any type: taken for text, it would put what
     it marks in the handout."""
-    is_marker = cell.type == "raw" or re.fullmatch(_EDGE + r"(\s*\n\w+:.*)*\s*", cell.source)
+    is_marker = cell.type == "raw" or re.fullmatch(_EDGE + r"S?(\s*\n\w+:.*)*\s*", cell.source)
     found = re.match(_EDGE, cell.source) if is_marker else None
     return (found[1].upper(), found[2].upper()) if found else None
 
 
 def _unfenced(cells: list[Cell]) -> Iterator[Cell]:
     for cell in cells:
-        pieces = re.split(_FENCE, cell.source) if cell.type == "markdown" else [cell.source]
+        pieces = re.split(_FENCE, cell.source)
         for at, text in enumerate(pieces):
             if len(pieces) > 1:
                 text = text.strip("\n")

@@ -34,7 +34,7 @@ from grader.assignment.notebooks.otter import (
     END_ANSWERED,
     name_text_answer,
 )
-from grader.submission.checkpoints import ToolCalls, checks_after
+from grader.submission.checkpoints import ToolCalls, otter_checks_after
 from grader.submission.notebooks import Cell
 
 _ANSWER_TAGS = {"otter_answer_cell", "otter_assign_solution_cell"}
@@ -76,7 +76,7 @@ def _cells(cell: Cell, tool: ToolCalls) -> list[SourceCell]:
         handout = ANSWER_PLACEHOLDER if is_answer else cell.source
         return [source_cell(cell, cell.source, handout, role="answer" if is_answer else "given")]
     text, checked = without_tool_calls(cell.source, tool)
-    checks = [check_cell(cell.number, name) for name in checks_after(cell) + checked]
+    checks = [check_cell(cell.number, name) for name in otter_checks_after(cell) + checked]
     if text is None:
         return checks
     role: Role = "answer" if is_answer or markers.has_solution_marker(text) else "given"

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from grader.assignment.notebooks.code import valid_code
+from grader.assignment.notebooks.code import names_bound, names_read, valid_code
 from grader.assignment.notebooks.model import CellError, settings_of
 from grader.remote.testing.suite import CellTest, SuiteQuestion
 from grader.submission.notebooks import Cell
@@ -17,6 +17,7 @@ from grader.submission.scope import last_name
 _TEST_CONFIG = re.compile(
     r"(?i).*#\s*BEGIN\s*TEST\s*CONFIG.*\n((?:.*\n)*?).*#\s*END\s*TEST\s*CONFIG.*"
 )
+_TEST_CASE_PARAMETERS = ("name", "points", "hidden", "success_message", "failure_message")
 
 
 class QuestionSettings(Struct):
@@ -82,7 +83,11 @@ def from_cell(cell: Cell, as_function: bool) -> OtterTest:
     if cell.console_text is None and _ends_in_comparison(statements):
         shown = ["True"]  # the author has not run it, or has cleared the outputs
     lines = [as_doctest(statements), *(line if line.strip() else "<BLANKLINE>" for line in shown)]
-    return OtterTest(CellTest("doctest", "\n".join(lines)), settings)
+    return OtterTest(_doctest("\n".join(lines)), settings)
+
+
+def _doctest(text: str) -> CellTest:
+    return CellTest("doctest", text, ellipsis=False)
 
 
 def _ends_in_comparison(statements: list[ast.stmt]) -> bool:
@@ -114,7 +119,7 @@ def from_stored(stored: Any) -> SuiteQuestion:
         stored = values["test"]
     settings = settings_of(stored, _OkTest)
     cases = (case for suite in settings.suites for case in suite.cases)
-    tests = [OtterTest(CellTest("doctest", dedent(case.code).strip()), case) for case in cases]
+    tests = [OtterTest(_doctest(dedent(case.code).strip()), case) for case in cases]
     return question_of(settings, tests)
 
 
@@ -126,24 +131,41 @@ def _literals(statements: list[ast.stmt]) -> dict[str, Any]:
 
 
 def _decorated(statements: list[ast.stmt]) -> list[OtterTest]:
-    """The functions marked with `@test_case(...)`. Each gets the file's other statements."""
-    helpers, found = [], []
+    """The functions marked with `@test_case(...)`. Each gets the statements that it needs."""
+    helpers: list[ast.stmt] = []
+    found = []
     for node in statements:
         match node:
             case ast.FunctionDef(decorator_list=[ast.Call() as call]) if (
                 last_name(call.func) == "test_case"
             ):
                 node.decorator_list = []
-                found.append((node, {k.arg: ast.literal_eval(k.value) for k in call.keywords}))
+                given = dict(zip(_TEST_CASE_PARAMETERS, call.args, strict=False))
+                given |= {str(each.arg): each.value for each in call.keywords}
+                found.append((node, {name: ast.literal_eval(given[name]) for name in given}))
             case _ if not re.match(r"(from|import) otter\b", ast.unparse(node)):
-                helpers.append(ast.unparse(node))
+                helpers.append(node)
     return [
         OtterTest(
-            CellTest("function", "\n".join([*helpers, ast.unparse(node)]), node.name),
+            CellTest("function", _with_helpers(node, helpers), node.name),
             settings_of(values, TestSettings),
         )
         for node, values in found
     ]
+
+
+def _with_helpers(test: ast.stmt, helpers: list[ast.stmt]) -> str:
+    """Not all of them, as those of a hidden test must stay out of a public one."""
+    needed, wanted = {test}, names_read([test])
+    while more := [h for h in helpers if h not in needed and _serves(h, wanted)]:
+        needed.update(more)
+        wanted |= names_read(more)
+    return "\n".join(ast.unparse(each) for each in [*helpers, test] if each in needed)
+
+
+def _serves(helper: ast.stmt, wanted: set[str]) -> bool:
+    bound = names_bound([helper])
+    return not bound or "*" in bound or bool(bound & wanted)
 
 
 def question_of(settings: QuestionSettings, tests: list[OtterTest]) -> SuiteQuestion:

@@ -41,6 +41,7 @@ class DeclaredTests(Struct):
     # The handout's file name, and the value and variable of a `checkpoints.Seed`.
     notebook: str = ""
     notebook_seed: tuple[int, str] | None = None
+    read_only: dict[str, str] = {}
 
 
 def tests(
@@ -87,6 +88,7 @@ def notebook_tests(
     reference: bytes,
     names: str,
     seed: tuple[int, str] | None = None,
+    read_only: dict[str, str] | None = None,
     files: dict[str, bytes] | None = None,
     seconds: float = DEFAULT_SECONDS,
     memory: int = DEFAULT_MEMORY,
@@ -95,6 +97,7 @@ def notebook_tests(
     is code that defines and imports what students do, and only tests may read `files`."""
     suite = Suite({NOTEBOOK_MODULE: outline_of(names)}, files or {}, questions=questions)
     details = DeclaredTests(suite, {notebook: reference}, notebook=notebook, notebook_seed=seed)
+    details.read_only = read_only or {}
     rules = _rules(seconds, memory)
     declare_exercise(ExerciseDraft(f"tests of {notebook}", rules, kind="tests", details=details))
     _add_libraries(draft.being_written[-1], suite, [names])

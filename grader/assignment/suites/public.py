@@ -14,20 +14,28 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def without_tests(files: dict[str, bytes], hidden: Collection[tuple[str, int]]) -> dict[str, bytes]:
-    """`hidden` are the file and first line of each test to remove. With them go the helpers,
-    fixtures, constants and imports that only they use. A file that changes loses its comments."""
+    """`hidden` are the file and first line of each test to remove. With them go the classes,
+    helpers, fixtures, constants and imports that only they use. A changed file has no comments."""
     trees = {name: ast.parse(files[name], name) for name in files if name.endswith(".py")}
     used_before, changed = _uses(trees.values()), set()
+    with_tests = _classes_with_tests(trees)
     for name, tree in trees.items():
         for owner, node in list(_definitions(tree)):
             if isinstance(node, _Function) and (name, _first_line(node)) in hidden:
                 _remove(owner, node)
                 changed.add(name)
-    while unused := _no_longer_used(trees, set(used_before)):
+    emptied = with_tests - _classes_with_tests(trees)
+    while unused := _no_longer_used(trees, set(used_before), emptied):
         for name, owner, node in unused:
             _remove(owner, node)
             changed.add(name)
     return files | {name: (ast.unparse(trees[name]) + "\n").encode() for name in changed}
+
+
+def can_be_cut(files: dict[str, bytes], file: str, line: int) -> bool:
+    """Whether `without_tests` finds a function here."""
+    nodes = (node for _, node in _definitions(ast.parse(files.get(file, b""))))
+    return any(isinstance(node, _Function) and _first_line(node) == line for node in nodes)
 
 
 def without_unused_names(suite: Suite) -> Suite:
@@ -65,8 +73,23 @@ def _remove(owner: list[ast.stmt], node: ast.stmt) -> None:
         owner.append(ast.Pass())
 
 
+def _classes_with_tests(trees: dict[str, ast.Module]) -> set[ast.stmt]:
+    """Their own or inherited."""
+    nodes = (node for tree in trees.values() for _, node in _definitions(tree))
+    classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+    found = [each for each in classes if any(_is_test(node) for _, node in _definitions(each))]
+    for base in found:  # the list grows as it is walked
+        heirs = (each for each in classes if base.name in _uses(each.bases))
+        found += [each for each in heirs if each not in found]
+    return set(found)
+
+
+def _is_test(node: ast.stmt) -> bool:
+    return isinstance(node, _Function) and node.name.startswith(("test", "runTest"))
+
+
 def _no_longer_used(
-    trees: dict[str, ast.Module], used_before: set[str]
+    trees: dict[str, ast.Module], used_before: set[str], emptied: set[ast.stmt]
 ) -> list[tuple[str, list[ast.stmt], ast.stmt]]:
     statements = [(name, *each) for name, tree in trees.items() for each in _definitions(tree)]
     uses = _uses(trees.values())
@@ -76,9 +99,10 @@ def _no_longer_used(
     return [
         (file, owner, node)
         for file, owner, node in statements
-        if (names := _names_bound(node)) & used_before
-        and all(uses[name] <= 0 for name in names)
-        and not _is_found_by_pytest(node)
+        if all(uses[name] <= 0 for name in _names_bound(node))
+        and (
+            node in emptied or (_names_bound(node) & used_before and not _is_found_by_pytest(node))
+        )
     ]
 
 

@@ -35,6 +35,8 @@ class SuiteGroup(Struct, omit_defaults=True):
     notebook_seed: tuple[int, str] | None = None
     # The tests that are not graded, each with the reason.
     left_out: dict[str, str] = {}
+    # The code of nbgrader's read-only cells, by their ids.
+    read_only: dict[str, str] = {}
 
 
 class SuiteRow(Struct, array_like=True):

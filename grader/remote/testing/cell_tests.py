@@ -20,7 +20,7 @@ def run_cell_test(context: Context, module: str, test: CellTest) -> TestResult:
         if test.style == "doctest":
             from grader.remote.testing.doctests import run_doctest
 
-            return run_doctest(context, test.code, names.copy())
+            return run_doctest(context, test, names.copy())
         last_value = _run_code(test, names, left_sides)
         is_score = test.partial_credit and isinstance(last_value, Real)
         score = float(last_value) if is_score and not isinstance(last_value, bool) else None

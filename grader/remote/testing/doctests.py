@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader.remote.testing.context import REMEMBER, Context, shortened, shown
-from grader.remote.testing.suite import TestResult
+from grader.remote.testing.suite import CellTest, TestResult
 
 # numpy 2 prints np.float64(0.5) and np.True_, where numpy 1 printed 0.5 and True.
 _NUMPY_SCALAR = re.compile(r"np\.(?:(?:u?int\d+|float\d+|str_)\(([^()]*)\)|(True|False)_)")
@@ -15,8 +15,8 @@ _NUMPY_SCALAR = re.compile(r"np\.(?:(?:u?int\d+|float\d+|str_)\(([^()]*)\)|(True
 _FRAMES = re.compile(r"(Traceback \(most recent call last\):\n)(?: .*\n)*")
 
 
-def run_doctest(context: Context, text: str, names: dict[str, Any]) -> TestResult:
-    test = doctest.DocTestParser().get_doctest(text, {}, "test", None, None)
+def run_doctest(context: Context, cell_test: CellTest, names: dict[str, Any]) -> TestResult:
+    test = doctest.DocTestParser().get_doctest(cell_test.code, {}, "test", None, None)
     test.globs = names  # the constructor would copy them into a plain dict
     left_sides: list[Any] = []
 
@@ -27,8 +27,8 @@ def run_doctest(context: Context, text: str, names: dict[str, Any]) -> TestResul
     names[REMEMBER] = remember
     written = {id(example): example.source for example in test.examples}
     compared = {id(example): _remember_left_side(example) for example in test.examples}
-    # ELLIPSIS is pytest's default.
-    runner = doctest.DebugRunner(_Checker(), verbose=False, optionflags=doctest.ELLIPSIS)
+    flags = doctest.ELLIPSIS if cell_test.ellipsis else 0
+    runner = doctest.DebugRunner(_Checker(), verbose=False, optionflags=flags)
     try:
         runner.run(test, clear_globs=False)
     except doctest.DocTestFailure as failure:

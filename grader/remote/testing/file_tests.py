@@ -21,7 +21,8 @@ from grader.remote.testing.context import Context, shortened
 from grader.remote.testing.messages import RunFiles
 from grader.remote.testing.suite import FileTest, TestResult
 
-# These write reports or act on the whole process. Each costs time, and no test can use it here.
+# These write reports or act on the whole process. Each costs time, so even `warnings` waits until
+# a test asks for it.
 _UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
     setupplan stepwise threadexception unraisableexception warnings"""
 _ABOUT_OPTIONS = re.compile(r"\s*Use -v to get.*|, use '-vv' to show|\. Set self\.maxDiff.*")
@@ -56,10 +57,17 @@ def run_files(context: Context, request: RunFiles) -> None:
         _SESSION.config.hook.pytest_runtestloop(session=_SESSION)
 
 
+class _Folder(pytest.Directory):
+    """It limits the fixtures of its conftest.py to the files below it."""
+
+    def collect(self) -> list[pytest.Item]:
+        return []
+
+
 class _Plugin:
     def __init__(self, context: Context, request: RunFiles) -> None:
         self._context, self._request = context, request
-        self._conftests: set[Path] = set()
+        self._folders: dict[Path, _Folder] = {}
         # The first failure or skip in the test or the file at hand.
         self._result: TestResult | None = None
 
@@ -74,6 +82,9 @@ class _Plugin:
         if self._request.wanted is not None:
             wanted &= set(self._request.wanted)
         session.items = [item for item in items if item.nodeid in wanted]
+        if any(item.get_closest_marker("filterwarnings") for item in session.items):
+            plugin = importlib.import_module("_pytest.warnings")
+            session.config.pluginmanager.register(plugin)
         importer.is_collecting, importer.runs_again = False, True
 
     def _collect(self, session: pytest.Session, name: str) -> list[pytest.Item]:
@@ -81,11 +92,11 @@ class _Plugin:
         self._result = None
         path = self._context.private_folder / name
         try:
-            self._load_conftests(session.config, name)
+            folder = self._folder(session, path.parent)
             if _ASSERT.search(path.read_bytes()):  # rewriting is slow, and unittest needs none
                 package = ".".join(PurePosixPath(name).parent.parts)
                 pytest.register_assert_rewrite(path.stem, f"{package}.{path.stem}")
-            module = pytest.Module.from_parent(session, path=path, nodeid=name)
+            module = pytest.Module.from_parent(folder, path=path, nodeid=name)
             items = list(_items_of(module))
         except BaseException as error:
             self._note(
@@ -95,16 +106,21 @@ class _Plugin:
             return []
         return items
 
-    def _load_conftests(self, config: pytest.Config, name: str) -> None:
-        for folder in reversed(PurePosixPath(name).parents):
-            path = self._context.private_folder / folder / "conftest.py"
-            if path not in self._conftests and path.exists():
-                sys.path.insert(0, str(path.parent))
+    def _folder(self, session: pytest.Session, path: Path) -> _Folder:
+        """With its conftest.py loaded, after those of the folders above it."""
+        if path not in self._folders:
+            is_top = path == self._context.private_folder
+            parent = session if is_top else self._folder(session, path.parent)
+            folder = _Folder.from_parent(parent, path=path)
+            if (conftest := path / "conftest.py").exists():
+                sys.path.insert(0, str(path))
                 sys.modules.pop("conftest", None)
-                config.pluginmanager.register(
-                    importlib.import_module("conftest"), folder.name + "/"
-                )
-                self._conftests.add(path)
+                plugin = importlib.import_module("conftest")
+                session.config.pluginmanager.register(plugin, str(conftest))
+                # Newer versions of pytest read its fixtures only when the folder is collected.
+                session.config.hook.pytest_make_collect_report(collector=folder)
+            self._folders[path] = folder
+        return self._folders[path]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._context.start(nodeid)

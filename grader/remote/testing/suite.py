@@ -22,6 +22,8 @@ class CellTest(Struct, omit_defaults=True):
     failure_message: str = ""
     # If its last statement is an expression that gives a number, it earns that many points.
     partial_credit: bool = False
+    # Whether `...` in a doctest's output stands for any text, as under pytest but not under Otter.
+    ellipsis: bool = True
 
 
 class SuiteQuestion(Struct, omit_defaults=True):
