@@ -5,6 +5,7 @@ That module has a function `serve(incoming, outgoing)`. The sandbox knows none o
 
 import gc
 import os
+import sys
 from importlib import import_module
 from typing import IO
 
@@ -48,9 +49,19 @@ def prepare() -> None:
 def run(incoming: IO[bytes], outgoing: IO[bytes], confiner: Confiner, folders: list[str]) -> None:
     """`folders` are the child's scratch folder, and perhaps one that it shares."""
     means = confiner.confine(folders)
+    # Python 3.15 lists all of these to word a ModuleNotFoundError, and fails if one is closed.
+    sys.path[:] = [folder for folder in sys.path if not _is_closed(folder)]
     os.dup2(1, 2)  # both now lead nowhere, so no student's text can pass for the sandbox's error
     channel.send(outgoing, Ready(os.getpid(), folders, means, confiner.resident))
     request = channel.receive(incoming, _serve)
     confiner.limit_memory(request.memory)
     gc.enable()
     import_module(request.module).serve(incoming, outgoing)
+
+
+def _is_closed(folder: str) -> bool:
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False

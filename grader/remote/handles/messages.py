@@ -84,6 +84,8 @@ class ClassDescription(Struct, array_like=True):
     # The names that the class itself defines, and the special methods that it sets to None.
     members: list[str]
     disabled: list[str]
+    # From Python 3.13 on, `inspect.getsource` finds a class by this line.
+    first_line: int | None = None
 
 
 class HandleMessage(Struct, array_like=True):

@@ -132,6 +132,8 @@ def _namespace(description: ClassDescription, is_error: bool) -> dict[str, Any]:
     }
     if is_error:
         namespace |= {"__str__": _error_text, "__getattr__": _error_attribute}
+    if description.first_line:
+        namespace["__firstlineno__"] = description.first_line
     labels = {"__module__": description.module, "__qualname__": description.name}
     return namespace | labels | {"__doc__": description.doc}
 

@@ -141,6 +141,8 @@ class _Packer:
         doc = valid_text(kind.__doc__) if isinstance(kind.__doc__, str) else None
         module, name = str(kind.__module__), kind.__qualname__
         description = ClassDescription(number, module, name, doc, bases, list(own), disabled)
+        if type(line := vars(kind).get("__firstlineno__")) is int:
+            description.first_line = line
         self.message.classes.append(description)
         return number
 
