@@ -185,6 +185,15 @@ def test_a_plain_notebook(tmp_path, rows):
     assert rows(tmp_path / "hw", code("def f(x):\n    return x + x + 1"))["f"].status == "passed"
 
 
+def test_a_long_table_is_not_copied_into_checks(tmp_path, rows):
+    table = "rain = pd.DataFrame({'mm': [day / 7 for day in range(500)]})"
+    solution = "def spread(table):\n    return table.mm.max() - table.mm[0] / 2"
+    cells = [code(f"import pandas as pd\n{table}"), code(solution), code("spread(rain)")]
+    new(tmp_path / "hw", save(tmp_path / "a.ipynb", cells))
+    assert len((tmp_path / "hw/checks.py").read_text()) < 2000
+    assert rows(tmp_path / "hw", code(solution.replace("max", "min")))["spread"].status == "failed"
+
+
 def test_a_script_is_tested_before_it_reuses_a_name_and_can_answer_in_words(tmp_path, rows):
     cells = question("name: a", code("x = 1 # SOLUTION"), code("x", "1"))
     cells += question("name: b", code("x = 2 # SOLUTION"), code("x", "2"))

@@ -15,6 +15,8 @@ from grader.authoring.inference.source import quoted
 from grader.authoring.inference.text import text_strategy
 
 SORTED = "is sorted"
+# For values that no strategy makes: how many are listed, and of how many characters.
+_MOST_LISTED, _LONGEST_LISTED, _TABLE_SAMPLES = 12, 500, 3
 _LIST_OR_TUPLE = ".flatmap(lambda items: st.sampled_from([items, tuple(items)]))"
 
 
@@ -50,9 +52,21 @@ def _of_one_type(sample: Sample, context: StrategyContext, length: str | None) -
         return _grid(sample, context) if is_grid else _sequence(sample, context, length)
     if sample.kind in _WRITERS:
         return _WRITERS[sample.kind](sample, context)
-    if sample.values:
-        return f"st.sampled_from({quoted(sample.distinct())})"
+    if short := [part for value in sample.distinct() for part in _short_forms(value)]:
+        return f"st.sampled_from({quoted(short[:_MOST_LISTED])})"
     raise CannotInfer
+
+
+def _short_forms(value: Any) -> list[Any]:
+    """What may stand for an example in checks.py. For a long table, a few samples of its rows."""
+    if len(quoted(value)) <= _LONGEST_LISTED:
+        return [value]
+    if not hasattr(value, "iloc"):
+        return []
+    is_numbered = list(value.index) == list(range(len(value)))
+    step = len(quoted(value)) // _LONGEST_LISTED * 2
+    parts = (value.iloc[start::step] for start in range(min(step, len(value), _TABLE_SAMPLES)))
+    return [part.reset_index(drop=True) if is_numbered else part for part in parts]
 
 
 def _sizes(sample: Sample, context: StrategyContext) -> str:
