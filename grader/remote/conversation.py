@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from grader.remote.protocol import Raised
+from grader.remote.streams import text_stream
 
 MAX_PRINTED = 200_000  # bytes in one run
 # A script may meet the end of its input in several loops. One that asks on and on is stopped.
@@ -77,8 +78,7 @@ class RecordingTerminal:
         self.stdout, self.stderr = self._stream("printed"), self._stream("error")
 
     def _stream(self, source: Source) -> io.TextIOWrapper:
-        buffer: Any = _Buffer(self, source)
-        return io.TextIOWrapper(buffer, "utf-8", "replace", newline="\n", write_through=True)
+        return text_stream(_Buffer(self, source))
 
     @property
     def has_met_the_end(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from grader.remote.protocol import Statement
+from grader.remote.protocol import Statement, valid_text
 
 _MAX_TEXT = 80
 _MAX_OPERANDS = 4
@@ -117,5 +117,5 @@ def _describe(code: str, value: Any) -> Operand:
 
 
 def _cut(text: str) -> str:
-    text = text.encode(errors="replace").decode()
+    text = valid_text(text)
     return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT - 3]}..."

@@ -9,7 +9,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from grader.remote.packages import is_in_package
-from grader.remote.protocol import Raised, Statement, Target
+from grader.remote.protocol import Raised, Statement, Target, valid_text
 from grader.values import BadValue
 
 MAX_TEXT = 300
@@ -115,6 +115,6 @@ def _nearest_name(name: str, known: tuple[str, ...]) -> str:
 def _text_of(error: BaseException) -> str:
     try:
         cause = f" ({error.__cause__})" if error.__cause__ else ""
-        return f"{error}{cause}"[:MAX_TEXT].encode(errors="replace").decode()
+        return valid_text(f"{error}{cause}"[:MAX_TEXT])
     except Exception:  # the code's own `__str__` may be faulty
         return ""

@@ -20,6 +20,11 @@ NOTHING = encode(None)
 HALTING = {"MemoryError", "RecursionError", "BadValue", "PrintedTooMuch"}
 
 
+def valid_text(text: str) -> str:
+    """A message cannot carry a lone surrogate, so each becomes "?"."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 class Raised(Struct, array_like=True):
     # The exception's class, then its bases.
     kinds: list[str]

@@ -35,12 +35,12 @@ class _Recorder(io.RawIOBase):
         """Stays open for the next call, whatever this one does."""
 
 
-def _text_stream(recorder: Any) -> io.TextIOWrapper:
-    return io.TextIOWrapper(recorder, "utf-8", "replace", newline="\n", write_through=True)
+def text_stream(buffer: Any) -> io.TextIOWrapper:
+    return io.TextIOWrapper(buffer, "utf-8", "replace", newline="\n", write_through=True)
 
 
 _RECORDER = _Recorder(1)
-_STDOUT, _STDERR = _text_stream(_RECORDER), _text_stream(_Recorder(2))
+_STDOUT, _STDERR = text_stream(_RECORDER), text_stream(_Recorder(2))
 _STDIN = io.TextIOWrapper(io.BytesIO())
 
 

@@ -6,7 +6,6 @@ name. The cell gives only the place: tests in a student's notebook are never run
 
 import ast
 import json
-import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
@@ -20,7 +19,7 @@ from grader.submission.notebooks import Cell
 from grader.submission.program import Program
 from grader.submission.reader import Submission, whole_program
 from grader.submission.scope import base_name, last_name
-from grader.submission.source import module_path
+from grader.submission.source import plain_file_name
 
 CHECK_COMMENT = "# The tests of {} run here, as its names are used again below. Keep this line."
 _TOOLS = ("otter", "grader", "nbgrader")
@@ -184,17 +183,13 @@ def _students_version(submission: Submission, notebook: str, questions: Collecti
     files = list(dict.fromkeys([*submission.scripts(), *_notebooks(submission)]))
     if len(files) == 1:
         return files[0]
-    named = [file for file in files if _stem(file) == _stem(notebook)]
+    named = [file for file in files if plain_file_name(file) == plain_file_name(notebook)]
     return max(named or files, key=lambda file: _mentions(submission.cells(file), questions))
 
 
 def _notebooks(submission: Submission) -> Iterator[str]:
     sources = (module.source for module in submission.project.modules)
     return (each.path for each in sources if each.cells[0] and each.path == each.file)
-
-
-def _stem(file: str) -> list[str]:
-    return module_path(posixpath.basename(file).lower())
 
 
 def _mentions(cells: list[Cell], questions: Collection[str]) -> int:

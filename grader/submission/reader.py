@@ -4,7 +4,6 @@
 gives a script as it is written.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +35,14 @@ from grader.submission.notes import (
 from grader.submission.program import Program, Work
 from grader.submission.project import Project
 from grader.submission.slicing import Slicer
-from grader.submission.source import copy_number, from_cells, from_file, is_code, module_path
+from grader.submission.source import (
+    copy_number,
+    from_cells,
+    from_file,
+    is_code,
+    module_path,
+    plain_file_name,
+)
 from grader.submission.whole_script import whole_script, with_their_imports
 
 
@@ -164,12 +170,9 @@ def whole_program(submission: Submission, file: str | None = None) -> Program:
 
 
 def _module_called(submission: Submission, file: str) -> Module:
-    def name(path: str) -> list[str]:
-        return module_path(posixpath.basename(path).lower())
-
-    modules = submission.project.modules
+    modules, name = submission.project.modules, plain_file_name(file)
     exact = [module for module in modules if module.source.path == file]
-    alike = [module for module in modules if name(module.source.path) == name(file)]
+    alike = [module for module in modules if plain_file_name(module.source.path) == name]
     if not (exact or alike):
         raise InputError(f"{submission.work.student} holds no {file}; give your file that name.")
     return max(exact or alike, key=_likelihood_as_main)

@@ -68,6 +68,11 @@ def copy_number(path: str) -> int:
     return int(found[1] or found[2]) if found else 0
 
 
+def plain_file_name(path: str) -> list[str]:
+    """Equal for "a/HW.py" and "hw (2).ipynb"."""
+    return module_path(posixpath.basename(path).lower())
+
+
 def module_path(path: str) -> list[str]:
     """["a", "b"] for "a/b.py", "a/b (2).py" and "a/b/__init__.py"."""
     parts = re.sub(_COPY_ENDING, "", posixpath.splitext(path)[0]).split("/")

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from msgspec import DecodeError, msgpack
 
 from grader.values.base import Classes
+from grader.values.limits import MAX_DIMENSIONS
 from grader.values.wire import decode
 
 # An array of floats as its shape and its bytes, which are many times quicker to read or compare.
@@ -20,7 +21,6 @@ Argument = bytes | Floats | int | float
 _FLOAT_DTYPE = "<f8" if sys.byteorder == "little" else ">f8"
 _FLOAT_ARRAY_START = msgpack.encode(["array", _FLOAT_DTYPE, 0, 0])[:-2]
 _MAX_NUMBER_BYTES = 9
-_MAX_DIMENSIONS = 32
 _ArrayTag = Literal["array", "scalar", "matrix"]
 _unpack_number = msgpack.Decoder(int | float).decode
 _unpack_array = msgpack.Decoder(tuple[_ArrayTag, str, tuple[int, ...], bytes]).decode
@@ -32,7 +32,7 @@ def raw_floats(blob: bytes) -> Floats | None:
         _, dtype, shape, data = _unpack_array(blob)
     except (DecodeError, ValueError):
         return None
-    if dtype != _FLOAT_DTYPE or len(shape) > _MAX_DIMENSIONS or min(shape, default=1) < 1:
+    if dtype != _FLOAT_DTYPE or len(shape) > MAX_DIMENSIONS or min(shape, default=1) < 1:
         return None
     return (shape, data) if 8 * math.prod(shape) == len(data) else None
 

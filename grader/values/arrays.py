@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from grader.values.base import Encoded, ValueType
 from grader.values.comparison import Comparison, Tolerance
-from grader.values.limits import MAX_ITEMS, check_size, check_types
+from grader.values.limits import MAX_DIMENSIONS, MAX_ITEMS, check_size, check_types
 from grader.values.pairing import pair_up
 from grader.values.registry import type_of
 from grader.values.sequences import compare_items
@@ -23,7 +23,6 @@ _RAW_KINDS = "biufcSUMm"  # the dtypes whose bytes are the whole value
 _KIND_NAMES = {"b": "bool", "i": "integer", "u": "integer", "f": "float", "c": "complex number"}
 # What rounding may add up to in a narrow float, as a share of the array's largest element.
 _ROUNDING = {"float32": 2e-6, "complex64": 2e-6, "float16": 2e-3, "bfloat16": 1.6e-2}
-_MAX_DIMENSIONS = 32
 _REAL = (float, int)
 
 
@@ -207,7 +206,7 @@ def _stack(items: Sequence[Any]) -> Array | None:
 
     rows = []
     for item in items:
-        if (row := as_numbers(item)) is None or row.ndim >= _MAX_DIMENSIONS:
+        if (row := as_numbers(item)) is None or row.ndim >= MAX_DIMENSIONS:
             return None
         rows.append(row)
     if len({row.shape for row in rows}) == 1:
@@ -258,7 +257,7 @@ def _dtype(text: str) -> Any:
 
 def _checked_shape(shape: Any) -> Any:
     """An array can be empty, and yet a billion rows to whoever loops over it."""
-    if len(shape) > _MAX_DIMENSIONS or any(
+    if len(shape) > MAX_DIMENSIONS or any(
         type(n) is not int or not 0 <= n <= MAX_ITEMS for n in shape
     ):
         raise ValueError("not a shape")

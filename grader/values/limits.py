@@ -7,6 +7,7 @@ from typing import Any
 MAX_BYTES = 8_000_000
 MAX_ITEMS = 200_000  # in all of a value's containers together; an array counts as one item
 MAX_DEPTH = 60
+MAX_DIMENSIONS = 32
 _MAX_MEAN_COLLISIONS = 200
 
 

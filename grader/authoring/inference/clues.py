@@ -7,6 +7,7 @@ from itertools import permutations
 from msgspec import Struct
 
 from grader.assignment.source_names import bound_names, closure
+from grader.submission.scope import last_name
 
 ANY_INPUT = ""
 _MOST_CONSTANTS = 12
@@ -106,8 +107,7 @@ def _sources(node: ast.AST, origins: dict[str, set[str]]) -> set[str]:
 
 
 def _called(node: ast.AST) -> str:
-    function = node.func if isinstance(node, ast.Call) else None
-    return getattr(function, "attr", None) or getattr(function, "id", "")
+    return last_name(node.func) if isinstance(node, ast.Call) else ""
 
 
 def _compared_operands(node: ast.AST) -> list[ast.expr]:

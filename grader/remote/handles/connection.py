@@ -12,10 +12,11 @@ from typing import Any
 from grader.remote.handles import messages, special
 from grader.remote.handles.messages import Disconnected, HandleMessage
 from grader.remote.handles.operations import Operations
-from grader.remote.handles.packing import pack, valid_text
+from grader.remote.handles.packing import pack
 from grader.remote.handles.secrecy import Secrecy
 from grader.remote.handles.tables import Tables
 from grader.remote.handles.unpacking import unpack
+from grader.remote.protocol import valid_text
 
 MAX_PRINTED = 1_000_000
 Place = tuple[str, int]

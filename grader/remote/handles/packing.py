@@ -21,6 +21,7 @@ from grader.remote.handles.messages import (
     Node,
     Shared,
 )
+from grader.remote.protocol import valid_text
 
 if TYPE_CHECKING:
     from grader.remote.handles.tables import Tables
@@ -150,10 +151,6 @@ class _Packer:
         if special.is_dunder(name):
             return name in special.METHODS or name == "__init__"
         return not (self.tables.guarded and name.startswith("_"))
-
-
-def valid_text(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _is_short_int_or_valid_text(value: Any) -> bool:

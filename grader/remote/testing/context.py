@@ -14,9 +14,9 @@ from typing import IO
 from grader.remote import relay
 from grader.remote.handles.messages import Disconnected
 from grader.remote.handles.namespaces import Namespace
-from grader.remote.handles.packing import valid_text
 from grader.remote.handles.secrecy import Secrecy
 from grader.remote.handles.surroundings import Surroundings
+from grader.remote.protocol import valid_text
 from grader.remote.testing.call_log import CallLog
 from grader.remote.testing.importing import Importer, refuse_to_run
 from grader.remote.testing.messages import Begin, Finished, Started
