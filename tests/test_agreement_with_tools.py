@@ -1,11 +1,16 @@
-"""Rules of pytest, Otter and nbgrader that are in their source, and easy to miss in their docs."""
+"""Rules of other tools that are in their source, and easy to miss in their docs."""
+
+import doctest
+from types import ModuleType
 
 import pytest
 from authoring import run
 from source_notebooks import answer, as_bytes, block, code, graded, question, raw, save, text
+from test_imported_tests import new, write_files
 from test_running_tests import run_files, statuses
 
 from grader.assignment.notebooks.reading import read_notebook
+from grader.assignment.suites.docstrings import doctests_of
 from grader.assignment.suites.public import without_tests
 from grader.authoring.handout import handout
 from grader.errors import GradeError
@@ -189,3 +194,27 @@ def test_a_hidden_test_that_cannot_be_cut_out_is_refused(tmp_path):
     )
     with pytest.raises(GradeError, match=r"test_big.*file of its own"):
         open_assignment(tmp_path)
+
+
+@pytest.mark.parametrize("setting", ["visibility", "stdout_visibility"])
+def test_gradescopes_runner_may_hide_every_test(tmp_path, setting):
+    files = {
+        "work.py": "def double(n): return 2 * n",
+        "run_tests.py": f"JSONTestRunner(stream=open('r'), {setting}='after_published').run(all)",
+        "tests/test_it.py": "from work import double\ndef test_it(): assert double(4) == 8",
+    }
+    told = new(write_files(tmp_path, files), "work.py", "tests/test_it.py").output
+    assert "1 test" in told
+    assert ("(1 hidden)" in told) == (setting == "visibility")
+
+
+def test_docstrings_are_found_where_doctest_finds_them():
+    source = (
+        "class Tank:\n  @property\n  def level(self): '>>> 1'\n"
+        "  @level.setter\n  def level(self, new): ...\n"
+        "if True:\n  def fill(): '>>> 2'\n"
+        "if __name__ == '__main__':\n  def show(): '>>> 3'\n"
+    )
+    exec(source, vars(module := ModuleType("work")))
+    theirs = [each.name for each in doctest.DocTestFinder().find(module) if each.examples]
+    assert [f"work.{each.name}" for each in doctests_of(source, "work", False)] == theirs

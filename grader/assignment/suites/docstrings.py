@@ -5,8 +5,10 @@ import doctest
 from collections.abc import Iterator
 
 from grader.remote.testing.suite import CellTest, SuiteQuestion
+from grader.submission.scope import last_name
 
-_Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+_Documented = ast.Module | _Definition
 
 
 def doctests_of(source: str, module: str, is_in_package: bool) -> list[SuiteQuestion]:
@@ -32,9 +34,19 @@ def _question(name: str, examples: str, module: str) -> SuiteQuestion:
 def _documented(node: _Documented, name: str) -> Iterator[tuple[str, _Documented]]:
     yield name, node
     if isinstance(node, ast.Module | ast.ClassDef):
-        for child in node.body:
-            if isinstance(child, _Documented) and not isinstance(child, ast.Module):
+        for child in _definitions(node):
+            # A property keeps the docstring of its getter.
+            if not any(last_name(each) in ("setter", "deleter") for each in child.decorator_list):
                 yield from _documented(child, f"{name}.{child.name}".lstrip("."))
+
+
+def _definitions(node: ast.AST) -> Iterator[_Definition]:
+    """Also those under `if` or `try`, but not those that only a script's run defines."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, _Definition):
+            yield child
+        elif not (isinstance(child, ast.If) and "__main__" in ast.unparse(child.test)):
+            yield from _definitions(child)
 
 
 def _examples(text: str, name: str) -> str:

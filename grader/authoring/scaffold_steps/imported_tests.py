@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from grader.assignment.draft import AUTHOR_FILES
@@ -26,6 +26,7 @@ from grader.report.text import counted
 
 _TEST_FILE = re.compile(r"(?<![a-z])(conf)?tests?(?![a-z])")
 _SECRET_FILE = re.compile(r"(?<![a-z])(hidden|secret|private)(?![a-z])")
+_HIDING_RUNNER = re.compile(rb"""JSONTestRunner\([^#]*?\bvisibility *= *["'](hidden|after_)""")
 
 
 def add_tests(scaffold: Scaffold) -> None:
@@ -35,15 +36,27 @@ def add_tests(scaffold: Scaffold) -> None:
         raise InputError("A notebook brings its own tests. Leave out --tests, or give a .py file.")
     names, module = _copy_tests(scaffold)
     _copy_imported_modules(scaffold, module)
-    hidden = [name for name in names if _SECRET_FILE.search(name.lower())]
+    runner = _runner_that_hides(scaffold.tests)
+    hidden = [name for name in names if runner or _SECRET_FILE.search(name.lower())]
     options = {name: value for name, value in [("module", module), ("hidden", hidden)] if value}
     section = Section(_call(names, options, {}))
+    if runner:
+        section.notes.append(
+            f"All tests are hidden, as {runner} hides them by default. To show some, shorten "
+            "`hidden` in checks.py."
+        )
     scaffold.sections.append(section)
     try:
         _try_on_solution(scaffold, section)
     except FailedByReference as error:
         section.code = _call(names, options, error.failures)
         _try_on_solution(scaffold, section, error)
+
+
+def _runner_that_hides(tests: Iterable[Path]) -> Path | None:
+    """Gradescope's run_tests.py sets the visibility of each test that has none of its own."""
+    runners = (up / "run_tests.py" for each in tests for up in each.resolve().parents[:2])
+    return next((r for r in runners if r.is_file() and _HIDING_RUNNER.search(r.read_bytes())), None)
 
 
 def _copy_tests(scaffold: Scaffold) -> tuple[list[str], str]:
