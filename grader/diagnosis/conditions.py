@@ -14,7 +14,7 @@ from grader.diagnosis.input_facts import DEGENERATE, degeneracy, facts_about, me
 _MAX_CHANCE = 0.001
 _MAX_CHANCE_OF_EXACT_FIT = 0.02
 # A statement that is true of more of the ordinary inputs than this says too little.
-_MAX_SHARE = 0.7
+_MAX_SHARE = 0.5
 
 
 class Condition(Struct, frozen=True):

@@ -48,7 +48,8 @@ def _operation(kinds: list[str], text: str, site: CrashSite) -> str | None:
         advice = " Index it with square brackets." if first.length is not None else ""
         return f"{_what_it_is(first, True)}, not a function.{advice}"
     if "not iterable" in text and len(site.operands) == 1 and first.type_name == "int":
-        return f"{_what_it_is(first, True)}, and a loop cannot run over a number. Use `range`."
+        advice = "Use `range` if you mean to count up to it."
+        return f"{_what_it_is(first, True)}, and a loop cannot run over a number. {advice}"
     if "Assign" in site.operation and last.shape and "with a sequence" in text:
         return f"An array of shape {tuple(last.shape)} is put into the one element `{first.code}`."
     if uncalled := next((each for each in site.operands if _is_uncalled(each, text)), None):

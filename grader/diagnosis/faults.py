@@ -214,7 +214,9 @@ def _advice_on_node(old: Any, new: Any) -> str | None:
     match old, new:
         case ast.Compare(), ast.Compare() if _differs_in_boundary(old, new):
             return "Check {code} on {line}: what should happen when the two sides are equal?"
-        case ast.Compare(), _:
+        case ast.Compare(), ast.BoolOp(_, parts) if _dump(old) in _dump(parts):
+            return "The test {code} on {line} does not allow for every case."
+        case ast.Compare(), _ if _differs_in_operator(old, new):
             return "Check the comparison {code} on {line}."
         case ((ast.BinOp() | ast.BoolOp()), _) if _differs_in_operator(old, new):
             return "Check the operator in {code} on {line}."
@@ -222,13 +224,17 @@ def _advice_on_node(old: Any, new: Any) -> str | None:
             return "Check the operator on {line}."
         case ast.Attribute() | ast.Name(), ast.Call(function, []) if _dump(function) == _dump(old):
             return "{code} on {line} names a function, but does not call it."
-        case ast.Name(), ast.Name(name) if not callable(getattr(builtins, name, None)):
+        case ast.Name(), ast.Name(name) if _is_own_variable(name):
             return "Is {code} on {line} the variable that you mean?"
         case ast.Constant(int() | float()), ast.Name(name) | ast.Call(ast.Name(name)) if (
             OTHER_PREFIX not in name
         ):
             return "{code} on {line} is a fixed number. Should it depend on the input?"
     return _advice_on_statement(old, new)
+
+
+def _is_own_variable(name: str) -> bool:
+    return not (name.startswith(OTHER_PREFIX) or callable(getattr(builtins, name, None)))
 
 
 def _advice_on_statement(old: Any, new: Any) -> str | None:

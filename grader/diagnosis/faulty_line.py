@@ -10,7 +10,7 @@ from grader.assignment.key import Exercise
 from grader.assignment.source_names import code_of
 from grader.diagnosis import faults
 from grader.diagnosis.repair_candidates import Candidates
-from grader.diagnosis.repair_ranking import SMALL_COST
+from grader.diagnosis.repair_ranking import SMALL_COST, shows_the_fault
 from grader.diagnosis.repair_search import RepairSearch
 from grader.diagnosis.reruns import RepairTester
 from grader.diagnosis.right_solutions import RightSolutions, can_compare
@@ -49,7 +49,7 @@ def find_faulty_lines(
     is_script = any(program.statements[index].is_script for index in function.definitions)
     right = _right_solutions(_right_sources(examination, evidence.exercise, is_script), is_script)
     helpers = [each.name for each in program.functions.values() if each is not function]
-    found = []
+    found, is_named = [], has_authors_hint(evidence)
     for index in function.definitions[:_MAX_DEFINITIONS]:
         definition = program.statements[index]
         can_run_again = is_script or _DEFINITION.match(definition.source)
@@ -58,9 +58,11 @@ def find_faulty_lines(
         with RepairTester(_runner_for_repairs(evidence), results, definition, own_steps) as tester:
             candidates = Candidates(definition.source, right, helpers)
             search = RepairSearch(tester, candidates, results.passed, order, shown)
-            if not (repair := search.find(only_for_line=has_authors_hint(evidence))):
+            if not (repair := search.find(only_for_line=is_named)):
                 continue
             changes = search.changes_that_matter(repair)
+        if not (is_named or shows_the_fault(candidates.student.lines, changes, all(repair.passed))):
+            continue
         lines = [
             (program.place(definition.module, definition.line + fault.line - 1), fault)
             for fault in faults.describe(candidates.student, repair.lines, changes)

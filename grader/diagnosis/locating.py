@@ -19,6 +19,7 @@ from grader.result import Verdict
 
 # A report marks the line, and words that name no number fit every student with the same code.
 _THIS_LINE = "the marked line"
+NO_LINE = "No one line stands out: follow this call through your function, step by step."
 
 
 class Locator:
@@ -97,7 +98,18 @@ class Locator:
             return sign
         if "mutates-input" in self._evidence.mistake_ids:
             return self.signs.changed_argument()
-        return self.signs.last_line() if "transposed" in self._evidence.mistake_ids else None
+        if "transposed" in self._evidence.mistake_ids:
+            return self.signs.last_line()
+        return None if has_authors_hint(self._evidence) else self._whole_function()
+
+    def _whole_function(self) -> Sign | None:
+        """A guess at a line would send the student to sound code."""
+        outcomes = self._results.outcomes
+        answers = {None if each.raised else each.value for each in outcomes}
+        expected = {case.outcome.value for case in self._results.cases}
+        if answers == {self._outcome.value} and len(expected) > 1:
+            return self.signs.whole_function("It gives this same answer for every input tried.")
+        return self.signs.whole_function(NO_LINE)
 
     def _choose(self, lines: FaultyLines, likely: Sign | None) -> Sign:
         found = lines.found

@@ -77,12 +77,16 @@ class PlainSigns:
         return Sign(self._program.place(min(lines)[1], min(lines)[0])) if lines else None
 
     def unused_parameter(self) -> Sign | None:
-        for module, function in self._statements[:1]:
+        for _, function in self._statements[:1]:
             read = names_in(function)
             for name in self.parameters:
                 if name not in read:
-                    place = self._program.place(module, function.lineno)
-                    return Sign(place, f"Your function never uses `{name}`.")
+                    return self.whole_function(f"Your function never uses `{name}`.")
+        return None
+
+    def whole_function(self, words: str) -> Sign | None:
+        for module, function in self._statements[:1]:
+            return Sign(self._program.place(module, function.lineno), words)
         return None
 
     def unset_switch(self, place: Place, passed: int) -> Sign | None:

@@ -52,15 +52,19 @@ class Candidates:
 
     def rounds(self, only_for_line: bool = False) -> Iterator[Iterator[RepairCandidate]]:
         """A candidate is made only when it is asked for. A graft shows the line but not what is
-        wrong in it, so grafts come last unless the line is all that is sought."""
+        wrong in it, so grafts come last unless the line is all that is sought. After loops or
+        branches a graft passes by throwing their work away, and so is otherwise for formulas."""
         edits = ranked_edits(self.student.source, self.student.is_script)
         is_function = bool(self.student.header)
         own = chain(self._general_changes() if is_function else (), self._block_changes())
+        codes = [self.student, *self._right.solutions[:1]]
+        are_formulas = not any(line.opens_block for each in codes for line in each.lines[1:])
+        can_graft = is_function and (only_for_line or are_formulas)
         by_rank = {
             0: self._changed(chain(own, self._single_changes())),
             2: self._changed(self._combined_changes(2)),
             3: self._changed(self._combined_changes(3)),
-            1 if only_for_line else FAR_FETCHED: self._grafts() if is_function else iter(()),
+            1 if only_for_line else FAR_FETCHED: self._grafts() if can_graft else iter(()),
         }
         for rank in range(FAR_FETCHED + 1):
             yield chain(

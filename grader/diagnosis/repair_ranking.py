@@ -3,13 +3,15 @@
 from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 
-from grader.diagnosis.code_lines import Line, block_end, differences, value_start
+from grader.diagnosis.code_lines import Line, LineChange, apply, block_end, differences, value_start
+from grader.diagnosis.right_solutions import OTHER_PREFIX
 
 # Costs are counted in tokens. A repair that costs no more than this needs no rival.
 SMALL_COST = 14
 # A repair that writes more than this does the work again, unless there is next to no code.
 _MAX_NEW_TOKENS = 22
 _COST_OF_A_PLACE = 3
+_COST_OF_A_SLIP = _COST_OF_A_PLACE + 3
 _COST_OF_A_MOVE = 1
 _COST_OF_AN_IDLE_LINE = 6
 _COST_OF_A_STRANGE_LINE = 2
@@ -27,7 +29,7 @@ def cost(own: Sequence[Line], repaired: Sequence[Line], familiar: Collection[obj
     if len(own) > 3 and 2 * kept < len(own) - 1:
         return None
     total = _COST_OF_AN_IDLE_LINE * (len(repaired) - len(working))
-    if sorted(line.tokens for line in own) == sorted(line.tokens for line in repaired):
+    if _is_reordering(own, repaired):
         return total + _COST_OF_A_PLACE + _COST_OF_A_MOVE
     new_tokens = 0
     for change in differences(own, repaired):
@@ -39,6 +41,40 @@ def cost(own: Sequence[Line], repaired: Sequence[Line], familiar: Collection[obj
         total += _COST_OF_A_PLACE
         total += _COST_OF_A_STRANGE_LINE * any(line.tokens not in familiar for line in change.new)
     return total if new_tokens <= _MAX_NEW_TOKENS or len(own) <= 2 else None
+
+
+def shows_the_fault(own: Sequence[Line], changes: Sequence[LineChange], is_whole: bool) -> bool:
+    """Whether the first of a repair's changes is at a faulty line. Many large changes make wrong
+    code pass, as do many that mend only some cases, and most of them touch sound lines."""
+    repaired = apply(own, sorted(changes, key=lambda each: (each.start, each.stop)))
+    if _is_reordering(own, repaired):
+        return True
+    first = changes[0]
+    if not is_whole:
+        return len(changes) == 1 and (first.start == first.stop or _is_edit(own, first))
+    if _is_within(own, repaired, SMALL_COST):
+        return first.stop - first.start <= 1 or not first.new
+    is_one_place = max(c.stop for c in changes) - min(c.start for c in changes) <= 2
+    is_slip = _is_within(own, apply(own, [first]), _COST_OF_A_SLIP)
+    return _is_edit(own, first) and (is_one_place or is_slip)
+
+
+def _is_within(own: Sequence[Line], repaired: Sequence[Line], most: int) -> bool:
+    price = cost(own, repaired, {line.tokens for line in repaired})
+    return price is not None and price <= most
+
+
+def _is_edit(own: Sequence[Line], change: LineChange) -> bool:
+    """One line changes. It starts as it did, and uses no variable of another solution."""
+    if not change.stop - change.start == len(change.new) == 1:
+        return False
+    tokens = change.new[0].tokens
+    is_foreign = any(token.startswith(OTHER_PREFIX) for token in tokens)
+    return tokens[0] == own[change.start].tokens[0] and not is_foreign
+
+
+def _is_reordering(own: Sequence[Line], repaired: Sequence[Line]) -> bool:
+    return sorted(line.tokens for line in own) == sorted(line.tokens for line in repaired)
 
 
 def _working_lines(lines: Sequence[Line]) -> list[Line]:

@@ -11,7 +11,9 @@ from grader.diagnosis.repair_ranking import SMALL_COST, cost
 
 # Counts, not clocks, so that the same file always gets the same answer. Each entry is the number
 # of candidates for one more fault in the same definition.
-_MAX_CANDIDATES = (1000, 300, 200)
+_MAX_CANDIDATES = (600, 150)
+# A named mistake is known to be small, so a longer search is likely to pay.
+_MAX_CANDIDATES_FOR_LINE = (1000, 300, 200)
 _MAX_FULL_RUNS = 4  # in each round
 _PROBES = 5  # of the failing cases, and of the passing ones
 # The later rounds are far-fetched, and are tried only if the earlier ones give nothing.
@@ -48,11 +50,10 @@ class RepairSearch:
         self._passing = [index for index in order if passed[index]]
         self._seen: set[str] = set()
 
-    def find(
-        self, limits: Sequence[int] = _MAX_CANDIDATES, only_for_line: bool = False
-    ) -> Repair | None:
+    def find(self, limits: Sequence[int] = (), only_for_line: bool = False) -> Repair | None:
         """The repair that explains best. It mends the shown case, and breaks none. Where only its
         line is sought, the first round that mends everything will do."""
+        limits = limits or (_MAX_CANDIDATES_FOR_LINE if only_for_line else _MAX_CANDIDATES)
         wholes: list[Repair] = []
         steps: list[Repair] = []
         for number, each_round in enumerate(self._candidates.rounds(only_for_line), 1):
