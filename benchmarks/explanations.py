@@ -14,8 +14,8 @@ from pathlib import Path
 from harness import run, table, timed, workspace
 from refactory import build_assignment, build_class, task_folder, task_options
 
-# One sentence that only says how the answer differs.
-ONLY_WRONG = re.compile(r"Your answer [^.?]*(\.\d[^.?]*)*\.")
+# One sentence that only says how the answer differs, and perhaps that no line was found.
+ONLY_WRONG = re.compile(r"Your answer [^.?]*(\.\d[^.?]*)*\.( No one line stands out[^.]*\.)?")
 
 
 def definition(source, name):
@@ -44,14 +44,19 @@ def explain(grade, task, folder, every):
     return [each for each in failures if each[0].name.startswith("wrong")], len(distinct), time.cpu
 
 
+def has_line(verdict):
+    """A mark on the whole function does not count."""
+    return bool(verdict["line"]) and not verdict["code"].lstrip().startswith("def ")
+
+
 def row(name, failures, distinct, cpu):
     def share(count):
         return f"{count} ({count / len(failures):.1%})"
 
     verdicts = [verdict for _, verdict in failures]
-    lines = sum(bool(each["line"]) for each in verdicts)
+    lines = sum(map(has_line, verdicts))
     bare = sum(
-        not each["line"] and bool(ONLY_WRONG.fullmatch(each["message"])) for each in verdicts
+        not has_line(each) and bool(ONLY_WRONG.fullmatch(each["message"])) for each in verdicts
     )
     return [name, len(failures), share(lines), share(bare), distinct, cpu / distinct]
 
@@ -68,6 +73,7 @@ def show(file, verdict):
 def main():
     parser = task_options(__doc__)
     parser.add_argument("--sample", type=int, default=0, metavar="N", help="print N failures")
+    parser.add_argument("--seed", type=int, default=0, help="for the choice of those")
     given = parser.parse_args()
     with workspace() as temporary:
         found = {
@@ -81,7 +87,7 @@ def main():
         }
         failures, distinct, cpu = zip(*found.values(), strict=True)
         found["all"] = [each for part in failures for each in part], sum(distinct), sum(cpu)
-        for failure in random.Random(0).sample(found["all"][0], given.sample):
+        for failure in random.Random(given.seed).sample(found["all"][0], given.sample):
             show(*failure)
     header = ["", "failed functions", "with a line", 'only "wrong"', "distinct", "CPU s for each"]
     table(header, [row(name, *each) for name, each in found.items()])

@@ -294,9 +294,11 @@ def test_a_helper_that_a_block_replaces_is_first_called_as_it_was(gives_3):
 
 def test_the_whole_script_is_worth_a_try_only_if_it_runs_more():
     source = "'Doc.'\nK = 3\ndef sigmoid(z): return K\npass\n"
-    assert not program_of(source).may_lack()
-    assert program_of(source + "print(K)").may_lack()
-    assert not program_of(source + "print(K)", whole=True).may_lack()
+    assert not program_of(source).may_lack(False)
+    assert program_of(source + "print(K)").may_lack(True)
+    assert not program_of(source + "print(K)", whole=True).may_lack(False)
+    unused = program_of(source + "import heapq\ndef spare(): return 1")
+    assert (unused.may_lack(False), unused.may_lack(True)) == (True, False)
 
 
 def test_an_imported_module_is_not_run_as_a_script():

@@ -67,7 +67,7 @@ class FunctionKind(KindWithCases):
         is_explained = function.misfit or function.global_read
         if is_explained or has_authors_hint(failed):
             return
-        if failed.selection.program.may_lack():
+        if failed.selection.program.may_lack(bool(failed.results.stopped)):
             selection = self.selection(examination, exercise, whole=True)
             if isinstance(selection, Selection):
                 yield selection

@@ -97,10 +97,11 @@ def describe(error: BaseException, modules: Container[str]) -> Raised:
 def _known_names(error: Exception, frame: FrameType) -> tuple[str, ...]:
     if isinstance(error, AttributeError):
         return tuple(dir(error.obj))
-    # Among so many built-ins, `sorted` would be offered for a variable `sort` that was never set.
-    length = len(getattr(error, "name", ""))
-    built_in = (name for name in frame.f_builtins if abs(len(name) - length) <= 1)
-    return (*frame.f_code.co_varnames, *frame.f_globals, *built_in)
+    # Some built-in is near most short names, as `list` is near `lst`. So it needs the same letters.
+    letters = sorted(getattr(error, "name", "").lower())
+    built_in = (name for name in frame.f_builtins if sorted(name.lower()) == letters)
+    # A variable that has no value yet would fail in the same way.
+    return (*frame.f_locals, *frame.f_globals, *built_in)
 
 
 @lru_cache(maxsize=16)

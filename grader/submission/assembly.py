@@ -58,7 +58,7 @@ def bare_program(
         imports=sorted(name for name in imports if not name.startswith(".")),
         notes=withheld[:MAX_NOTES_OF_A_KIND],
         flags=[],
-        may_lack=lambda: False,
+        may_lack=lambda was_stopped: False,
         sources={name: "\n".join(project.by_name[name].code) for name in names},
     )
 

@@ -65,6 +65,12 @@ class Step(Struct, eq=False):
         return self.imported.target if self.imported else ""
 
     @property
+    def only_defines(self) -> bool:
+        """An import, or a function without a decorator."""
+        is_plain = isinstance(self.node, ast.FunctionDef) and not self.node.decorator_list
+        return is_plain or bool(self.imported)
+
+    @property
     def value(self) -> ast.expr | None:
         return self.node.value if isinstance(self.node, ast.Assign | ast.AnnAssign) else None
 

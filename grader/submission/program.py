@@ -93,8 +93,9 @@ class Program(Struct):
     notes: list[str]
     # Reasons for the instructor to take a look.
     flags: list[str]
-    # Whether the whole script runs something that these statements do not.
-    may_lack: Callable[[], bool]
+    # Whether the whole script runs something that these statements do not. Its argument says that
+    # the code was stopped at a limit, which no unused import or function would have prevented.
+    may_lack: Callable[[bool], bool]
     # The text of each module of the statements, with the same line numbers.
     sources: dict[str, str] = {}
     # In a whole program, the module that is run as the script, whose `__name__` is "__main__".

@@ -199,8 +199,10 @@ def prepare(
     steps = {module: own for module, own in steps.items() if own or module in modules}
     statements, index = statements_of(project, steps, running)
 
-    def may_lack() -> bool:
+    def may_lack(was_stopped: bool) -> bool:
         differing = running.symmetric_difference(whole_script(project, modules, needed))
+        if was_stopped:
+            differing = {step for step in differing if not step.only_defines}
         return not whole and not all(map(does_nothing, differing))
 
     program = bare_program(submission.work, project, steps, statements)
