@@ -30,7 +30,7 @@ def classes(size):
 
 
 def program(size):
-    return {"work.py": numbered('print({n} * int(input("Number: ")))', size)}
+    return {"work.py": 'number = int(input("Number: "))\n' + numbered("print({n} * number)", size)}
 
 
 def variables(size):
@@ -60,8 +60,8 @@ def otter_notebook(size):
     return {"work.ipynb": notebook(cells)}
 
 
-# With the usual number of functions, methods, inputs, variables, tests and questions.
-KINDS = {functions: 3, classes: 3, program: 3, variables: 10, test_file: 20, otter_notebook: 10}
+# With the usual number of functions, methods, lines, variables, tests and questions.
+KINDS = {functions: 3, classes: 3, program: 10, variables: 10, test_file: 20, otter_notebook: 10}
 
 
 def loop(grade, files):

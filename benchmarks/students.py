@@ -78,7 +78,7 @@ class Student(NamedTuple):
         return set(self.statuses.values()) == {"passed"}
 
 
-def student(number, mistake=None, blank=(), loops=False):
+def student(number, mistake=None, loops=False):
     """The number picks the styles and names a variable, so that no two are the same program."""
     pick, parts, statuses = random.Random(number), ["import numpy as np"], {}
     faulty, old, new = MISTAKES[mistake] if mistake else [None] * 3
@@ -87,8 +87,6 @@ def student(number, mistake=None, blank=(), loops=False):
         statuses[name] = "passed"
         if name == faulty:
             body, statuses[name] = body.replace(old, new), "failed"
-        if name in blank:
-            body, statuses[name] = "raise NotImplementedError", "blank"
         body = body.replace("; ", "\n    ").replace("OUT", f"result_{number}")
         parts.append(f"def {name}({PARAMETERS[name]}):\n    {body}")
     return Student("\n\n\n".join(parts) + "\n", statuses)

@@ -14,14 +14,14 @@ from grader.assignment.key import Exercise
 from grader.assignment.variables import VARIABLE, variable_of
 from grader.authoring.mutants import Survivor, diff_of
 from grader.diagnosis.edits import Edit, edits
-from grader.grading import examine
 from grader.judge.examination import Examination
+from grader.judge.variables import VariableJudge
 from grader.keys.running_solution import Solution
 from grader.keys.variables import ReferenceScript
 from grader.submission.program import Work
 from grader.submission.reader import read
 
-# Each mutant runs the script again.
+# Each mutant runs the variable's statements again.
 MOST_MUTANTS = 6
 
 
@@ -70,5 +70,4 @@ def _mutants(reference: ReferenceScript, exercise: Exercise) -> Iterator[tuple[s
 def _passes(right: Examination, exercise: Exercise, source: str) -> bool:
     submission = read(Work("mutant", {"solution.py": source.encode()}))
     with Examination(submission, right.reference, right.author) as examination:
-        examine(examination, exercise)
-        return examination.verdicts[exercise.name].status == "passed"
+        return VariableJudge(examination, shares_runs=False).finding(exercise).passes

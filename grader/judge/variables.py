@@ -66,8 +66,11 @@ def graded_names(key: Key) -> set[str]:
 
 
 class VariableJudge:
-    def __init__(self, examination: Examination) -> None:
+    """Without `shares_runs`, a run has only the statements that one variable needs."""
+
+    def __init__(self, examination: Examination, shares_runs: bool = True) -> None:
         self.examination, key = examination, examination.assignment.key
+        self._shares_runs = shares_runs
         self.exercises = key.of_kind(VARIABLE)
         self.script = Script(examination.submission, graded_names(key))
         self.runner = VariableRunner(examination.launcher, key, self.script)
@@ -169,7 +172,7 @@ class VariableJudge:
         self, finding: VariableFinding, request: VariableRequest, draw: int, whole: bool
     ) -> Reading:
         name, files = finding.exercise.name, self._draws[draw]
-        if request is not self._requests[name]:
+        if request is not self._requests[name] or not self._shares_runs:
             return self.runner.run([request], files, whole)[0]
         if (draw, whole) not in self._runs:
             self._runs[draw, whole] = {}
