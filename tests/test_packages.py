@@ -5,6 +5,7 @@ import json
 import pytest
 from authoring import EXAMPLES, run, write
 
+from grader.authoring.template import script
 from grader.grading import Grader
 from grader.keys.store import open_assignment
 from grader.submission.program import Work
@@ -72,3 +73,48 @@ def test_a_courses_module_is_supplied_and_wins_over_the_students_copy(tmp_path, 
     grader = Grader(open_assignment(tmp_path), shared_launcher)
     for beside in ({}, {"utils.py": "def double(x): return x"}):
         assert rows(grader, {"main.py": source} | beside)["quadruple"].status == "passed"
+
+
+SHOP = {
+    "shop/__init__.py": "from .cart import gross",
+    "shop/cart.py": "from shop.util import money as m\ndef gross(x): return x + m.tax(x)",
+    "shop/util/money.py": """
+def tax(x): return x * 7
+twice = lambda x: x * 777
+if True:
+    async def later(x): return 777
+class Till:
+    class Drawer:
+        async def open(self): return 777
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory, shared_launcher):
+    checks = """
+        for name in "tax", "gross":
+            exercise(name, 1).given(x=st.integers(0, 9))
+        tests("test_shop.py", points=1)
+    """
+    folder = write(tmp_path_factory.mktemp("shop"), checks=checks)
+    (folder / "solution/shop/util").mkdir(parents=True)
+    for path, text in SHOP.items():
+        (folder / "solution" / path).write_text(text)
+    (folder / "test_shop.py").write_text("import shop\ndef test_it(): assert shop.gross(1) == 8")
+    return folder, Grader(open_assignment(folder), shared_launcher)
+
+
+def test_a_wrong_function_costs_once_when_it_is_called_through_its_module(shop):
+    found = rows(shop[1], SHOP | {"shop/util/money.py": "def tax(x): return x"})
+    assert (found["tax"].status, found["gross"].status) == ("failed", "passed")
+
+
+def test_an_upload_may_lose_its_folders(shop):
+    flat = {"cart.py": SHOP["shop/cart.py"], "money.py": SHOP["shop/util/money.py"]}
+    assert {verdict.status for verdict in rows(shop[1], flat).values()} == {"passed"}
+
+
+def test_every_sort_of_function_is_blanked(shop):
+    template = script(shop[0])
+    assert "777" not in template and "async def later" in template

@@ -228,6 +228,11 @@ def test_a_fixture_that_meets_a_missing_name_or_an_exit_serves_later_tests(launc
     assert list(statuses(results).values()) == ["failed", "failed", "passed"]
 
 
+def test_a_failure_names_no_address(launcher):
+    results = run_files(launcher, {"test_a.py": "def test_it(): assert object() == 1"})
+    assert "assert <object object> == 1" in results.tests["test_it"].message
+
+
 def test_a_reload_runs_in_the_students_child_and_nothing_runs_the_source_beside_the_tests(launcher):
     tests = """
         import ast, importlib, runpy, work

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from grader.assignment.draft import Draft
 from grader.assignment.source_names import bound_names, is_private
@@ -16,6 +16,7 @@ _REGION = re.compile(
     re.MULTILINE,
 )
 _BLANK = "raise NotImplementedError"
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def package_files(sources: dict[str, str]) -> dict[str, str]:
@@ -33,6 +34,29 @@ def has_region(text: str) -> bool:
 def joined(files: dict[str, str]) -> str:
     """All the modules as one text, to look names up in. It is never run."""
     return re.sub(r"(?m)^from __future__ import .*", "", "\n".join(files.values()))
+
+
+def with_plain_names(files: dict[str, str]) -> ast.Module:
+    """All the modules as one tree, in which `money.tax`, and `vat` after `import tax as vat`, are
+    both `tax`. That shows what each definition reaches in the other files."""
+    tree = ast.parse(joined(files))
+    modules = {part for path in files for part in module_name(path).split(".")}
+    aliases = (node for node in ast.walk(tree) if isinstance(node, ast.alias))
+    imported = {each.asname: each.name.rpartition(".")[2] for each in aliases if each.asname}
+
+    class Plain(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            is_read = isinstance(node.ctx, ast.Load)
+            return ast.Name(imported.get(node.id, node.id), node.ctx) if is_read else node
+
+        def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+            node.value = self.visit(node.value)
+            match node:
+                case ast.Attribute(ast.Name(module), name, ast.Load()) if module in modules:
+                    return ast.Name(name, node.ctx)
+            return node
+
+    return ast.Module(list(map(Plain().visit, tree.body)), [])
 
 
 def module_name(path: str) -> str:
@@ -62,28 +86,43 @@ def starter_files(files: dict[str, str], graded: Iterable[str]) -> dict[str, str
 
 def _with_blanks(text: str, graded: set[str]) -> str:
     lines = text.split("\n")
-    blanked = _functions_to_blank(ast.parse(text), graded, marks_regions=has_region(text))
-    for function in sorted(blanked, key=lambda node: -node.lineno):
+    blanked = _to_blank(ast.parse(text), graded, marks_regions=has_region(text))
+    for function in reversed(list(blanked)):
+        if isinstance(function, ast.Lambda):
+            _blank_expression(lines, function.body)
+            continue
         body = function.body[ast.get_docstring(function) is not None :]
         if body and not has_region(text_of(function, lines)):
             _blank_body(lines, function, body)
     return _REGION.sub(rf"\g<begin>\g<indent>{_BLANK}\n\g<end>", "\n".join(lines))
 
 
-def _functions_to_blank(
-    tree: ast.Module, graded: set[str], marks_regions: bool
-) -> list[ast.FunctionDef]:
+def _to_blank(
+    node: ast.AST, graded: set[str], marks_regions: bool, owner: str = ""
+) -> Iterator[_Function | ast.Lambda]:
     """The graded ones. Where no region says otherwise, private helpers are the solution's too."""
-    found = []
-    for top in tree.body:
-        owner = f"{top.name}." if isinstance(top, ast.ClassDef) else ""
-        for node in top.body if isinstance(top, ast.ClassDef) else [top]:
-            if isinstance(node, ast.FunctionDef):
-                is_graded = owner + node.name in graded or owner[:-1] in graded
-                found += (
-                    [node] if is_graded or (is_private(node.name) and not marks_regions) else []
-                )
-    return found
+
+    def is_blanked(name: str) -> bool:
+        is_graded = owner + name in graded or owner.partition(".")[0] in graded
+        return is_graded or (is_private(name) and not marks_regions)
+
+    for child in ast.iter_child_nodes(node):
+        match child:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+                yield from [child] * is_blanked(name)
+            case ast.Assign([ast.Name(name)], ast.Lambda() as function):
+                yield from [function] * is_blanked(name)
+            case ast.ClassDef(name):
+                yield from _to_blank(child, graded, marks_regions, f"{owner}{name}.")
+            case _:
+                yield from _to_blank(child, graded, marks_regions, owner)
+
+
+def _blank_expression(lines: list[str], node: ast.expr) -> None:
+    last = node.end_lineno or node.lineno
+    before = lines[node.lineno - 1].encode()[: node.col_offset]  # columns count bytes
+    after = lines[last - 1].encode()[node.end_col_offset :]
+    lines[node.lineno - 1 : last] = [(before + b"..." + after).decode()]
 
 
 def text_of(definition: ast.stmt, lines: list[str]) -> str:
@@ -94,7 +133,7 @@ def text_of(definition: ast.stmt, lines: list[str]) -> str:
     return "\n".join(lines[definition.lineno - 1 : last])
 
 
-def _blank_body(lines: list[str], function: ast.FunctionDef, body: list[ast.stmt]) -> None:
+def _blank_body(lines: list[str], function: _Function, body: list[ast.stmt]) -> None:
     first = body[0].lineno - 1
     before = lines[first].encode()[: body[0].col_offset].decode()  # columns count bytes
     while not before.strip() and lines[first - 1].strip()[:1] in ("", "#"):

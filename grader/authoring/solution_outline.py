@@ -19,7 +19,8 @@ from grader.assignment.variables import is_variable
 from grader.authoring.question_template import script_block
 from grader.authoring.variable_template import variable_blocks
 
-_DEFINITION = (ast.FunctionDef, ast.ClassDef)
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = _Function | ast.ClassDef
 # These say how a thing is called. Any other decorator is part of the solution.
 _INTERFACE = ("property", "setter", "staticmethod", "classmethod", "dataclass")
 
@@ -62,7 +63,7 @@ class SolutionOutline:
         functions = (each for each in draft.exercises.values() if not is_variable(each, self.tree))
         for declared in (each for each in functions if not each.kind):
             definition = self._definition(declared.name.partition(".")[0], declared.place)
-            if not isinstance(definition, _DEFINITION):
+            if not isinstance(definition, _Definition):
                 raise AuthorError(
                     (self.path, definition.lineno), f"write `{declared.name}` with `def`."
                 )
@@ -83,7 +84,7 @@ class SolutionOutline:
 
     def _question(self, question: Question) -> str:
         definition = self.definitions.get(question.answer_name)
-        stub = self.stub(definition) if isinstance(definition, _DEFINITION) else ""
+        stub = self.stub(definition) if isinstance(definition, _Definition) else ""
         return stub if question.code else script_block(question, stub)
 
     def _add_tested(self, names: list[str], shown: dict[ast.stmt, str]) -> None:
@@ -93,7 +94,7 @@ class SolutionOutline:
             if (definition := self.definitions[name]) not in shown:
                 blank = "\n".join(f"{each} = ..." for each in bound_names(definition))
                 shown[definition] = (
-                    self.stub(definition) if isinstance(definition, _DEFINITION) else blank
+                    self.stub(definition) if isinstance(definition, _Definition) else blank
                 )
                 pending += self.needs(shown[definition])
 
@@ -124,9 +125,7 @@ class SolutionOutline:
             top -= 1
         return top
 
-    def stub(
-        self, node: ast.FunctionDef | ast.ClassDef, margin: str = "", provided: Collection[str] = ()
-    ) -> str:
+    def stub(self, node: _Definition, margin: str = "", provided: Collection[str] = ()) -> str:
         """`provided` names the methods that stay whole, as in "KNN.train"."""
         indent = f"{margin}    "
         decorators = [ast.unparse(each) for each in node.decorator_list]
@@ -139,14 +138,14 @@ class SolutionOutline:
         for member in node.body if isinstance(node, ast.ClassDef) else []:
             if f"{node.name}.{getattr(member, 'name', '')}" in provided:
                 members.append("\n" + _text(self._lines, (_start(member)[0], 0), _end(member)))
-            elif isinstance(member, ast.FunctionDef) and not is_private(member.name):
+            elif isinstance(member, _Function) and not is_private(member.name):
                 members.append("\n" + self.stub(member, indent))
             elif isinstance(member, ast.AnnAssign) and not is_private(ast.unparse(member.target)):
                 members.append(indent + ast.unparse(member))
         blank = "pass" if isinstance(node, ast.ClassDef) else "raise NotImplementedError"
         return "\n".join(lines + (members or [indent + blank]))
 
-    def _docstring(self, node: ast.Module | ast.FunctionDef | ast.ClassDef) -> str:
+    def _docstring(self, node: ast.Module | _Definition) -> str:
         first = node.body[0] if ast.get_docstring(node) else None
         return _text(self._bare, _start(first), _end(first)) if first else ""
 

@@ -212,7 +212,7 @@ class Diagnosis:
         self.verdict.call = f"{earlier}\n{self.verdict.call}"
         self.verdict.message = (
             "Your function is right on a first call and wrong on a later one. It keeps "
-            "something between calls: a global, or a list as a default argument?"
+            "something between calls: a global, a class attribute, or a list as a default?"
         )
         return True
 

@@ -21,7 +21,13 @@ from grader.assignment.loading import (
     solution_sources,
     undefined,
 )
-from grader.assignment.package import defining_files, names_to_write, package_files, starter_files
+from grader.assignment.package import (
+    defining_files,
+    names_to_write,
+    package_files,
+    starter_files,
+    with_plain_names,
+)
 from grader.assignment.source_names import bound_names, closure, imported_modules
 from grader.judge.reference import SOLUTION, Reference
 from grader.kinds import KINDS, kind_named, reference_of
@@ -87,7 +93,7 @@ def open_solution(folder: Path, sources: dict[str, str], launcher: Launcher) -> 
                 raise undefined(name, place)
         for declared in draft.exercises.values():
             key.exercises += _outline(declared, draft, reference)
-        _link_exercises(key, draft, tree)
+        _link_exercises(key, draft, with_plain_names(package) if package else tree)
         if "mistakes.py" in sources:
             load_mistakes(draft, sources["mistakes.py"], _ImportedSolution(reference))
         yield Solution(draft, reference)

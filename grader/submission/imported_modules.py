@@ -26,8 +26,10 @@ def importable_program(
     for file in files[1:]:
         _merge(program, whole_program(submission, file))
     # A module that was not handed in is empty, so that each test says which name it lacks.
-    program.statements += [Statement(name, 1, "pass") for name in wanted if name not in chosen]
-    return program, {name: chosen[name].name if name in chosen else name for name in wanted}
+    # With a dot in its name, the child would make an empty package in place of the student's.
+    empty = {name: f"_empty_{name.replace('.', '_')}" for name in wanted if name not in chosen}
+    program.statements += [Statement(name, 1, "pass") for name in empty.values()]
+    return program, {name: empty.get(name) or chosen[name].name for name in wanted}
 
 
 def _likeliest(modules: list[Module], name: str, defined: Collection[str]) -> Module:
@@ -52,7 +54,8 @@ def _by_path(modules: list[Module], name: str) -> Module | None:
     parts = name.split(".")
     paths = {module: module_path(module.source.path) for module in modules}
     fitting = [each for each, path in paths.items() if path[-len(parts) :] == parts]
-    fitting = fitting or [each for each, path in paths.items() if path == parts[1:]]
+    for start in range(1, max(2, len(parts))):
+        fitting = fitting or [each for each, path in paths.items() if path == parts[start:]]
     return min(fitting, key=lambda module: len(paths[module]), default=None)
 
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
+from importlib.util import find_spec
 from itertools import accumulate
 
 from grader.submission.imports import Import, root
@@ -77,8 +78,14 @@ class _Resolver:
             imported.target = inner.name
 
     def _nearest(self, import_name: str) -> Module | None:
-        others = (m for m in self.by_import_name.get(import_name, []) if m is not self.importer)
-        return max(others, key=self._closeness, default=None)
+        """An upload may have lost its folders, so `shop.cart` may be a bare cart.py."""
+        parts = import_name.split(".")
+        for start in range(len(parts)):
+            named = self.by_import_name.get(".".join(parts[start:]), [])
+            others = [module for module in named if module is not self.importer]
+            if others and not (start and (parts[0] in sys.modules or find_spec(parts[0]))):
+                return max(others, key=self._closeness)
+        return None
 
     def _closeness(self, module: Module) -> tuple[int, int, bool, int]:
         path = module.source.path

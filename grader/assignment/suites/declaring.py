@@ -176,10 +176,11 @@ def code_in(suite: Suite) -> list[str]:
 
 def _names_to_write(suite: Suite, solution: list[str], is_package: bool) -> list[str]:
     """A package is handed out whole, so all of it is blanked, or else the regions that it marks."""
+    if is_package:
+        everything = [name for outline in suite.modules.values() for name in outline.defined]
+        return [] if any(map(has_region, solution)) else everything
     bodies = (node for source in solution for node in ast.parse(source).body)
     defined = list(dict.fromkeys(name for node in bodies for name in bound_names(node)))
-    if is_package:
-        return [] if any(map(has_region, solution)) else defined
     words = set(re.findall(r"\w+", "\n".join(code_in(suite))))
     return [name for name in defined if name in words]
 

@@ -26,6 +26,8 @@ from grader.remote.testing.suite import FileTest, TestResult
 _UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
     setupplan stepwise threadexception unraisableexception warnings"""
 _ABOUT_OPTIONS = re.compile(r"\s*Use -v to get.*|, use '-vv' to show|\. Set self\.maxDiff.*")
+# It differs from run to run, and would keep students who fail alike out of one group.
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _ASSERT = re.compile(rb"\bassert\b")
 
 
@@ -177,7 +179,7 @@ class _Plugin:
             folder = str(self._context.private_folder)
             self._result = self._context.failure(error, lambda file: file.startswith(folder))
             words = self._result.message.replace(folder + os.sep, "")
-            self._result.message = _ABOUT_OPTIONS.sub("", words)
+            self._result.message = _ABOUT_OPTIONS.sub("", _ADDRESS.sub("", words))
 
     def _finish(self, item: pytest.Item) -> None:
         result = self._result or TestResult("passed")
