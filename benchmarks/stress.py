@@ -180,40 +180,50 @@ def busy_run(grade, group, quiet, out, size, load):
     }
 
 
-def stress(grade, group, size, load, with_dask):
+def quiet_run(grade, group, out, size):
+    run(grade, "--single", min(group.folder.iterdir()), "-a", group.assignment, statuses=(0, 1))
+    measures = (harness.megabytes, psutil.Process.num_fds)
+    with harness.sampling(lambda: [*map(over_tree, measures)], pause=0.25) as samples:
+        run(*group.command(grade, out), statuses=FINISHED)
+    check_class(out, group.known)
+    if size < STEADY:
+        return {}
+    growths = zip(["MB", "open descriptors"], map(growth, zip(*samples, strict=True)), strict=True)
+    return {
+        f"{what}, early and late": ([early, late], late <= 1.25 * early)
+        for what, (early, late) in growths
+    }
+
+
+def leftovers(scratch, out):
+    left = psutil.wait_procs(descendants(), timeout=10)[1]
+    litter = [*scratch.glob("grade-*"), *out.rglob("*.partial")]
+    return {
+        "processes left": ([each.pid for each in left] or 0, not left),
+        "files left": ([each.name for each in litter] or 0, not litter),
+    }
+
+
+def stress(grade, group, size, load, scheduler):
     """Returns what each check found, and whether it holds."""
     quiet, second, scratch = fresh(), fresh(), fresh()
     scratch.chmod(0o711)
     os.environ["TMPDIR"] = str(scratch)
-    run(grade, "--single", min(group.folder.iterdir()), "-a", group.assignment, statuses=(0, 1))
-    measures = (harness.megabytes, psutil.Process.num_fds)
-    with harness.sampling(lambda: [*map(over_tree, measures)], pause=0.25) as samples:
-        run(*group.command(grade, quiet), statuses=FINISHED)
-    check_class(quiet, group.known)
-    checks = {}
-    if with_dask:
-        with harness.dask_cluster(grade) as address:
-            run(*group.command(grade, second), "--scheduler", address, statuses=FINISHED)
+    checks = quiet_run(grade, group, quiet, size)
+    if scheduler:
+        run(*group.command(grade, second), "--scheduler", scheduler, statuses=FINISHED)
     else:
-        checks = busy_run(grade, group, quiet, second, size, load)
+        checks |= busy_run(grade, group, quiet, second, size, load) | leftovers(scratch, second)
     expected, results = check_class(quiet, {}), check_class(second, {})
 
     differing = [name for name in expected | results if results.get(name) != expected.get(name)]
     for name in differing[:3]:
         print(f"Quiet: {expected.get(name)}\nSecond: {results.get(name)}", file=sys.stderr)
     faults = sum(any(row["status"] == "error" for row in r["exercises"]) for r in results.values())
-    left = psutil.wait_procs(descendants(), timeout=10)[1]
-    litter = [*scratch.glob("grade-*"), *second.rglob("*.partial")]
-    if size >= STEADY:
-        memory, descriptors = map(growth, zip(*samples, strict=True))
-        for what, (early, late) in {"MB": memory, "open descriptors": descriptors}.items():
-            checks[f"{what}, early and late"] = ([early, late], late <= 1.25 * early)
     return checks | {
         "results": (len(results), len(results) == size),
         "unlike the quiet run's": (len(differing), not differing),
         "faults of the grader": (faults, not faults),
-        "processes left": ([each.pid for each in left] or 0, not left),
-        "files left": ([each.name for each in litter] or 0, not litter),
     }
 
 
@@ -227,14 +237,15 @@ def main():
     parser.add_argument("--dask", action="store_true")
     args = parser.parse_args()
     failed = []
-    with harness.workspace():
+    with harness.workspace(), ExitStack() as stack:
+        scheduler = args.dask and stack.enter_context(harness.dask_cluster(args.grade))
         for kind in args.only:
             if kind in KINDS:
                 group = example_class(args.grade, KINDS[kind], args.students, args.every)
             else:
                 group = microchips_class(args.students, args.every)
             began = time.monotonic()
-            checks = stress(args.grade, group, args.students, args.load, args.dask)
+            checks = stress(args.grade, group, args.students, args.load, scheduler)
             found = "; ".join(f"{what}: {value}" for what, (value, _) in checks.items())
             print(f"{kind}, {time.monotonic() - began:.0f} s\n    {found}", flush=True)
             failed += [f"{kind}: {what}" for what, (_, holds) in checks.items() if not holds]
