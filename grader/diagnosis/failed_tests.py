@@ -15,6 +15,7 @@ from grader.submission.program import Program, SourceProblem
 from grader.submission.scope import is_blank
 
 _MOST_NOTES = 3
+_SHOULD_BE_SILENT = "This example should show nothing. Is there a print left in your code?"
 # What the placeholders of a template lead to: `raise NotImplementedError`, and `answer = ...`.
 _UNWRITTEN = re.compile(r"^NotImplementedError|'ellipsis' |^Ellipsis$")
 _DEFINITION = re.compile(r"(?:def +|(?=\w+ *=[^=]))(\w+)")
@@ -111,7 +112,7 @@ def _sentence(result: TestResult) -> str:
     if result.status == "skipped":
         return f"With your code this test is skipped, so it earns nothing: {result.message}"
     if result.expected is not None:
-        return "This example gives something else."
+        return "This example gives something else." if result.expected else _SHOULD_BE_SILENT
     if result.message == "AssertionError":
         return "This assertion does not hold."
     kind, _, text = result.message.partition(": ")
