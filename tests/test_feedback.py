@@ -77,6 +77,9 @@ FAULTS = {
     ),
     "misspelt": (LOOP + "return len(itmes)", 5, ["Did you mean `items`?"]),
     "never set": ("sort.append(x)\nreturn sort", 2, ["Nothing in your code gives `sort` a value"]),
+    "near a built-in": ("return len(lst)", 2, ["Nothing in your code gives `lst` a value"]),
+    "misspelt built-in": ("return sotred(items)", 2, ["Did you mean `sorted`?"]),
+    "not set yet": ("n = total + x\ntotals = n", 2, ["Nothing in your code gives `total` a value"]),
     "misspelt method": ("return items.indx(x)", 2, ["Did you mean `index`?"]),
     "wrong type": ("return len(items + x)", 2, ["(a list) and `x` is", "(an int)"]),
     "brackets": ("return len[items]", 2, ["`len` is a function"]),
@@ -94,6 +97,16 @@ FAULTS = {
         ["`while i < len(items)` seems an endless loop"],
     ),
     "extra value": ("return sum(a < x for a in items), x", 2, ["Return only the first"]),
+    "another method": (
+        "n = 1\nfor a in items:\n    for b in items:\n        n = n * 3 + a * b - x\nreturn n",
+        1,
+        ["No one line stands out"],
+    ),
+    "one answer": (
+        "n = 0\nwhile items and x > 99:\n    n = n * 2\nreturn n",
+        1,
+        ["this same answer for every input"],
+    ),
     "unused": ("a = sum(items)\nb = a % 7\nreturn b * b", 1, ["never uses `x`"]),
 }
 

@@ -61,7 +61,11 @@ class Conditions:
         if only_degenerate or chance < _MAX_CHANCE_OF_EXACT_FIT:
             yield from (Condition(t, True) for t, mask in self._masks.items() if mask == failing)
         if chance < _MAX_CHANCE:
-            sufficient = {t: mask for t, mask in self._masks.items() if mask | failing == failing}
+            sufficient = {
+                text: mask
+                for text, mask in self._masks.items()
+                if mask | failing == failing and self._is_narrow(mask)
+            }
             for first, second in combinations(sufficient, 2):
                 if sufficient[first] | sufficient[second] == failing:
                     yield Condition(f"{first} or {second}", True)
@@ -76,14 +80,17 @@ class Conditions:
         if not failing & ordinary:
             yield from (Condition(t, False) for t, mask in degenerate if not failing & ~mask)
         for text, mask in narrowest:
-            is_narrow = (mask & ordinary).bit_count() <= _MAX_SHARE * ordinary.bit_count()
-            if failing & ordinary & ~mask or not is_narrow:
+            if failing & ordinary & ~mask or not self._is_narrow(mask):
                 continue
             if _chance(failing & ordinary, mask & ordinary, ordinary.bit_count()) < _MAX_CHANCE:
                 if not (rest := failing & ~mask):
                     yield Condition(text, False)
                 others = (other for other, other_mask in degenerate if not rest & ~other_mask)
                 yield from (Condition(f"{other} or {text}", False) for other in others)
+
+    def _is_narrow(self, mask: int) -> bool:
+        ordinary = self._count - self._degenerate.bit_count()
+        return (mask & ~self._degenerate).bit_count() <= _MAX_SHARE * ordinary
 
     def _thresholds(self, passed: Sequence[bool]) -> Iterator[Condition]:
         """A number or a length beyond which all inputs fail. The true limit may lie further out."""

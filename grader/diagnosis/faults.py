@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from grader.diagnosis.code_lines import Line, LineChange, Listing, block_end, render
 from grader.diagnosis.right_solutions import OTHER_PREFIX
+from grader.submission.scope import names_in
 
 _MAX_QUOTED = 60
 _CONDITION = "Check the condition on {line}."
@@ -94,7 +95,7 @@ def _moved(own: Sequence[Line], repaired: Sequence[Line]) -> tuple[int, str] | N
         return index, "Check the order of your steps: {line} runs at the wrong moment."
     is_return_in_loop = before.tokens[0] == "return" and _is_in_loop(own, index)
     if is_return_in_loop and not _is_in_loop(repaired, repaired.index(after)):
-        return index, "The `return` on {line} is inside the loop, and ends it too early."
+        return index, "The `return` on {line} is inside the loop. Should it wait for the end?"
     return index, _INDENTATION
 
 
@@ -127,12 +128,24 @@ def _rewritten(
         return Fault(statement.lineno, "On {line}, a step is missing.")
     if not (statement and new and is_one_line):
         return Fault(_number(statements, change.start), _LOOK_AGAIN)
+    if change.new[0].depth != student.lines[change.start].depth:
+        return Fault(statement.lineno, _LOOK_AGAIN)
+    if _tests_something_else(statement, new):
+        return Fault(statement.lineno, f"Near {{line}}, {_MISSING['if']} is missing.")
     path = _path_to_difference(statement, new)
     node, advice = _sort_of_fault(path)
     if isinstance(node, ast.stmt):
         return Fault(node.lineno, advice)
     code = " ".join((ast.get_source_segment(student.source, node) or "").split())
     return Fault(node.lineno, advice, code[:_MAX_QUOTED] + "..." * (len(code) > _MAX_QUOTED))
+
+
+def _tests_something_else(old: ast.stmt, new: ast.stmt) -> bool:
+    """Then the repair has put a new check in place of one that was needless, but not wrong."""
+    if not (isinstance(old, ast.If) and isinstance(new, ast.If)):
+        return False
+    mine, theirs = (set(filter(_is_own_variable, names_in(each.test))) for each in (old, new))
+    return bool(mine and theirs) and mine.isdisjoint(theirs)
 
 
 def _parse(line: Line) -> ast.stmt | None:

@@ -61,15 +61,18 @@ def find_faulty_lines(
             if not (repair := search.find(only_for_line=is_named)):
                 continue
             changes = search.changes_that_matter(repair)
-        if not (is_named or shows_the_fault(candidates.student.lines, changes, all(repair.passed))):
+        described = faults.describe(candidates.student, repair.lines, changes)
+        is_whole = all(repair.passed)
+        # A change that mends only some cases, and is of no known sort, mostly does so by accident.
+        is_telling = is_whole or not described[0].says_little
+        is_sure = is_telling and shows_the_fault(candidates.student.lines, changes, is_whole)
+        if not (is_named or is_sure):
             continue
         lines = [
             (program.place(definition.module, definition.line + fault.line - 1), fault)
-            for fault in faults.describe(candidates.student, repair.lines, changes)
+            for fault in described
         ]
-        found.append(
-            (repair.cost, FaultyLines(lines, repair.cost <= SMALL_COST, all(repair.passed)))
-        )
+        found.append((repair.cost, FaultyLines(lines, repair.cost <= SMALL_COST, is_whole)))
         if repair.cost <= SMALL_COST:
             break
     return min(found, key=lambda each: each[0])[1] if found else None

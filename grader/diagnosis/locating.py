@@ -19,7 +19,7 @@ from grader.result import Verdict
 
 # A report marks the line, and words that name no number fit every student with the same code.
 _THIS_LINE = "the marked line"
-NO_LINE = "No one line stands out: follow this call through your function, step by step."
+_NO_LINE = "No one line stands out: follow this call through your function, step by step."
 
 
 class Locator:
@@ -109,11 +109,11 @@ class Locator:
         expected = {case.outcome.value for case in self._results.cases}
         if answers == {self._outcome.value} and len(expected) > 1:
             return self.signs.whole_function("It gives this same answer for every input tried.")
-        return self.signs.whole_function(NO_LINE)
+        return self.signs.whole_function(_NO_LINE)
 
     def _choose(self, lines: FaultyLines, likely: Sign | None) -> Sign:
         found = lines.found
-        if likely and not lines.is_small:
+        if likely and self._raised and not lines.is_small:
             found = sorted(found, key=lambda each: each[0] != likely.place)
             if found[0][1].says_little:
                 return likely

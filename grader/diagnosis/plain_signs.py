@@ -55,8 +55,11 @@ class PlainSigns:
         place, node = found
         if not isinstance(node, ast.Return):
             module, function = self._statements[0]
-            end = self._program.place(module, max(n.lineno for n in _working(function)))
-            return Sign(end, "For this input it reaches its end without a `return`.")
+            words = "For this input it reaches its end without a `return`."
+            if any(isinstance(each, ast.Return) for each in _working(function)):
+                return self.whole_function(words)  # any of its branches may be at fault
+            end = max(each.lineno for each in _working(function))
+            return Sign(self._program.place(module, end), words)
         match node.value:
             case ast.Call(ast.Name("print")):
                 return Sign(place, "`print` shows a value, but it gives None.")
