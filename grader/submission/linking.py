@@ -69,7 +69,7 @@ class _Resolver:
             if submodule and not _defines(package, name):
                 imported.target, imported.modules = submodule.name, {imported.bound: submodule.name}
                 return
-            if package:
+            if package and (source in self.by_import_name or name in (*package.bindings, "*")):
                 imported.target = package.name
                 return
         # The first part may be the folder that was handed in, under its old name. Yet `torch.utils`
