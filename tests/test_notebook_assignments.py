@@ -185,6 +185,15 @@ def test_a_plain_notebook(tmp_path, rows):
     assert rows(tmp_path / "hw", code("def f(x):\n    return x + x + 1"))["f"].status == "passed"
 
 
+def test_a_plain_notebooks_handout_asserts_no_answer(tmp_path):
+    given = "prices = [700, 77]\nassert len(prices) == 2"
+    cells = [code(given), code("total = sum(prices)"), code("%time\nassert total == 777\ntotal")]
+    new(tmp_path / "hw", save(tmp_path / "a.ipynb", cells))
+    [handout] = template.notebooks(tmp_path / "hw", "hw", "a").values()
+    assert "len(prices) == 2" in handout
+    assert "777" not in handout
+
+
 def test_a_long_table_is_not_copied_into_checks(tmp_path, rows):
     table = "rain = pd.DataFrame({'mm': [day / 7 for day in range(500)]})"
     solution = "def spread(table):\n    return table.mm.max() - table.mm[0] / 2"

@@ -66,9 +66,20 @@ def with_exercises(
         if (asked or (bound & secret).difference(provided)) and cell.role == "given":
             cell.role = "answer"
             cell.handout = blanked(cell.solution or "", asked, set(provided) - asked)
+        elif cell.type == "code" and cell.handout:
+            cell.handout = _without_asserts_on(cell.handout, {graded[row] for row in variables})
     for row, at in sorted(places.items(), key=lambda place: place[1])[::-1]:
         cells.insert(at + 1, check_cell(cells[at].number, row))
     return notebook
+
+
+def _without_asserts_on(code: str, variables: set[str]) -> str:
+    """The author's own `assert total == 42` would give the answer away."""
+    lines = code.split("\n")
+    for node in reversed(code_of(code).statements):
+        if isinstance(node, ast.Assert) and names_read([node]) & variables:
+            del lines[node.lineno - 1 : node.end_lineno]
+    return "\n".join(lines)
 
 
 def _steps_towards(
