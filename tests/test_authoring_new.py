@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 from authoring import judge_by, run, statuses, write
-from hypothesis import given, settings
+from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
 from grader.assignment.recipes import DrawState
@@ -238,3 +238,8 @@ def test_only_items_that_can_be_compared_are_drawn_sorted():
 
     assert source([[1, 2], [3], [4]]).endswith(".map(sorted)")
     assert not source([[1, "a"], [3], [4]]).endswith(".map(sorted)")
+
+
+def test_floats_are_drawn_like_a_tiny_example():
+    source = strategy(Sample(values=[1.6e-19]), StrategyContext(Settings(), Clues(), "x"))
+    assert 0 < find(evaluate(source), bool) <= 1.6e-19

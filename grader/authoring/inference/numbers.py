@@ -59,6 +59,8 @@ def float_strategy(sample: Sample, context: StrategyContext) -> str:
     # With few decimals, rounding often meets a tie, which right code breaks either way.
     places = 5 if context.clues.rounds else 2
     places = max(places, min(_places(low), 12))
+    if high - low < 10**-places:  # as for 1e-20: no shorter decimal lies in the range
+        places = max(places, _places(low))
     if context.settings.narrow:
         return f"st.sampled_from({sorted(map(float, seen[:3] or {low, (low + high) / 2, high}))})"
     limits = [n for n in context.thresholds(sample.values) if context.settings.domain != "unit"]

@@ -96,7 +96,7 @@ class Sample(Struct):
     def is_grid_of_text(self) -> bool:
         """Lines of one length, such as a maze. Words of one length are chance."""
         rows = self.items().only() if self.kind is list else Sample()
-        is_text = rows.kind is str and len(set("".join(rows.values))) <= _MOST_SYMBOLS
+        is_text = rows.kind is str and 0 < len(set("".join(rows.values))) <= _MOST_SYMBOLS
         return is_text and not all(map(str.isalnum, rows.values)) and self._has_even_rows
 
     @property
