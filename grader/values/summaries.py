@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+from grader.values.arguments import raw_floats
 from grader.values.arrays import as_numbers, is_array
 from grader.values.opaque import Opaque
 from grader.values.registry import type_of
@@ -40,6 +41,8 @@ def has_nan(blob: bytes) -> bool:
 
 def is_finite(blob: bytes) -> bool:
     """Whether no number in it is infinite or NaN. A gap in a table does not count."""
+    if raw := raw_floats(blob):  # a key asks this of every answer of every named mistake
+        return all(map(math.isfinite, memoryview(raw[1]).cast("d")))
     value = decode_untrusted(blob)
     has_infinity = any(_any(abs(each) == math.inf) for each in _floats(value))
     return not has_infinity and not any(map(_has_nan, _floats(value, skip_gaps=True)))
