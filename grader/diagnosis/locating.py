@@ -20,6 +20,7 @@ from grader.result import Verdict
 # A report marks the line, and words that name no number fit every student with the same code.
 _THIS_LINE = "the marked line"
 _NO_LINE = "No one line stands out: follow this call through your function, step by step."
+_UNSURE = f"No small mend was found. Follow the call step by step, and watch {_THIS_LINE}."
 
 
 class Locator:
@@ -133,7 +134,8 @@ class Locator:
             where = line_name(other_place)
             words = add_sentence(words, f"See {where} too." if is_same else other.words(where))
         elif others or not lines.mends_everything:
-            words = add_sentence(words, "Other lines may need a change too.")
+            # Such a repair often touches sound lines, so its own advice is not passed on.
+            return likely or Sign(place, _UNSURE)
         return Sign(place, words)
 
 
