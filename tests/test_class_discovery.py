@@ -154,6 +154,11 @@ def test_names_and_late_marks(tmp_path):
     assert [students[each].hand_in.name for each in ("1002", "1003")] == ["astudent", "team_1"]
 
 
+def test_the_number_in_a_canvas_groups_name_is_no_users_id(tmp_path):
+    files = ["team_101_555_9001_hw.py", "team_102_LATE_556_9002_hw.py", "team_3_557_9003_hw.py"]
+    assert sorted(found(make(tmp_path, files))) == ["555", "556", "557"]
+
+
 def test_a_zipped_folder_is_the_class_but_a_lone_folder_is_a_student(tmp_path):
     files = ["inner/a.py", "inner/b.py"]
     assert list(found(make(tmp_path, files, zipped=True))) == ["a", "b"]

@@ -45,13 +45,30 @@ def _named(pattern: str, items: list[Item]) -> list[tuple[Item, re.Match[str]]]:
     return [(item, found) for item in items if (found := re.fullmatch(pattern, item.name))]
 
 
+def _with_numbered_groups(
+    found: list[tuple[Item, re.Match[str]]], file_pattern: str
+) -> list[tuple[Item, re.Match[str]]]:
+    """In team_101_555_9001_a.py beside team_102_556_9002_a.py, 101 is no user's id but a part of
+    the group's name. The sign is one name with several numbers, and two more ids after each."""
+    name = r"(?P<name>(?P<stem>[^ .-]*?)_\d+)"
+    pattern = re.compile(name + r"_(?P<late>LATE_)?(?P<id>[1-9]\d\d+)(?=_[1-9]\d\d)" + file_pattern)
+    groups = [pattern.fullmatch(each.string) for _, each in found]
+    names: dict[str, set[str]] = {}
+    for group in filter(None, groups):
+        names.setdefault(group["stem"], set()).add(group["name"])
+    return [
+        (item, group if group and len(names[group["stem"]]) > 1 else each)
+        for (item, each), group in zip(found, groups, strict=True)
+    ]
+
+
 def _canvas(items: list[Item]) -> list[Upload]:
     # A group's name may end in a small number ("team_1"), which two long ids then follow.
     owner = r"(?P<name>[^ .-]*?(?:_\d\d?(?=_(?:LATE_)?[1-9]\d\d+_[1-9]\d\d))?)_(?P<late>LATE_)?"
     file = r"_(?:(?P<number>[1-9]\d*)_(?P<file>.+)|text\.html|link\.html)"
     files = [item for item in items if not item.is_folder]
     found = _named(r"(?P<name>)(?P<late>LATE_)?anon_(?P<id>[A-Za-z0-9]{5})" + file, files)
-    found = found or _named(owner + r"(?P<id>[1-9]\d*)" + file, files)
+    found = found or _with_numbered_groups(_named(owner + r"(?P<id>[1-9]\d*)" + file, files), file)
     # Plain names such as hw_2026_1_a.py fit too, and taking them for Canvas's would merge
     # students. In a real download most names fit, and the user ids differ.
     one_id = len(found) > 1 and len({each["id"] for _, each in found}) == 1
