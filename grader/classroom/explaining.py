@@ -11,7 +11,6 @@ from grader.assignment.key import Assignment
 from grader.classroom.same_code import CannotMove, moved_row, node_lines, syntax_tree, wording
 from grader.classroom.worker import NextTask, Task
 from grader.kinds import kind_named
-from grader.remote.protocol import Statement
 from grader.result import Result, Verdict
 from grader.submission.program import Place, Program
 from grader.submission.reader import prepare, read
@@ -134,7 +133,8 @@ def _function(program: Program, marked: Verdict) -> _Function | None:
     function = program.functions.get(marked.name)
     if function is None or function.syntax_error or program.data_files:
         return None
-    statements = _own_statements(program, marked.name)
+    # The graded functions that it calls are left out: each is right, or has a stand-in.
+    statements = program.own_statements(function)
     trees = [tree for each in statements if (tree := syntax_tree(each.source))]
     if len(trees) < len(statements):
         return None
@@ -145,14 +145,6 @@ def _function(program: Program, marked: Verdict) -> _Function | None:
     ]
     verdict = wording([replace(marked, line=None, cell=None)])
     return _Function(digest(verdict, function.name, *trees), places)
-
-
-def _own_statements(program: Program, name: str) -> list[Statement]:
-    """The graded functions that it calls are left out: each is right, or has a stand-in."""
-    function = program.functions[name]
-    graded = {at for other in program.functions.values() for at in other.definitions}
-    own = {*function.needs} - graded | {*function.definitions}
-    return [program.statements[at] for at in sorted(own)]
 
 
 def _with_explanation(marked: Verdict, explained: Verdict | None) -> Verdict:

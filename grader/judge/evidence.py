@@ -26,11 +26,7 @@ class Selection(Struct):
 
     @property
     def own_sources(self) -> list[str]:
-        """The statements that it needs, less the other graded functions."""
-        functions, function = self.program.functions.values(), self.function
-        others = {at for each in functions for at in each.definitions}
-        own = [at for at in function.needs if at in function.definitions or at not in others]
-        return [self.program.statements[at].source for at in own]
+        return [statement.source for statement in self.program.own_statements(self.function)]
 
 
 class Explanation(Struct):

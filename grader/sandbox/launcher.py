@@ -47,7 +47,8 @@ class _Starter(Protocol):
 
 class Launcher:
     """`secrets` are paths that no child may read, even where they lie among Python's files.
-    With `ahead`, the first child gets ready while the caller does other work."""
+    With `ahead`, the first child gets ready while the caller does other work.
+    Modules in `preload` are imported unconfined, so only an assignment's author may choose them."""
 
     def __init__(
         self, secrets: Iterable[Path] = (), ahead: int = 0, preload: Iterable[str] = ()
@@ -68,11 +69,6 @@ class Launcher:
     def __exit__(self, *_: object) -> None:
         self._watcher.close()
         self._starter.close()
-
-    def preload(self, modules: Iterable[str]) -> None:
-        """From now on, children start with these modules imported, in place of those named before.
-        They are imported unconfined, so only an assignment's author may choose them."""
-        self._preload = list(modules)
 
     def start(
         self,

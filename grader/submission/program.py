@@ -102,3 +102,9 @@ class Program(Struct):
     main: str = ""
     # In a whole program, the errors of the statements that are left out because they do not parse.
     syntax_errors: list[SourceProblem] = []
+
+    def own_statements(self, function: StudentFunction) -> list[Statement]:
+        """The statements that the function needs, less the other graded functions."""
+        graded = {at for each in self.functions.values() for at in each.definitions}
+        own = {*function.needs} - graded | {*function.definitions}
+        return [self.statements[at] for at in sorted(own)]
